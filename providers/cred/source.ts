@@ -1,0 +1,19 @@
+import type { Capability, Keys, Problem } from '../../src/manifest/types.ts';
+import type { Context, Health, Terms } from '../../src/parity/provider.ts';
+
+/** Where a credential's values come from. Naming, masking and containment are the same for every source. */
+export interface SecretSource<Settings = unknown> {
+  /** The manifest's `source`. */
+  readonly name: string;
+  readonly description: string;
+  /** The keys that apply to this source only. */
+  readonly keys: Keys;
+  validate?(capability: Capability<Settings>): Problem[];
+  /** The names of the fields that `read` returns. */
+  fields(settings: Settings): readonly string[];
+  terms?(settings: Settings): Pick<Terms, 'consumes' | 'isolated' | 'timeoutSeconds'>;
+  /** Checks that `read` would work, without reading a value. A thrown AcbError means broken. */
+  probe(capability: Capability<Settings>, context: Context): Promise<Health>;
+  /** Every field's value, or an AcbError. */
+  read(capability: Capability<Settings>, context: Context): Promise<Record<string, string>>;
+}

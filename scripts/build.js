@@ -1,0 +1,39 @@
+// Bundles the CLI into dist/: one chunk per lazily loaded part, each as CommonJS, which Node starts faster than ESM.
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build, transform } from 'esbuild';
+
+const root = fileURLToPath(new URL('..', import.meta.url));
+const dist = join(root, 'dist');
+const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+// esbuild splits only ESM, so the chunks are converted afterwards.
+const { outputFiles } = await build({
+  absWorkingDir: root,
+  entryPoints: { acb: 'src/cli/main.ts' },
+  outdir: dist,
+  outExtension: { '.js': '.cjs' },
+  chunkNames: '[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  mainFields: ['module', 'main'],
+  external: ['playwright', 'playwright-core', 'koffi'],
+  define: { ACB_VERSION: JSON.stringify(version) },
+  write: false,
+});
+
+rmSync(dist, { recursive: true, force: true });
+for (const file of outputFiles) {
+  const { code } = await transform(file.text, {
+    format: 'cjs',
+    target: 'node20',
+    supported: { 'dynamic-import': false },
+    banner: "'use strict';",
+  });
+  mkdirSync(dirname(file.path), { recursive: true });
+  writeFileSync(file.path, code, { mode: code.startsWith('#!') ? 0o755 : 0o644 });
+}

@@ -1,0 +1,53 @@
+export interface PartialResult {
+  readonly succeeded: number;
+  readonly failed: number;
+  readonly items: readonly unknown[];
+}
+
+export interface ErrorExtras {
+  /** What to do about it. */
+  readonly hint?: string | undefined;
+  /** True only when the same call may work later with nothing changed. */
+  readonly retryable?: boolean;
+  readonly partial?: PartialResult;
+  readonly exitCode?: number;
+}
+
+/** An error that is safe to show: its words hold no secret, and it carries no cause that might. */
+export class AcbError extends Error {
+  constructor(
+    readonly code: string,
+    message: string,
+    readonly extras: ErrorExtras = {},
+  ) {
+    super(message);
+  }
+}
+
+/** The `ENOENT`-style code of a system error. */
+export function systemCode(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null)?.code;
+  return typeof code === 'string' && !(error instanceof AcbError) ? code : undefined;
+}
+
+const REASONS: Readonly<Record<string, string>> = {
+  EACCES: 'permission denied',
+  EDQUOT: 'the disk quota is used up',
+  EEXIST: 'something else is in its place',
+  EFBIG: 'the file would be too large',
+  EISDIR: 'it is a folder',
+  ELOOP: 'its links form a loop',
+  ENOENT: 'no such file or folder',
+  ENOSPC: 'the disk is full',
+  ENOTDIR: 'part of the path is not a folder',
+  EPERM: 'not permitted',
+  EROFS: 'the file system is read-only',
+};
+
+/** Why something failed, without a foreign error's own message, which may quote a secret. */
+export function reasonOf(error: unknown): string {
+  if (error instanceof AcbError) return error.message;
+  const code = systemCode(error);
+  if (code) return REASONS[code] ?? code;
+  return error instanceof Error ? `unexpected ${error.name}` : 'unexpected failure';
+}

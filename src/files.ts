@@ -1,0 +1,72 @@
+// Read-only access to the disk. Writes live in src/edit and src/provenance.
+import { readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { AcbError, reasonOf, systemCode } from './errors.ts';
+
+export const MIB = 1024 * 1024;
+
+/** A file's bytes, or undefined when there is no such file. Any other trouble is a `FILE_ERROR`. */
+export function readBytes(path: string, limit: number): Buffer | undefined {
+  try {
+    const stats = statSync(path);
+    if (stats.size > limit) throw new AcbError('FILE_ERROR', `it is larger than the limit of ${limit / MIB} MiB`);
+    // A pipe or a device could block for ever, or never end.
+    if (!stats.isFile()) throw new AcbError('FILE_ERROR', `it is ${stats.isDirectory() ? 'a folder' : 'not a file'}`);
+    return readFileSync(path);
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ENOTDIR') return undefined;
+    throw new AcbError('FILE_ERROR', `cannot read ${path}: ${reasonOf(error)}`);
+  }
+}
+
+/** Text as editors save it: UTF-8, or UTF-16 with a byte order mark. The mark is dropped. */
+export function readText(path: string, limit: number): string | undefined {
+  const bytes = readBytes(path, limit);
+  if (!bytes) return undefined;
+  const mark = bytes.toString('hex', 0, 2);
+  const encoding = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    if (!text.includes('\0')) return text;
+  } catch {
+    // Reported below, together with UTF-16 that has no mark.
+  }
+  throw new AcbError('FILE_ERROR', `cannot read ${path}: it is not UTF-8 text`, { hint: 'Save it as UTF-8.' });
+}
+
+export function isFile(path: string): boolean {
+  return statsOf(path)?.isFile() ?? false;
+}
+
+export function isFolder(path: string): boolean {
+  return statsOf(path)?.isDirectory() ?? false;
+}
+
+export function exists(path: string): boolean {
+  return statsOf(path) !== undefined;
+}
+
+/** The names in a folder, sorted; none when it cannot be listed. */
+export function listFolder(path: string): string[] {
+  try {
+    return readdirSync(path).sort();
+  } catch {
+    return [];
+  }
+}
+
+/** The path with its links resolved, or as given when it does not exist. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return path;
+  }
+}
+
+export function statsOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
+  }
+}

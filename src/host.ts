@@ -1,0 +1,16 @@
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Everything acb knows of the machine. It is read once, at the CLI's edge, and passed down. */
+export interface Host {
+  readonly env: Environment;
+  readonly home: string;
+  readonly cwd: string;
+  readonly platform: NodeJS.Platform;
+  readonly isRoot: boolean;
+  /** Absolute path of the Node program that wiring names. */
+  readonly node: string;
+  /** Absolute path of acb's own entry script. */
+  readonly entry: string;
+  readonly version: string;
+  now(): Date;
+}

@@ -1,0 +1,36 @@
+// Building blocks for manifest keys. Each error completes the sentence "`key` ...".
+import * as z from 'zod/mini';
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to refuse
+const ONE_LINE = /^[^\u0000-\u001f\u007f]+$/;
+
+export function matching(pattern: RegExp, error: string) {
+  return z.string({ error }).check(z.regex(pattern, { error }));
+}
+
+export function text(error = 'must be one line of text in quotes') {
+  return matching(ONE_LINE, error);
+}
+
+export function flag() {
+  return z.boolean({ error: 'must be true or false, without quotes' });
+}
+
+export function oneOf<const Names extends readonly string[]>(names: Names) {
+  return z.enum(names, { error: `must be one of: ${names.join(', ')}` });
+}
+
+export function listOf<Item extends z.ZodMiniType>(item: Item, example: string) {
+  const error = `must be a list that is not empty, such as ${example}`;
+  return z.array(item, { error }).check(z.minLength(1, { error }));
+}
+
+export function tableOf<Value extends z.ZodMiniType>(value: Value, example: string) {
+  return z.record(z.string(), value, { error: `must be a table, such as ${example}` });
+}
+
+export function argv() {
+  return listOf(matching(/^[^\0]*$/, 'must hold only words in quotes'), '["/usr/bin/psql", "-l"]');
+}
+
+export type SettingsOf<Shape extends Record<string, z.ZodMiniType>> = z.infer<z.ZodMiniObject<Shape>>;

@@ -1,0 +1,33 @@
+import type { ZodMiniType } from 'zod/mini';
+
+export interface Manifest {
+  readonly path: string;
+  /** False when it was found only by being in the working directory, so it may be a stranger's. */
+  readonly trusted: boolean;
+  readonly capabilities: ReadonlyMap<string, Capability>;
+}
+
+export interface Capability<Settings = unknown> {
+  readonly id: string;
+  readonly provider: string;
+  /** The id without its provider. */
+  readonly name: string;
+  readonly harnesses: readonly string[];
+  readonly description: string | undefined;
+  /** The name of its skill and of its server. */
+  readonly shim: string;
+  readonly timeoutSeconds: number | undefined;
+  /** Its whole table, validated, under the manifest's own key names. */
+  readonly settings: Settings;
+}
+
+/** Manifest keys and their schemas. A schema's `error` says what the key must be: "must be true or false". */
+export type Keys = Readonly<Record<string, ZodMiniType>>;
+
+/** A fault in a capability's table. Its words quote no value. */
+export interface Problem {
+  /** The key whose line is shown; the table's own line when there is none. */
+  readonly key?: string;
+  readonly message: string;
+  readonly hint?: string;
+}

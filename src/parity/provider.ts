@@ -1,0 +1,111 @@
+import type { Host } from '../host.ts';
+import type { Capability, Keys, Manifest, Problem } from '../manifest/types.ts';
+import type { Scope } from '../scope.ts';
+import type { Server } from './adapter.ts';
+
+/** A kind of capability. It says what is needed in harness-neutral terms; adapters say how a harness spells that. */
+export interface Provider<Settings = unknown> {
+  /** The prefix of its ids. */
+  readonly name: string;
+  readonly description: string;
+  /** The keys that its tables may hold, beside those that every capability has. */
+  readonly keys: Keys;
+  /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
+  validate?(capability: Capability<Settings>): Problem[];
+  wiring(capability: Capability<Settings>): Wiring;
+  /** Recognises a server that the user wired by hand as this capability. */
+  claim?(capability: Capability<Settings>, server: Server): Claim | undefined;
+  /** Checks the resource without using a secret or leaving anything behind. A thrown AcbError means broken. */
+  probe(capability: Capability<Settings>, context: Context): Promise<Health>;
+  /** What exec must know before any value is fetched. `command` is what the caller gave, and may be empty. */
+  terms(capability: Capability<Settings>, command: readonly string[], host: Host): Terms;
+  /** Fetches what the child needs. Whatever must be undone afterwards goes to `context.scope.defer`. */
+  checkout(capability: Capability<Settings>, context: Context, command: readonly string[]): Promise<Checkout>;
+}
+
+export interface Context {
+  readonly host: Host;
+  readonly manifest: Manifest;
+  /** The harness that asks: none from a terminal, several when inherited markers leave it open. */
+  readonly callers: readonly Caller[];
+  readonly scope: Scope;
+}
+
+export interface Caller {
+  readonly name: string;
+  /** Where the harness keeps its own files; a Vault identity file may sit there. */
+  readonly folder: string;
+}
+
+export interface Wiring {
+  readonly usage: Usage;
+  /** True when harnesses also get an MCP server, which is `acb exec <id>` with no command. */
+  readonly server: boolean;
+}
+
+/** What an agent is told. It is the same on every machine and in every harness, and holds no ref or value. */
+export interface Usage {
+  /** When to use it, for a capability with no `description`. */
+  readonly summary: string;
+  /** Each `command` is what follows `acb exec <id> --`. */
+  readonly examples: readonly { readonly purpose: string; readonly command: readonly string[] }[];
+  readonly variables: readonly { readonly name: string; readonly meaning: string }[];
+  /** Markdown paragraphs. */
+  readonly notes: readonly string[];
+}
+
+/** A user's own server that fetches at launch, and how to run it from disk through acb instead. */
+export interface Claim {
+  /** How many leading words of its argv are the launcher (`npx -y package`). They must hold no secret. */
+  readonly launcherWords: number;
+  /** The words that follow `acb exec <id> --` in the launcher's place; the user's other words come after them. */
+  readonly command: readonly string[];
+}
+
+export interface Health {
+  readonly state: 'ok' | 'broken' | 'unknown';
+  /** For `ok`, what was proved and what was not; otherwise the cause. Equal words are reported as one fault. */
+  readonly detail: string;
+  readonly fix?: string | undefined;
+}
+
+export interface Terms {
+  /** What to run, when that is not the caller's own command: the capability's own, or an alias spelled out. */
+  readonly command?: readonly string[] | undefined;
+  /** The one command that may run. */
+  readonly trustedArgv?: readonly string[] | undefined;
+  /** The timeout when the manifest gives none. */
+  readonly timeoutSeconds?: number | undefined;
+  /** Present for a credential. */
+  readonly fields?: readonly Field[];
+  /** Inherited variables that are the credential's source, which the child does not get. */
+  readonly consumes?: readonly string[];
+  /** The manifest chose no names, so on its own the credential may replace inherited variables. */
+  readonly defaultNames?: boolean;
+  /** Runs alone, in a minimal environment. */
+  readonly isolated?: boolean;
+  /** The child gets acb's own stdout and stderr. */
+  readonly unmasked?: boolean;
+}
+
+export interface Field {
+  readonly name: string;
+  readonly variable: string;
+  readonly isPublic: boolean;
+  /** The value goes into a private file, and the variable holds its path. */
+  readonly asFile: boolean;
+}
+
+export interface Checkout {
+  /** A credential's values, by field name. */
+  readonly values?: Readonly<Record<string, string>>;
+  /** Variables that the provider names itself. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** Secrets inside `env`, to be masked under the variable's name. */
+  readonly secrets?: readonly Secret[];
+}
+
+export interface Secret {
+  readonly variable: string;
+  readonly value: string;
+}

@@ -1,0 +1,48 @@
+import { dirname, isAbsolute, join, resolve } from 'node:path';
+import { isFile } from './files.ts';
+import type { Host } from './host.ts';
+
+export function configFolder(host: Host): string {
+  const xdg = xdgFolder(host, 'XDG_CONFIG_HOME');
+  if (xdg) return xdg;
+  if (host.platform === 'win32') return host.env.APPDATA || join(host.home, 'AppData', 'Roaming');
+  return join(host.home, '.config');
+}
+
+export function acbConfigFolder(host: Host): string {
+  return join(configFolder(host), 'acb');
+}
+
+export function suiteFolder(host: Host): string {
+  const named = pathFromVariable(host, 'AGENT_SUITE_CONFIG');
+  if (!named) return join(configFolder(host), 'agent-suite');
+  return isFile(named) ? dirname(named) : named;
+}
+
+export function stateFolder(host: Host): string {
+  return pathFromVariable(host, 'ACB_STATE_DIR') ?? join(stateRoot(host), 'acb');
+}
+
+/** The path that a variable names, made absolute. An empty variable counts as unset. */
+export function pathFromVariable(host: Host, name: string): string | undefined {
+  const value = host.env[name];
+  return value ? absolutePath(host, value) : undefined;
+}
+
+/** Resolves a path as a user means it: `~` is the home, and a relative one starts at `base`. */
+export function absolutePath(host: Host, path: string, base = host.cwd): string {
+  return /^~($|[\\/])/.test(path) ? join(host.home, path.slice(1)) : resolve(base, path);
+}
+
+/** The XDG specification says to ignore a relative path. */
+export function xdgFolder(host: Host, name: string): string | undefined {
+  const value = host.env[name];
+  return value && isAbsolute(value) ? value : undefined;
+}
+
+function stateRoot(host: Host): string {
+  const xdg = xdgFolder(host, 'XDG_STATE_HOME');
+  if (xdg) return xdg;
+  if (host.platform === 'win32') return host.env.LOCALAPPDATA || join(host.home, 'AppData', 'Local');
+  return join(host.home, '.local', 'state');
+}

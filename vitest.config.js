@@ -1,0 +1,11 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.js'],
+    setupFiles: ['test/support/setup.js'],
+    // Real harnesses and browsers are slow to start on a busy machine.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+});
