@@ -1,0 +1,16 @@
+import { claude } from '../../adapters/claude.ts';
+import { codex } from '../../adapters/codex.ts';
+import { opencode } from '../../adapters/opencode.ts';
+import type { Library } from '../parity/library.ts';
+import type { Provider } from '../parity/provider.ts';
+
+/** The registry: a new harness, provider or secret source is one line here. */
+export function builtinLibrary(): Library {
+  const adapters = [claude, opencode, codex];
+  const providers: Provider[] = [];
+  return { adapters: byName(adapters), providers: byName(providers) };
+}
+
+function byName<Part extends { readonly name: string }>(parts: readonly Part[]): Map<string, Part> {
+  return new Map(parts.map((part) => [part.name, part]));
+}

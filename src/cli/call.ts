@@ -1,0 +1,20 @@
+import type { Host } from '../host.ts';
+import type { Library } from '../parity/library.ts';
+import type { Output } from './output.ts';
+
+/** One run of a verb. `options` holds its flags under commander's camel-case names. */
+export interface Call<Options = unknown> {
+  readonly host: Host;
+  readonly library: Library;
+  readonly options: Options & { readonly manifest?: string; readonly json?: boolean };
+  /** The words that are not flags, up to `--`. */
+  readonly words: readonly string[];
+  /** What followed the first `--`, for a verb that takes a command. */
+  readonly command: readonly string[] | undefined;
+  readonly out: Output;
+}
+
+/** A file in verbs/. `run` gives the exit code, or throws an AcbError. */
+export interface VerbModule {
+  run(call: Call<never>): Promise<number> | number;
+}

@@ -1,0 +1,50 @@
+#!/usr/bin/env node
+import { AcbError, reasonOf } from '../errors.ts';
+import { builtinLibrary } from './builtins.ts';
+import type { Call } from './call.ts';
+import { readHost } from './host.ts';
+import { Output } from './output.ts';
+import { parse } from './parse.ts';
+
+const host = readHost();
+const argv = process.argv.slice(2);
+// Until the parser has spoken, only a flag before `--` can be ours.
+let out = new Output(host, argv.slice(0, argv.includes('--') ? argv.indexOf('--') : undefined).includes('--json'));
+let failureCode = 1;
+
+// Node's own report of a stray error would print a stack, and properties that may hold a secret.
+process.on('uncaughtException', (error) => process.exit(fail(error)));
+
+main()
+  .catch(fail)
+  .then((code) => {
+    process.exitCode = code;
+  });
+
+async function main(): Promise<number> {
+  const parsed = parse(argv, host.version, out);
+  if (!parsed) return 0;
+  const { verb, ...given } = parsed;
+  out = new Output(host, given.options.json === true);
+  failureCode = verb.failureCode ?? 1;
+  const { run } = await verb.load();
+  return run({ host, library: builtinLibrary(), out, ...given } as Call<never>);
+}
+
+/** The one place where an error becomes words and an exit code. */
+function fail(thrown: unknown): number {
+  const error = thrown instanceof AcbError ? thrown : internalError(thrown);
+  const { code, message, extras } = error;
+  const { hint = null, retryable = false, partial = null } = extras;
+  if (out.json) out.result({ ok: false, error: { code, message, detail: hint, retryable, partial } }, () => []);
+  else out.note(`error: ${message}`, ...(hint ? [hint] : []));
+  return extras.exitCode ?? failureCode;
+}
+
+function internalError(thrown: unknown): AcbError {
+  // The first frame says where, and unlike the message it cannot quote a value.
+  const frame = thrown instanceof Error ? thrown.stack?.match(/[\w-]+\.cjs:\d+:\d+/)?.[0] : undefined;
+  return new AcbError('INTERNAL_ERROR', `${reasonOf(thrown)}${frame ? ` at ${frame}` : ''}`, {
+    hint: `This is a fault in acb ${host.version}. Please report it, with the command that you ran.`,
+  });
+}

@@ -1,0 +1,53 @@
+import { Command, CommanderError } from 'commander';
+import { AcbError } from '../errors.ts';
+import type { Call } from './call.ts';
+import type { Output } from './output.ts';
+import { VERBS, type Verb } from './verbs.ts';
+
+export interface Parsed extends Pick<Call, 'options' | 'words' | 'command'> {
+  readonly verb: Verb;
+}
+
+/** The verb to run, or undefined when help or the version was printed instead. */
+export function parse(argv: readonly string[], version: string, out: Output): Parsed | undefined {
+  const named = VERBS.find((verb) => verb.name === argv[0]);
+  const end = named?.takesCommand ? argv.indexOf('--') : -1;
+  const command = end < 0 ? undefined : argv.slice(end + 1);
+  let parsed: Parsed | undefined;
+  let shown = '';
+  const show = (text: string) => {
+    shown += text;
+  };
+  const program = new Command('acb')
+    .description('Keeps coding agents at parity: one manifest of credentials, browsers and MCP servers.')
+    .version(version)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ writeOut: show, writeErr: show, outputError: () => {} });
+  for (const verb of named ? [named] : VERBS) {
+    const sub = program.command(verb.name).description(verb.summary);
+    for (const [word, meaning] of Object.entries(verb.words ?? {})) sub.argument(word, meaning);
+    for (const [flag, meaning] of Object.entries(verb.flags)) sub.option(flag, meaning);
+    // Without `--`, the flags that follow the id are the command's own.
+    sub.passThroughOptions(Boolean(verb.takesCommand) && !command);
+    sub.addHelpText('after', `\nExamples:\n${verb.examples.map((example) => `  ${example}`).join('\n')}`);
+    sub.action(() => {
+      parsed = { verb, options: sub.opts(), words: sub.args, command };
+    });
+  }
+  try {
+    program.parse(end < 0 ? argv : argv.slice(0, end), { from: 'user' });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode !== 0) throw usageError(error, named, shown);
+    out.result({ ok: true, text: shown.trimEnd() }, () => [shown.trimEnd()]);
+  }
+  return parsed;
+}
+
+function usageError(error: CommanderError, verb: Verb | undefined, help: string): AcbError {
+  if (help) return new AcbError('USAGE_ERROR', 'no verb was given', { hint: help.trimEnd(), exitCode: 2 });
+  const [message = '', suggestion] = error.message.replace(/^error: /, '').split('\n');
+  const hint = suggestion?.replace(/^\(|\)$/g, '') ?? `See: acb ${verb ? `${verb.name} ` : ''}--help`;
+  return new AcbError('USAGE_ERROR', message, { hint, exitCode: 2 });
+}

@@ -1,0 +1,20 @@
+import type { Call } from '../call.ts';
+import { VERBS } from '../verbs.ts';
+
+export function run({ out }: Call): number {
+  const commands = VERBS.map(({ name, mutability, flags }) => ({
+    name,
+    aliases: [],
+    mutability,
+    json: '--json' in flags,
+    framing: 'document',
+  }));
+  out.result({ cli_contract_version: 1, manifest_schema_version: 1, commands }, () => [
+    'CLI contract 1, manifest schema 1',
+    '',
+    ...commands.map(({ name, mutability, json }) =>
+      `${name.padEnd(17)}${mutability.padEnd(11)}${json ? '--json' : ''}`.trimEnd(),
+    ),
+  ]);
+  return 0;
+}

@@ -1,0 +1,27 @@
+import { AcbError } from '../errors.ts';
+import type { Capability } from '../manifest/types.ts';
+import { nearestName } from '../nearest.ts';
+import type { Adapter } from './adapter.ts';
+import type { Provider } from './provider.ts';
+
+/** The harnesses and kinds of capability that this run knows, by name. */
+export interface Library {
+  readonly adapters: ReadonlyMap<string, Adapter>;
+  readonly providers: ReadonlyMap<string, Provider>;
+}
+
+export function providerOf(library: Library, capability: Capability): Provider {
+  const provider = library.providers.get(capability.provider);
+  if (!provider) throw new AcbError('INTERNAL_ERROR', `no provider is registered for ${capability.id}`);
+  return provider;
+}
+
+export function adapterOf(library: Library, name: string): Adapter {
+  const adapter = library.adapters.get(name);
+  if (adapter) return adapter;
+  const names = [...library.adapters.keys()];
+  const nearest = nearestName(name, names);
+  throw new AcbError('UNKNOWN_HARNESS', `unknown harness ${JSON.stringify(name)}`, {
+    hint: nearest ? `Did you mean ${nearest}?` : `Use one of: ${names.join(', ')}.`,
+  });
+}
