@@ -1,0 +1,138 @@
+// acb's one cross-process lock. It is written here because proper-lockfile judges by age alone, so that a killed holder
+// stalls everyone, and lets two waiters break the same stale lock.
+//
+// The lock is a folder with one empty ticket per contender. A ticket's name says when it was drawn and by whom, and is
+// never used again, so removing a dead process's ticket cannot remove anyone else's.
+import * as fs from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import { AcbError, reasonOf, systemCode } from './errors.ts';
+
+const PATIENCE_MS = 30_000;
+const STALE_MS = 20_000;
+const REFRESH_MS = 2_000;
+/** A waiter that has not polled for this long, such as a suspended one, is overtaken. */
+const ASLEEP_MS = 1_000;
+const TICKET = /^\d+-(\d+)-(\d*)-(\w+)-\w*\.(wait|hold)$/;
+
+/**
+ * Runs `work` while holding the lock, first come first served. Missing folders are made private. Not re-entrant.
+ * Gives up when one holder keeps the lock for longer than `patienceMs`.
+ */
+export async function withLock<T>(lockPath: string, work: () => T | Promise<T>, patienceMs = PATIENCE_MS): Promise<T> {
+  const { start, space } = identity();
+  const name = [Date.now(), process.pid, start, space, Math.random().toString(36).slice(2)].join('-');
+  const held = join(lockPath, `${name}.hold`);
+  let refresher: NodeJS.Timeout | undefined;
+  try {
+    await acquire(lockPath, name, patienceMs).catch((error: unknown) => {
+      attempt(() => fs.unlinkSync(join(lockPath, `${name}.wait`)));
+      if (error instanceof AcbError) throw error;
+      throw new AcbError('FILE_ERROR', `cannot take the lock ${lockPath}: ${reasonOf(error)}`);
+    });
+    refresher = setInterval(() => attempt(() => fs.utimesSync(held, new Date(), new Date())), REFRESH_MS).unref();
+    return await work();
+  } finally {
+    clearInterval(refresher);
+    attempt(() => fs.unlinkSync(held));
+    attempt(() => fs.rmdirSync(lockPath));
+  }
+}
+
+async function acquire(folder: string, name: string, patienceMs: number): Promise<void> {
+  const [waiting, held] = [join(folder, `${name}.wait`), join(folder, `${name}.hold`)];
+  let blocker = { ticket: '', since: performance.now() };
+  for (;;) {
+    let ahead: string[] = [];
+    try {
+      fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      fs.writeFileSync(waiting, '', { mode: 0o600 });
+      ahead = ticketsAhead(folder, name);
+      if (ahead.length === 0) {
+        // Claim, then look: of two that claim at once, at least one sees the other and steps back.
+        fs.renameSync(waiting, held);
+        if (!rivals(folder, name).some(isHolder)) return;
+        fs.renameSync(held, waiting);
+      }
+    } catch (error) {
+      // The last holder removes the folder as it leaves.
+      if (systemCode(error) !== 'ENOENT' || performance.now() - blocker.since > patienceMs) throw error;
+    }
+    const ticket = ahead.find(isHolder) ?? ahead[0] ?? blocker.ticket;
+    if (ticket !== blocker.ticket) blocker = { ticket, since: performance.now() };
+    const waited = performance.now() - blocker.since;
+    if (ahead.length > 0 && waited > patienceMs) {
+      throw new AcbError('LOCKED', `process ${TICKET.exec(ticket)?.[1]} has held the lock ${folder} for too long`, {
+        hint: 'Let that process finish, or end it, then try again.',
+        retryable: true,
+      });
+    }
+    await new Promise((wake) => setTimeout(wake, Math.min(50, 2 * ahead.length + waited / 20)));
+  }
+}
+
+/** The tickets that go first. Those of dead processes are removed on the way. */
+function ticketsAhead(folder: string, name: string): string[] {
+  return rivals(folder, name).filter((ticket) => {
+    if (!isHolder(ticket) && ticket > name) return false;
+    const stats = fs.statSync(join(folder, ticket), { throwIfNoEntry: false });
+    if (!stats) return false;
+    const age = Math.abs(Date.now() - stats.mtimeMs);
+    if (!isHolder(ticket) && age < ASLEEP_MS / 10) return true;
+    if (isAlive(ticket) ?? age < STALE_MS) return isHolder(ticket) || age < ASLEEP_MS;
+    fs.rmSync(join(folder, ticket), { force: true });
+    return false;
+  });
+}
+
+function rivals(folder: string, name: string): string[] {
+  return fs.readdirSync(folder).filter((ticket) => TICKET.test(ticket) && !ticket.startsWith(`${name}.`));
+}
+
+function isHolder(ticket: string): boolean {
+  return ticket.endsWith('.hold');
+}
+
+/** Undefined when it cannot be known: another host or pid namespace, or no way to tell a reused pid. */
+function isAlive(ticket: string): boolean | undefined {
+  const [, pid = '', start, space] = TICKET.exec(ticket) ?? [];
+  if (space !== identity().space) return undefined;
+  try {
+    process.kill(Number(pid), 0);
+  } catch (error) {
+    if (systemCode(error) === 'ESRCH') return false;
+  }
+  const now = start && identity().start ? processStatus(pid) : undefined;
+  return now && now.start === start && now.state !== 'Z';
+}
+
+let known: { start: string; space: string } | undefined;
+
+/** When this process started, and a name for the space in which its pid means something. */
+function identity(): { start: string; space: string } {
+  if (known) return known;
+  const boot = attempt(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'latin1'));
+  let hash = 0;
+  for (const byte of Buffer.from(`${hostname()} ${boot} ${attempt(() => fs.readlinkSync('/proc/self/ns/pid'))}`)) {
+    hash = (hash * 257 + byte) % (2 ** 44 - 17);
+  }
+  const self = processStatus('self');
+  // A sandbox may show the /proc of another namespace.
+  known = { start: self?.pid === process.pid ? self.start : '', space: hash.toString(36) };
+  return known;
+}
+
+function processStatus(pid: string): { pid: number; state: string; start: string } | undefined {
+  const stat = attempt(() => fs.readFileSync(`/proc/${pid}/stat`, 'latin1'));
+  if (!stat) return undefined;
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return { pid: Number.parseInt(stat, 10), state: fields[0] ?? '', start: fields[19] ?? '' };
+}
+
+function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,28 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { buildSync } from 'esbuild';
+import { onTestFinished } from 'vitest';
+
+export function scratchFolder() {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'acb-edit-')));
+  onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+/** Bundles a script that imports from src/, and returns a function that starts it as a process of its own. */
+export function program(contents, launcher = []) {
+  const outfile = join(scratchFolder(), 'program.mjs');
+  const resolveDir = fileURLToPath(new URL('../../src', import.meta.url));
+  buildSync({ stdin: { contents, resolveDir }, outfile, bundle: true, platform: 'node', format: 'esm' });
+  return (...args) => {
+    const [command, ...words] = [...launcher, process.execPath, outfile, ...args];
+    const child = spawn(command, words, { stdio: ['ignore', 'pipe', 'inherit'] });
+    onTestFinished(() => child.kill('SIGKILL'));
+    const spoke = once(child.stdout, 'data').then(String);
+    return { child, spoke, ended: once(child, 'close').then(([code]) => code) };
+  };
+}
