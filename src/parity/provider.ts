@@ -15,6 +15,10 @@ export interface Provider<Settings = unknown> {
   wiring(capability: Capability<Settings>): Wiring;
   /** Recognises a server that the user wired by hand as this capability. */
   claim?(capability: Capability<Settings>, server: Server): Claim | undefined;
+  /** True for any server of this provider's kind, declared or not. The audit reports the undeclared ones. */
+  recognises?(server: Server): boolean;
+  /** Work on this machine that `--apply` must still do; undefined when there is none. Asking writes nothing. */
+  setup?(capability: Capability<Settings>, host: Host): Setup | undefined;
   /** Checks the resource without using a secret or leaving anything behind. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
   /** What exec must know before any value is fetched. `command` is what the caller gave, and may be empty. */
@@ -41,6 +45,18 @@ export interface Wiring {
   readonly usage: Usage;
   /** True when harnesses also get an MCP server, which is `acb exec <id>` with no command. */
   readonly server: boolean;
+  /** The real tool call that `doctor --live` makes, where a handshake proves nothing. */
+  readonly liveCall?: { readonly tool: string; readonly arguments: Readonly<Record<string, unknown>> };
+  /** Variables that the server needs from its harness, when they are set there. */
+  readonly inherits?: readonly string[];
+}
+
+export interface Setup {
+  readonly summary: string;
+  /** The path that it makes. */
+  readonly target: string;
+  /** Fails with an AcbError. */
+  run(): Promise<void>;
 }
 
 /** What an agent is told. It is the same on every machine and in every harness, and holds no ref or value. */
