@@ -1,0 +1,69 @@
+import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { announce, installedVersion, must, npm, PARTS, which } from './run.js';
+
+const DEBIAN_PACKAGES = {
+  chromium: 'chromium',
+  git: 'git',
+  ip: 'iproute2',
+  openssl: 'openssl',
+  ps: 'procps',
+  tmux: 'tmux',
+};
+const VAULT = 'vault=2.0.1';
+const HARNESSES = {
+  '@anthropic-ai/claude-code': '2.1.358',
+  '@google/gemini-cli': '0.72.0',
+  '@openai/codex': '0.177.3',
+  '@qwen-code/qwen-code': '0.15.10',
+  'opencode-ai': '1.19.5',
+};
+
+/** Gets the real programs that the tests run against. Whatever is already there is left alone. */
+export function getParts() {
+  getSystemPrograms();
+  getVault();
+  getHarnesses();
+}
+
+function getSystemPrograms() {
+  const missing = Object.entries(DEBIAN_PACKAGES).flatMap(([program, name]) => (which(program) ? [] : name));
+  if (missing.length === 0) return;
+  if (process.getuid?.() !== 0 || !which('apt-get')) {
+    throw new Error(`The tests need more programs on PATH. On Debian: sudo apt-get install ${missing.join(' ')}`);
+  }
+  announce(`Installing ${missing.join(', ')}`);
+  const apt = ['apt-get', '-qq', '-o', 'Acquire::Retries=3', '-o', 'DPkg::Lock::Timeout=300'];
+  const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
+  must([...apt, 'update'], { env });
+  must([...apt, 'install', '--yes', '--no-install-recommends', ...missing], { env });
+}
+
+function getVault() {
+  const prefix = join(PARTS, 'vault');
+  const program = join(prefix, 'bin/vault');
+  if (existsSync(program)) return;
+  rmSync(prefix, { recursive: true, force: true });
+  if (which('vault')) {
+    mkdirSync(dirname(program), { recursive: true });
+    symlinkSync(which('vault'), program);
+  } else if (which('micromamba')) {
+    announce('Installing Vault from conda-forge');
+    must(['micromamba', 'create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', VAULT]);
+  } else {
+    throw new Error('The tests need Vault. Put vault on PATH, or micromamba, which can get it from conda-forge.');
+  }
+}
+
+function getHarnesses() {
+  const folder = join(PARTS, 'harnesses');
+  const isCurrent = ([name, version]) => installedVersion(join(folder, 'node_modules', name)) === version;
+  if (Object.entries(HARNESSES).every(isCurrent)) return;
+  announce('Installing the harnesses');
+  mkdirSync(folder, { recursive: true });
+  // These two put their native program in place with an install script.
+  const allowScripts = { '@anthropic-ai/claude-code': true, 'opencode-ai': true };
+  writeFileSync(join(folder, 'package.json'), JSON.stringify({ private: true, dependencies: HARNESSES, allowScripts }));
+  // Claude Code's package asks for a newer Node than its native program needs.
+  must(npm('install', '--prefix', folder, '--engine-strict=false'), { cwd: folder });
+}

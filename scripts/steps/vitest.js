@@ -1,0 +1,29 @@
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { withLoopbackOnly } from './isolate.js';
+import { ROOT, readJson, run } from './run.js';
+
+/** Runs the tests with no network. Gives the number that passed and a line for each failure. */
+export function runVitest(args) {
+  const folder = mkdtempSync(join(tmpdir(), 'acb-report-'));
+  const report = join(folder, 'report.json');
+  const vitest = [process.execPath, join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run'];
+  const reporters = ['--reporter=default', '--reporter=json', `--outputFile.json=${report}`];
+  try {
+    const status = run(withLoopbackOnly([...vitest, ...reporters, ...args]));
+    const { numPassedTests = 0, testResults = [] } = existsSync(report) ? readJson(report) : {};
+    const failures = testResults.flatMap(failuresIn);
+    if (status !== 0 && failures.length === 0) failures.push(`vitest ended with status ${status}`);
+    return { passed: numPassedTests, failures };
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+// A file that does not load, or whose hook throws, fails with no failed test in it.
+function failuresIn({ name, status, assertionResults }) {
+  const file = name.replace(`${ROOT}/`, '');
+  const tests = assertionResults.filter((test) => test.status === 'failed').map((test) => `${file}: ${test.fullName}`);
+  return status === 'failed' && tests.length === 0 ? [file] : tests;
+}

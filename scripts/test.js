@@ -1,0 +1,22 @@
+// `npm test [-- <vitest arguments>]`: from a bare checkout to a verdict. A failed check counts as a failed test.
+import { installAndBuild } from './steps/checkout.js';
+import { getParts } from './steps/parts.js';
+import { npm, run } from './steps/run.js';
+import { runVitest } from './steps/vitest.js';
+
+const { passed, failures } = testEverything(process.argv.slice(2));
+for (const failure of failures) console.log(`FAILED ${failure}`);
+console.log(`${passed} passed, ${failures.length} failed`);
+process.exitCode = failures.length === 0 ? 0 : 1;
+
+function testEverything(args) {
+  try {
+    installAndBuild();
+    const checks = ['lint', 'typecheck'].filter((script) => run(npm('run', '--silent', script)) !== 0);
+    getParts();
+    const tests = runVitest(args);
+    return { ...tests, failures: [...checks.map((script) => `npm run ${script}`), ...tests.failures] };
+  } catch (error) {
+    return { passed: 0, failures: [`to prepare: ${error.message}`] };
+  }
+}
