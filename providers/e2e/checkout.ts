@@ -1,0 +1,103 @@
+import { mkdirSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { AcbError, reasonOf } from '../../src/errors.ts';
+import type { Capability } from '../../src/manifest/types.ts';
+import type { Checkout, Context } from '../../src/parity/provider.ts';
+import { asksForAnother, OWN_BROWSER, variableOf } from './choices.ts';
+import { parseEndpoint } from './endpoint.ts';
+import { findBrowser } from './find.ts';
+import { browserCache, makeScratch, outputFolder, removeFolder } from './folders.ts';
+import { playwrightFor } from './playwright.ts';
+import { writeCommand, writeRemoteConfig, writeStandInCache } from './scratch.ts';
+import { browserOf, familyOf, type Settings } from './settings.ts';
+import { type Use, useOf } from './use.ts';
+
+type Variables = Record<string, string>;
+
+const OUTPUT_LIMIT_BYTES = 100 * 1024 * 1024;
+
+/** Everything reaches Playwright through variables, so the user's own flags win and no argv holds an endpoint. */
+export function checkout(capability: Capability<Settings>, context: Context, command: readonly string[]): Checkout {
+  const { id, shim, settings } = capability;
+  const { host, scope, callers } = context;
+  const use = useOf(command, host);
+  const scratch = makeScratch(host);
+  scope.defer(() => removeFolder(scratch));
+  const isRemote = settings.backend === 'remote';
+  const env: Variables = {
+    ACB_E2E_CAPABILITY: id,
+    ACB_E2E_ENGINE: 'playwright',
+    ACB_E2E_BACKEND: isRemote ? 'remote' : 'local',
+    PLAYWRIGHT_CLI_SESSION: host.env.PLAYWRIGHT_CLI_SESSION || [shim, ...callers.map(({ name }) => name)].join('-'),
+    ...asVariables(sessionOptions(use, isRemote, context, scratch), use),
+    ...(isRemote ? remoteVariables(settings, use, scratch) : localVariables(capability, context, use, scratch)),
+  };
+  if (use.kind === 'program') {
+    const bin = writeCommand(scratch, playwrightFor(settings, host).cli, host);
+    env.PATH = [bin, host.env.PATH ?? '/usr/bin:/bin'].join(delimiter);
+  }
+  const secrets = isRemote ? parseEndpoint(settings).secrets : [];
+  return { env, secrets: secrets.map((value) => ({ variable: 'ACB_E2E_ENDPOINT', value })) };
+}
+
+function sessionOptions(use: Use, isRemote: boolean, { host }: Context, scratch: string): Variables {
+  // An empty variable counts as unset, so that a stray one cannot send the agent to another browser.
+  const options: Variables = { 'cdp-endpoint': '', extension: '', 'user-data-dir': '', 'file-paths': 'absolute' };
+  const keepsProfile = ['user-data-dir', 'cdp-endpoint', 'endpoint', 'extension', 'persistent', 'profile'];
+  // A profile on disk takes one browser at a time. The agent CLI isolates a local browser by itself.
+  if ((use.kind === 'server' || use.kind === 'mcp' || isRemote) && !keepsProfile.some(use.has)) {
+    options.isolated = 'true';
+  }
+  if (use.kind === 'server') return { ...options, headless: 'true', 'output-dir': join(scratch, 'output') };
+  if (use.has('output-dir')) return options;
+  const folder = outputFolder(host);
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw new AcbError('E2E_UNAVAILABLE', `cannot make ${folder}: ${reasonOf(error)}`, {
+      hint: 'Point XDG_CACHE_HOME at a folder that you can write to.',
+    });
+  }
+  return { ...options, 'output-dir': folder, 'output-max-size': String(OUTPUT_LIMIT_BYTES) };
+}
+
+function localVariables(capability: Capability<Settings>, context: Context, use: Use, scratch: string): Variables {
+  const { settings } = capability;
+  const { host } = context;
+  const playwright = playwrightFor(settings, host);
+  const cache = browserCache(host, playwright.core);
+  const env = {
+    ACB_E2E_BROWSER: browserOf(settings),
+    PLAYWRIGHT_BROWSERS_PATH: cache,
+    ...asVariables({ sandbox: String(!host.isRoot) }, use),
+  };
+  if (use.kind === 'upkeep' || OWN_BROWSER.some(use.has) || asksForAnother(use.chosen, familyOf(settings))) return env;
+  const executable = findBrowser(capability, context, playwright);
+  const needsStandIn = use.kind === 'classic' && host.platform !== 'win32';
+  return {
+    ...env,
+    ACB_E2E_EXECUTABLE: executable,
+    ...asVariables({ browser: browserOf(settings), 'executable-path': executable }, use),
+    ...(needsStandIn && {
+      PLAYWRIGHT_BROWSERS_PATH: writeStandInCache(scratch, { cache, playwright, family: familyOf(settings), executable }),
+    }),
+  };
+}
+
+function remoteVariables(settings: Settings, use: Use, scratch: string): Variables {
+  const endpoint = parseEndpoint(settings);
+  const env = { ACB_E2E_ENDPOINT: endpoint.written };
+  if (OWN_BROWSER.some(use.has)) return env;
+  if (use.kind === 'mcp' && use.has('config')) {
+    throw new AcbError('E2E_UNAVAILABLE', 'a Playwright config file cannot be combined with a remote browser', {
+      hint: "Give that file's settings as flags instead.",
+    });
+  }
+  return { ...env, ...writeRemoteConfig(scratch, endpoint, familyOf(settings)) };
+}
+
+/** Options as Playwright's variables, less those that the user chose. */
+function asVariables(options: Variables, use: Use): Variables {
+  const open = Object.entries(options).filter(([option]) => !use.has(option));
+  return Object.fromEntries(open.map(([option, value]) => [variableOf(option), value]));
+}

@@ -1,0 +1,68 @@
+import type { Capability } from '../../src/manifest/types.ts';
+import type { Server } from '../../src/parity/adapter.ts';
+import type { Claim } from '../../src/parity/provider.ts';
+import { asksForAnother, choicesIn } from './choices.ts';
+import { familyOf, type Settings } from './settings.ts';
+
+const VERSION = String.raw`(@[\w.^~*+-]+)?`;
+// Only flags that hold no secret: the launcher's words are kept, to be given back.
+const FLAGS = '( (-y|--yes|-q|--quiet|-s|--silent|--bun|--prefer-offline|--prefer-online|--))*';
+const RUNNER = `(npx|bunx|pnpx|(pnpm|yarn)${FLAGS} dlx|bun x|npm${FLAGS} (exec|x))${FLAGS}`;
+const PACKAGE = [
+  `(-p |--package[ =])@playwright/mcp${VERSION}${FLAGS} (playwright-mcp|mcp-server-playwright)`,
+  `@playwright/mcp${VERSION}`,
+  `playwright(-core)?${VERSION} (mcp|run-mcp-server)`,
+].join('|');
+const LAUNCHER = new RegExp(`^(cmd( /[dqs])* /c )?${RUNNER} (${PACKAGE})( (-y|--yes))?( --)?$`, 'i');
+const LONGEST_LAUNCHER = 12;
+const SHELL = /^(cmd( \/[dqs])* \/c|(ba|z)?sh -l?c)$/i;
+const ANY_SERVER =
+  /@playwright[\\/]mcp(?![\w-])|(^|[\s\\/])(playwright-mcp|mcp-server-playwright|playwright-mcp-server)(\.\w+|@\S+)?(\s|$)|(^|[\s\\/])playwright(-core)?(@\S+|\.cmd|[\\/]cli\.js)? (mcp|run-mcp-server)(\s|$)|playwright\/mcp(:\S+)?(\s|$)/;
+/** Options of older servers that acb's own refuses. */
+const RETIRED = ['save-trace', 'save-video', 'output-mode'];
+
+export function recognises(server: Server): boolean {
+  return ANY_SERVER.test(server.argv.join(' '));
+}
+
+/** Claims only what will work afterwards. Any other Playwright server is left to the audit. */
+export function claim({ settings }: Capability<Settings>, server: Server): Claim | undefined {
+  const found = directLauncher(server.argv) ?? shellLauncher(server.argv);
+  if (!found) return undefined;
+  const words = [...found.command, ...server.argv.slice(found.launcherWords)];
+  const chosen = choicesIn(words, server.env);
+  if (asksForAnother(chosen, familyOf(settings))) return undefined;
+  if (settings.backend === 'remote' && chosen('config') !== undefined) return undefined;
+  const flagged = choicesIn(words, {});
+  if (settings.pin === undefined && RETIRED.some((option) => flagged(option) !== undefined)) return undefined;
+  return found;
+}
+
+function directLauncher(argv: readonly string[]): Claim | undefined {
+  const words = bareProgram(argv);
+  for (let count = Math.min(words.length, LONGEST_LAUNCHER); count > 1; count--) {
+    const launcher = words.slice(0, count);
+    if (launcher.some((word) => /\s/.test(word)) || !LAUNCHER.test(launcher.join(' '))) continue;
+    return { launcherWords: count, command: ['playwright', 'mcp'] };
+  }
+  return undefined;
+}
+
+/** `sh -c "npx ... --headless"`. The whole line is the launcher, so it may hold switches but no values. */
+function shellLauncher(argv: readonly string[]): Claim | undefined {
+  if (!SHELL.test(bareProgram(argv).slice(0, -1).join(' '))) return undefined;
+  const line = (argv.at(-1) ?? '').trim().split(/ +/);
+  const inner = directLauncher(line);
+  const switches = line.slice(inner?.launcherWords);
+  if (!inner || !switches.every((word) => /^--[a-z-]+$/.test(word))) return undefined;
+  return { launcherWords: argv.length, command: [...inner.command, ...switches] };
+}
+
+/** The argv with its program, and the one after `/c`, reduced to a name: `C:\nodejs\npx.cmd` is `npx`. */
+function bareProgram(argv: readonly string[]): string[] {
+  return argv.map((word, index) =>
+    index === 0 || (argv[index - 1]?.toLowerCase() === '/c' && index < argv.length - 1)
+      ? word.replace(/^.*[\\/]/, '').replace(/\.(cmd|exe)$/i, '')
+      : word,
+  );
+}

@@ -1,0 +1,65 @@
+import { dirname, join } from 'node:path';
+import { AcbError } from '../../src/errors.ts';
+import { exists, listFolder } from '../../src/files.ts';
+import type { Host } from '../../src/host.ts';
+import type { Capability } from '../../src/manifest/types.ts';
+import type { Context } from '../../src/parity/provider.ts';
+import { absolutePath } from '../../src/places.ts';
+import { findProgram, isRunnable } from '../../src/programs.ts';
+import { shellLine } from '../../src/shell.ts';
+import { browserCache } from './folders.ts';
+import { CACHE_LAYOUTS, CACHE_NAMES, systemPrograms } from './locations.ts';
+import { type Playwright, revisions } from './playwright.ts';
+import { browserOf, type Settings } from './settings.ts';
+
+/** The local browser's program: the manifest's, else one in Playwright's cache, else the system's. */
+export function findBrowser(capability: Capability<Settings>, context: Context, playwright: Playwright): string {
+  const { host, manifest } = context;
+  const { executable } = capability.settings;
+  if (executable !== undefined) return namedBrowser(executable, host, dirname(manifest.path));
+  const browser = browserOf(capability.settings);
+  const cache = browserCache(host, playwright.core);
+  const builds = CACHE_NAMES[browser].flatMap((name) => cachedBuilds(cache, name, playwright));
+  const found =
+    builds.flatMap(({ programs }) => programs).find(isRunnable) ??
+    systemPrograms(browser, host)
+      .map((word) => findProgram(host, word))
+      .find(Boolean);
+  if (found) return found;
+  const cause = builds[0]
+    ? `${builds[0].folder} holds no browser (an unfinished download)`
+    : `${browser} is not installed${browser === 'chrome' ? '' : `: there is none in ${cache}`}`;
+  const elsewhere = browser === 'chromium' ? ', and none on PATH or in the usual places' : '';
+  throw new AcbError('E2E_UNAVAILABLE', cause + elsewhere, {
+    hint: `Run \`${installCommand(capability, builds[0] ? ['install', '--force'] : ['install'])}\`, or set \`executable\` in the manifest.`,
+  });
+}
+
+export function installCommand({ id, settings }: Capability<Settings>, words: readonly string[]): string {
+  return shellLine(['acb', 'exec', id, '--', 'playwright', ...words, browserOf(settings)]);
+}
+
+function namedBrowser(executable: string, host: Host, base: string): string {
+  const isPath = /[\\/]/.test(executable);
+  const word = isPath ? absolutePath(host, executable, base) : executable;
+  const found = findProgram(host, word);
+  if (found) return found;
+  const fault = !isPath ? 'is not on PATH' : exists(word) ? 'is not a program that can be run' : 'does not exist';
+  throw new AcbError('E2E_UNAVAILABLE', `the browser ${word} ${fault}`, {
+    hint: 'Correct `executable` in the manifest, or remove it so that acb looks for a browser.',
+  });
+}
+
+/** The build that this Playwright expects comes first, then the newest. */
+function cachedBuilds(cache: string, name: string, playwright: Playwright): { folder: string; programs: string[] }[] {
+  const expected = revisions(playwright).get(name);
+  const rank = (entry: string) => {
+    const revision = entry.slice(name.length + 1);
+    return revision === expected ? Number.MAX_SAFE_INTEGER : Number(revision);
+  };
+  return listFolder(cache)
+    .filter((entry) => new RegExp(`^${name}-\\d+$`).test(entry))
+    .sort((a, b) => rank(b) - rank(a))
+    .map((entry) => join(cache, entry))
+    .map((folder) => ({ folder, programs: (CACHE_LAYOUTS[name] ?? []).map((layout) => join(folder, layout)) }));
+}

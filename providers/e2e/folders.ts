@@ -1,0 +1,50 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { AcbError, reasonOf } from '../../src/errors.ts';
+import type { Host } from '../../src/host.ts';
+import { pathFromVariable, xdgFolder } from '../../src/places.ts';
+
+/** Where Playwright keeps the browsers that it downloads. */
+export function browserCache(host: Host, playwrightCore: string): string {
+  if (host.env.PLAYWRIGHT_BROWSERS_PATH === '0') return join(playwrightCore, '.local-browsers');
+  return pathFromVariable(host, 'PLAYWRIGHT_BROWSERS_PATH') ?? join(cacheRoot(host), 'ms-playwright');
+}
+
+/** Snapshots and unnamed screenshots of a browser that outlives one call. */
+export function outputFolder(host: Host): string {
+  return join(cacheRoot(host), 'acb', 'browser');
+}
+
+export function pinFolder(host: Host, pin: string): string {
+  const root =
+    host.platform === 'win32'
+      ? localAppData(host)
+      : (xdgFolder(host, 'XDG_DATA_HOME') ?? join(host.home, '.local', 'share'));
+  return join(root, 'acb', 'playwright-mcp', pin);
+}
+
+/** A new private folder. Its name is short, because Chromium puts a socket below it. */
+export function makeScratch(host: Host): string {
+  const root = ['TMPDIR', 'TEMP', 'TMP'].map((name) => pathFromVariable(host, name)).find(Boolean) ?? '/tmp';
+  try {
+    return mkdtempSync(join(root, 'acb-'));
+  } catch (error) {
+    throw new AcbError('E2E_UNAVAILABLE', `cannot make a folder in ${root}: ${reasonOf(error)}`, {
+      hint: 'Point TMPDIR at a folder that you can write to.',
+    });
+  }
+}
+
+export function removeFolder(folder: string): void {
+  rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+}
+
+function cacheRoot(host: Host): string {
+  if (host.platform === 'win32') return localAppData(host);
+  if (host.platform === 'darwin') return join(host.home, 'Library', 'Caches');
+  return xdgFolder(host, 'XDG_CACHE_HOME') ?? join(host.home, '.cache');
+}
+
+function localAppData(host: Host): string {
+  return host.env.LOCALAPPDATA || join(host.home, 'AppData', 'Local');
+}

@@ -1,0 +1,49 @@
+import { isFile } from '../../src/files.ts';
+import type { Provider } from '../../src/parity/provider.ts';
+import { claim, recognises } from './claim.ts';
+import { pinFolder } from './folders.ts';
+import { pinnedServer, playwrightFor } from './playwright.ts';
+import { keys, type Settings, validate } from './settings.ts';
+import { usage } from './usage.ts';
+
+export const e2eProvider: Provider<Settings> = {
+  name: 'e2e',
+  description: 'A browser, driven by Playwright',
+  keys,
+  validate,
+  claim,
+  recognises,
+
+  wiring: ({ settings }) => ({
+    usage: usage(settings),
+    server: settings.mcp ?? true,
+    liveCall: { tool: 'browser_navigate', arguments: { url: 'about:blank' } },
+    inherits: [
+      ...(settings.backend === 'remote' ? ['NODE_EXTRA_CA_CERTS'] : ['PLAYWRIGHT_BROWSERS_PATH', 'XDG_CACHE_HOME']),
+      ...(settings.pin === undefined ? [] : ['XDG_DATA_HOME']),
+    ],
+  }),
+
+  setup({ settings: { pin } }, host) {
+    if (pin === undefined) return undefined;
+    const target = pinFolder(host, pin);
+    if (isFile(pinnedServer(target))) return undefined;
+    return {
+      summary: `install @playwright/mcp ${pin} with npm`,
+      target,
+      run: async () => (await import('./pin.ts')).installPin(pin, host),
+    };
+  },
+
+  probe: async (capability, context) => (await import('./probe.ts')).probe(capability, context),
+
+  terms({ settings }, command, host) {
+    const [program, verb, ...rest] = command;
+    if (program !== undefined && program !== 'playwright') return {};
+    const { cli, server } = playwrightFor(settings, host);
+    return { command: program === undefined || verb === 'mcp' ? [...server, ...rest] : [...cli, ...command.slice(1)] };
+  },
+
+  checkout: async (capability, context, command) =>
+    (await import('./checkout.ts')).checkout(capability, context, command),
+};

@@ -1,0 +1,54 @@
+// Where browsers are installed.
+import { join } from 'node:path';
+import type { Host } from '../../src/host.ts';
+import type { BrowserName } from './settings.ts';
+
+const TESTING_APP = 'Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing';
+
+/** The program inside a `<name>-<revision>` folder of Playwright's cache, on any platform, present and past. */
+export const CACHE_LAYOUTS: Readonly<Record<string, readonly string[]>> = {
+  chromium: [
+    ...['linux64', 'linux-arm64', 'linux'].map((system) => `chrome-${system}/chrome`),
+    ...['mac-arm64', 'mac-x64'].map((system) => `chrome-${system}/${TESTING_APP}`),
+    'chrome-mac/Chromium.app/Contents/MacOS/Chromium',
+    ...['win64', 'win'].map((system) => `chrome-${system}/chrome.exe`),
+  ],
+  chromium_headless_shell: [
+    ...['linux64', 'linux-arm64', 'mac-arm64', 'mac-x64'].map(
+      (system) => `chrome-headless-shell-${system}/chrome-headless-shell`,
+    ),
+    'chrome-headless-shell-win64/chrome-headless-shell.exe',
+    ...['linux', 'mac'].map((system) => `chrome-${system}/headless_shell`),
+  ],
+  firefox: ['firefox/firefox', 'firefox/Nightly.app/Contents/MacOS/firefox', 'firefox/firefox.exe'],
+  webkit: ['pw_run.sh', 'Playwright.exe'],
+};
+
+export const CACHE_NAMES: Readonly<Record<BrowserName, readonly string[]>> = {
+  chromium: ['chromium', 'chromium_headless_shell'],
+  chrome: [],
+  firefox: ['firefox'],
+  webkit: ['webkit'],
+};
+
+/** Names on PATH and usual places, best first. Playwright drives only its own builds of Firefox and WebKit. */
+export function systemPrograms(browser: BrowserName, host: Host): string[] {
+  const { chromium, chrome } = installPlaces(host);
+  const chromes = ['google-chrome', 'google-chrome-stable', ...chrome];
+  if (browser === 'chrome') return chromes;
+  return browser === 'chromium' ? ['chromium', 'chromium-browser', ...chromium, ...chromes] : [];
+}
+
+function installPlaces(host: Host): { chromium: string[]; chrome: string[] } {
+  if (host.platform === 'darwin') {
+    const app = (name: string) =>
+      ['/', host.home].map((root) => join(root, 'Applications', `${name}.app`, 'Contents', 'MacOS', name));
+    return { chromium: app('Chromium'), chrome: app('Google Chrome') };
+  }
+  if (host.platform === 'win32') {
+    const roots = ['LOCALAPPDATA', 'PROGRAMFILES', 'PROGRAMFILES(X86)'].flatMap((name) => host.env[name] || []);
+    const app = (folder: string) => roots.map((root) => join(root, folder, 'Application', 'chrome.exe'));
+    return { chromium: app('Chromium'), chrome: app('Google/Chrome') };
+  }
+  return { chromium: ['/snap/bin/chromium'], chrome: ['/opt/google/chrome/chrome'] };
+}

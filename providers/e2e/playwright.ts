@@ -1,0 +1,66 @@
+import { createRequire } from 'node:module';
+import { dirname, join } from 'node:path';
+import { AcbError } from '../../src/errors.ts';
+import { isFile, isFolder } from '../../src/files.ts';
+import type { Host } from '../../src/host.ts';
+import { pinFolder } from './folders.ts';
+import type { Settings } from './settings.ts';
+
+/** A Playwright on disk. Finding it loads none of it. */
+export interface Playwright {
+  /** The folder of its playwright-core. */
+  readonly core: string;
+  /** The argv of `playwright`. */
+  readonly cli: readonly string[];
+  /** The argv of its MCP server. */
+  readonly server: readonly string[];
+}
+
+export function playwrightFor(settings: Settings, host: Host): Playwright {
+  if (settings.pin === undefined) return ownPlaywright(host);
+  const server = pinnedServer(pinFolder(host, settings.pin));
+  const core = isFile(server) && packageFolder('playwright-core', server);
+  if (!core) {
+    throw new AcbError('E2E_UNAVAILABLE', `@playwright/mcp ${settings.pin} is not installed`, {
+      hint: 'Run `acb reconcile --apply`, which installs it once.',
+    });
+  }
+  // The command follows the pin, so that both match one remote server. Old versions have no agent CLI.
+  const hasAgentCli = isFolder(join(core, 'lib', 'tools', 'cli-client'));
+  const cli = hasAgentCli
+    ? [host.node, join(packageFolder('playwright', server) ?? core, 'cli.js')]
+    : ownPlaywright(host).cli;
+  return { core, cli, server: [host.node, server] };
+}
+
+export function pinnedServer(folder: string): string {
+  return join(folder, 'node_modules', '@playwright', 'mcp', 'cli.js');
+}
+
+/** The build of each browser that this Playwright downloads, by the name of its cache folder. */
+export function revisions({ core }: Playwright): Map<string, string> {
+  const { browsers } = createRequire(join(core, 'cli.js'))('./browsers.json') as {
+    browsers: { name: string; revision: string }[];
+  };
+  return new Map(browsers.map(({ name, revision }) => [name.replaceAll('-', '_'), revision]));
+}
+
+function ownPlaywright(host: Host): Playwright {
+  const folder = packageFolder('playwright', host.entry);
+  const core = folder && packageFolder('playwright-core', join(folder, 'cli.js'));
+  if (!folder || !core) {
+    throw new AcbError('E2E_UNAVAILABLE', "acb's own playwright package is missing", {
+      hint: 'Install acb again, with its dependencies.',
+    });
+  }
+  // playwright-core's entry is the same server, without the test runner to load.
+  return { core, cli: [host.node, join(folder, 'cli.js')], server: [host.node, join(core, 'cli.js'), 'mcp'] };
+}
+
+function packageFolder(name: string, from: string): string | undefined {
+  try {
+    return dirname(createRequire(from).resolve(`${name}/package.json`));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,83 @@
+import { dirname, join } from 'node:path';
+import { execa } from 'execa';
+import type { Host } from '../../src/host.ts';
+import type { Capability } from '../../src/manifest/types.ts';
+import type { Context, Health } from '../../src/parity/provider.ts';
+import { shellLine } from '../../src/shell.ts';
+import { parseEndpoint } from './endpoint.ts';
+import { localFault, remoteFault } from './faults.ts';
+import { findBrowser } from './find.ts';
+import { makeScratch, removeFolder } from './folders.ts';
+import { playwrightFor } from './playwright.ts';
+import { browserOf, familyOf, type Settings } from './settings.ts';
+import type { Outcome, Request } from './trial.ts';
+
+const GRACE_MS = 1_000;
+
+/** Opens a blank page in the real browser: an MCP handshake succeeds even when there is no browser at all. */
+export async function probe(capability: Capability<Settings>, context: Context): Promise<Health> {
+  const { settings } = capability;
+  const { host, manifest, scope } = context;
+  const isRemote = settings.backend === 'remote';
+  if (!manifest.trusted && (isRemote || settings.executable !== undefined)) {
+    return {
+      state: 'unknown',
+      detail: 'the browser was not tried: a manifest found only in the working directory names it',
+      fix: `If you trust that file, run \`${shellLine(['acb', 'doctor', '-m', manifest.path])}\`.`,
+    };
+  }
+  const playwright = playwrightFor(settings, host);
+  const family = familyOf(settings);
+  const attempt = (target: Request['target']) => {
+    const request = JSON.stringify({ core: playwright.core, family, target } satisfies Request);
+    return scope.once(`e2e ${request}`, () => runTrial(request, context));
+  };
+
+  if (isRemote) {
+    const endpoint = parseEndpoint(settings);
+    const outcome = await attempt(endpoint);
+    if (!outcome || 'fault' in outcome) return remoteFault(endpoint, outcome);
+    return { state: 'ok', detail: `${family} ${outcome.version} at ${endpoint.origin} opened a page` };
+  }
+  const executablePath = findBrowser(capability, context, playwright);
+  const outcome = await attempt({ executablePath, chromiumSandbox: !host.isRoot });
+  if (!outcome || 'fault' in outcome) return localFault(capability, executablePath, outcome);
+  const sandbox = family === 'chromium' && host.isRoot ? '; its sandbox is off, because acb runs as root' : '';
+  const name = `${browserOf(settings)} ${outcome.version} (${executablePath})`;
+  return { state: 'ok', detail: `${name} launched and opened a page${sandbox}` };
+}
+
+/** Undefined when the deadline came first. */
+async function runTrial(request: string, { host, scope: { signal } }: Context): Promise<Outcome | undefined> {
+  if (signal.aborted) return undefined;
+  const scratch = makeScratch(host);
+  const trial = execa(host.node, [join(dirname(host.entry), 'browser-trial.cjs')], {
+    cwd: scratch,
+    env: trialEnvironment(host, scratch),
+    extendEnv: false,
+    reject: false,
+    stderr: 'ignore',
+  });
+  let killer: NodeJS.Timeout | undefined;
+  const giveUp = () => {
+    trial.stdin.end();
+    killer = setTimeout(() => trial.kill('SIGKILL'), GRACE_MS);
+  };
+  signal.addEventListener('abort', giveUp);
+  trial.stdin.write(`${request}\n`);
+  try {
+    return JSON.parse((await trial).stdout) as Outcome;
+  } catch {
+    return signal.aborted ? undefined : { fault: 'other', facts: [] };
+  } finally {
+    signal.removeEventListener('abort', giveUp);
+    clearTimeout(killer);
+    removeFolder(scratch);
+  }
+}
+
+/** A browser writes caches and crash reports into the home, whatever profile it is given. */
+function trialEnvironment(host: Host, scratch: string): Record<string, string | undefined> {
+  const moved = ['HOME', 'TMPDIR', 'TEMP', 'TMP', 'XDG_CACHE_HOME', 'XDG_CONFIG_HOME', 'XDG_DATA_HOME'];
+  return { ...host.env, ...Object.fromEntries(moved.map((name) => [name, scratch])), DEBUG_FILE: '', PWDEBUG: '' };
+}

@@ -1,0 +1,64 @@
+// Files that live as long as one exec.
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { listFolder } from '../../src/files.ts';
+import type { Host } from '../../src/host.ts';
+import { shellLine } from '../../src/shell.ts';
+import type { Endpoint } from './endpoint.ts';
+import { CACHE_LAYOUTS, CACHE_NAMES } from './locations.ts';
+import { type Playwright, revisions } from './playwright.ts';
+import type { Family } from './settings.ts';
+
+/** A folder for PATH, so that a script can call `playwright` too. */
+export function writeCommand(scratch: string, cli: readonly string[], host: Host): string {
+  const bin = join(scratch, 'bin');
+  writeScript(join(bin, 'playwright'), cli);
+  if (host.platform === 'win32') {
+    write(join(bin, 'playwright.cmd'), `@${cli.map((word) => `"${word.replaceAll('%', '%%')}"`).join(' ')} %*\r\n`);
+  }
+  return bin;
+}
+
+/** Playwright takes a server's address from a flag or a file, and a flag would show in the process list. */
+export function writeRemoteConfig(scratch: string, endpoint: Endpoint, browserName: Family): Record<string, string> {
+  const { protocol, address, headers } = endpoint;
+  const place =
+    protocol === 'cdp'
+      ? { cdpEndpoint: address, cdpHeaders: headers }
+      : { remoteEndpoint: address, remoteHeaders: headers };
+  const file = join(scratch, '.playwright', 'cli.config.json');
+  write(file, JSON.stringify({ browser: { browserName, ...place } }));
+  // A project's own .playwright/cli.config.json displaces the first; the agent CLI still reads the second beneath it.
+  return { PLAYWRIGHT_MCP_CONFIG: file, PWTEST_CLI_GLOBAL_CONFIG: scratch };
+}
+
+interface StandIn {
+  readonly cache: string;
+  readonly playwright: Playwright;
+  readonly family: Family;
+  readonly executable: string;
+}
+
+/** `playwright screenshot` and `test` launch only what the cache holds. This cache holds the capability's browser. */
+export function writeStandInCache(scratch: string, { cache, playwright, family, executable }: StandIn): string {
+  const standIn = join(scratch, 'browsers');
+  const expected = revisions(playwright);
+  const builds = CACHE_NAMES[family].map((name) => ({ name, entry: `${name}-${expected.get(name)}` }));
+  for (const { name, entry } of builds) {
+    for (const layout of CACHE_LAYOUTS[name] ?? []) writeScript(join(standIn, entry, layout), [executable]);
+    write(join(standIn, entry, 'DEPENDENCIES_VALIDATED'), '');
+  }
+  for (const other of listFolder(cache)) {
+    if (!builds.some(({ entry }) => entry === other)) symlinkSync(join(cache, other), join(standIn, other));
+  }
+  return standIn;
+}
+
+function writeScript(path: string, argv: readonly string[]): void {
+  write(path, `#!/bin/sh\nexec ${shellLine(argv)} "$@"\n`, 0o700);
+}
+
+function write(path: string, content: string, mode = 0o600): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileSync(path, content, { mode });
+}

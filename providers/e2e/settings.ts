@@ -1,0 +1,65 @@
+import { flag, matching, oneOf, type SettingsOf, text } from '../../src/manifest/keys.ts';
+import type { Capability, Problem } from '../../src/manifest/types.ts';
+import { parseEndpoint } from './endpoint.ts';
+
+const BROWSERS = ['chromium', 'chrome', 'firefox', 'webkit'] as const;
+const ADDRESS = /^(wss?|https?):\/\/\S+$/;
+const ADDRESS_ERROR = 'must be an address in quotes that starts with ws://, wss://, http:// or https://';
+
+export const keys = {
+  engine: oneOf(['playwright']),
+  browser: oneOf(BROWSERS),
+  backend: oneOf(['local', 'remote']),
+  executable: text(),
+  endpoint: matching(ADDRESS, ADDRESS_ERROR),
+  url: matching(ADDRESS, ADDRESS_ERROR),
+  protocol: oneOf(['playwright', 'cdp']),
+  pin: matching(/^\d+\.\d+\.\d+(-[\w.-]+)?$/, 'must be one exact version of @playwright/mcp, such as "0.0.86"'),
+  mcp: flag(),
+};
+
+export type Settings = Partial<SettingsOf<typeof keys>>;
+export type BrowserName = (typeof BROWSERS)[number];
+export type Family = Exclude<BrowserName, 'chrome'>;
+
+export function browserOf(settings: Settings): BrowserName {
+  return settings.browser ?? 'chromium';
+}
+
+export function familyOf(settings: Settings): Family {
+  const browser = browserOf(settings);
+  return browser === 'chrome' ? 'chromium' : browser;
+}
+
+export function validate({ settings }: Capability<Settings>): Problem[] {
+  if (settings.backend === 'remote') return remoteProblems(settings);
+  return (['endpoint', 'url', 'protocol'] as const)
+    .filter((key) => settings[key] !== undefined)
+    .map((key) => ({
+      key,
+      message: `\`${key}\` applies only to a remote browser`,
+      hint: 'Add backend = "remote", or remove the key.',
+    }));
+}
+
+function remoteProblems(settings: Settings): Problem[] {
+  const key = settings.url === undefined ? 'endpoint' : 'url';
+  const address = settings[key];
+  if (address === undefined) {
+    return [{ key: 'backend', message: 'a remote browser needs `endpoint`', hint: 'Add endpoint = "ws://host:3000/".' }];
+  }
+  if (key === 'url' && settings.endpoint !== undefined) {
+    return [{ key, message: '`url` is another name for `endpoint`', hint: 'Keep one of the two.' }];
+  }
+  if (settings.executable !== undefined) {
+    return [{ key: 'executable', message: '`executable` applies only to a local browser', hint: 'Remove it.' }];
+  }
+  if (!URL.canParse(address) || address.includes('#')) {
+    return [{ key, message: `\`${key}\` is not a valid address`, hint: 'Check the port, and percent-encode any #.' }];
+  }
+  if (parseEndpoint(settings).protocol === 'cdp' && familyOf(settings) !== 'chromium') {
+    const hint = 'For a Playwright server, add protocol = "playwright".';
+    return [{ key: 'browser', message: 'a CDP address can only be Chromium or Chrome', hint }];
+  }
+  return [];
+}

@@ -1,0 +1,26 @@
+import type { Usage } from '../../src/parity/provider.ts';
+import { browserOf, type Settings } from './settings.ts';
+
+export function usage(settings: Settings): Usage {
+  const cli = (purpose: string, ...words: string[]) => ({ purpose, command: ['playwright', 'cli', ...words] });
+  return {
+    summary: `Drive a real ${browserOf(settings)} browser: open a page, click, type, read it and take a screenshot.`,
+    examples: [
+      cli('Open a page; the browser stays open for the next calls', 'open', 'http://localhost:3000'),
+      cli('Read the page; each element has a ref such as e2', 'snapshot'),
+      cli('Click an element by its ref', 'click', 'e2'),
+      cli('Save a screenshot', 'screenshot', '--filename=page.png'),
+      cli('Close the browser when you are done', 'close'),
+    ],
+    variables:
+      settings.backend === 'remote'
+        ? [{ name: 'ACB_E2E_ENDPOINT', meaning: "the remote browser's address, for your own scripts; never print it" }]
+        : [{ name: 'ACB_E2E_EXECUTABLE', meaning: "the browser's path, for `executablePath` in your own scripts" }],
+    notes: [
+      '`playwright` here comes with acb: install nothing, and do not use `npx`. `playwright cli --help` lists the ' +
+        'other commands, such as `goto`, `fill`, `press`, `eval` and `console`.',
+      'If another agent may be browsing too, put `-s=<a name for your task>` after `cli` in every call. That gives ' +
+        'you a browser of your own.',
+    ],
+  };
+}
