@@ -11,7 +11,7 @@ const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'))
 // esbuild splits only ESM, so the chunks are converted afterwards.
 const { outputFiles } = await build({
   absWorkingDir: root,
-  entryPoints: { acb: 'src/cli/main.ts' },
+  entryPoints: { acb: 'src/cli/main.ts', 'browser-trial': 'providers/e2e/trial.ts' },
   outdir: dist,
   outExtension: { '.js': '.cjs' },
   chunkNames: '[name]-[hash]',

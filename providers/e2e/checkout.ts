@@ -79,7 +79,12 @@ function localVariables(capability: Capability<Settings>, context: Context, use:
     ACB_E2E_EXECUTABLE: executable,
     ...asVariables({ browser: browserOf(settings), 'executable-path': executable }, use),
     ...(needsStandIn && {
-      PLAYWRIGHT_BROWSERS_PATH: writeStandInCache(scratch, { cache, playwright, family: familyOf(settings), executable }),
+      PLAYWRIGHT_BROWSERS_PATH: writeStandInCache(scratch, {
+        cache,
+        playwright,
+        family: familyOf(settings),
+        executable,
+      }),
     }),
   };
 }

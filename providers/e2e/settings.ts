@@ -46,7 +46,9 @@ function remoteProblems(settings: Settings): Problem[] {
   const key = settings.url === undefined ? 'endpoint' : 'url';
   const address = settings[key];
   if (address === undefined) {
-    return [{ key: 'backend', message: 'a remote browser needs `endpoint`', hint: 'Add endpoint = "ws://host:3000/".' }];
+    return [
+      { key: 'backend', message: 'a remote browser needs `endpoint`', hint: 'Add endpoint = "ws://host:3000/".' },
+    ];
   }
   if (key === 'url' && settings.endpoint !== undefined) {
     return [{ key, message: '`url` is another name for `endpoint`', hint: 'Keep one of the two.' }];

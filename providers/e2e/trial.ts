@@ -51,7 +51,9 @@ function reach({ core, family, target }: Request): Promise<Browser> {
   const type = (createRequire(join(core, 'cli.js'))(core) as typeof import('playwright'))[family];
   if ('executablePath' in target) return type.launch(target);
   const options = { headers: target.headers };
-  return target.protocol === 'cdp' ? type.connectOverCDP(target.address, options) : type.connect(target.address, options);
+  return target.protocol === 'cdp'
+    ? type.connectOverCDP(target.address, options)
+    : type.connect(target.address, options);
 }
 
 function classify(error: unknown): Outcome {
