@@ -5,7 +5,7 @@ export default defineConfig({
     include: ['test/**/*.test.js'],
     setupFiles: ['test/support/setup.js'],
     // Real harnesses and browsers are slow to start on a busy machine.
-    testTimeout: 120_000,
+    testTimeout: 300_000,
     hookTimeout: 120_000,
   },
 });

@@ -8,7 +8,7 @@ export function withLoopbackOnly(argv) {
   console.error(
     `${rule}\nWARNING: no network namespace can be made here, so the tests CAN REACH THE NETWORK.\n${rule}`,
   );
-  return argv;
+  return ['env', 'ACB_TEST_OPEN_NETWORK=1', ...argv];
 }
 
 function wrappers() {

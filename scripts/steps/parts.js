@@ -61,9 +61,13 @@ function getHarnesses() {
   if (Object.entries(HARNESSES).every(isCurrent)) return;
   announce('Installing the harnesses');
   mkdirSync(folder, { recursive: true });
-  // These two put their native program in place with an install script.
-  const allowScripts = { '@anthropic-ai/claude-code': true, 'opencode-ai': true };
+  // Two harnesses put their native program in place with an install script. The other scripts build optional addons.
+  const allowScripts = {
+    '@anthropic-ai/claude-code': true,
+    'opencode-ai': true,
+    '@github/keytar': false,
+    'node-pty': false,
+  };
   writeFileSync(join(folder, 'package.json'), JSON.stringify({ private: true, dependencies: HARNESSES, allowScripts }));
-  // Claude Code's package asks for a newer Node than its native program needs.
-  must(npm('install', '--prefix', folder, '--engine-strict=false'), { cwd: folder });
+  must(npm('install', '--prefix', folder), { cwd: folder });
 }

@@ -1,0 +1,90 @@
+// How each real harness is pointed at the scripted model and kept quiet, with no change to the user's own config.
+// `env`, `flags` and `workspace` (a settings file in the working directory) do that; `task` is a headless run's argv,
+// and `permit` the flags that let it use tools unasked.
+
+const KEY = 'made-up-key';
+const quiet = (selectedType) => ({
+  privacy: { usageStatisticsEnabled: false },
+  telemetry: { enabled: false },
+  general: { enableAutoUpdate: false },
+  security: { auth: { selectedType } },
+});
+
+export const HARNESSES = {
+  claude: {
+    env: (url) => ({
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: KEY,
+      ANTHROPIC_MODEL: 'claude-sonnet-4-5',
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      DISABLE_TELEMETRY: '1',
+      DISABLE_AUTOUPDATER: '1',
+      DISABLE_ERROR_REPORTING: '1',
+      // Offers MCP tools directly, not behind a search tool.
+      ENABLE_TOOL_SEARCH: 'false',
+    }),
+    task: (prompt) => ['-p', prompt],
+    // Claude Code refuses to skip permissions as root, so each tool is allowed by name.
+    permit: (servers) => ['--allowedTools', ['Bash', 'Skill', ...servers.map((name) => `mcp__${name}`)].join()],
+  },
+  codex: {
+    env: () => ({ MOCK_API_KEY: KEY }),
+    flags: (url, servers) =>
+      [
+        // Most models in Codex's own catalogue get no ordinary tool list.
+        'model="mock"',
+        'model_provider="mock"',
+        `model_providers.mock={name="mock",base_url="${url}/v1",env_key="MOCK_API_KEY",wire_api="responses"}`,
+        'check_for_update_on_startup=false',
+        'analytics.enabled=false',
+        'feedback.enabled=false',
+        'features.plugins=false',
+        'features.apps=false',
+        // A headless run cancels an MCP call that would need approval.
+        ...servers.map((name) => `mcp_servers.${name}.default_tools_approval_mode="approve"`),
+      ].flatMap((setting) => ['-c', setting]),
+    task: (prompt) => ['exec', '--skip-git-repo-check', prompt],
+    permit: () => ['--sandbox', 'danger-full-access'],
+  },
+  opencode: {
+    env: (url) => ({
+      OPENCODE_DISABLE_AUTOUPDATE: '1',
+      OPENCODE_DISABLE_MODELS_FETCH: '1',
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: '1',
+      OPENCODE_DISABLE_LSP_DOWNLOAD: '1',
+      OPENCODE_DISABLE_SHARE: '1',
+      npm_config_offline: 'true',
+      OPENCODE_CONFIG_CONTENT: JSON.stringify({
+        model: 'mock/mock',
+        enabled_providers: ['mock'],
+        provider: {
+          mock: {
+            npm: '@ai-sdk/openai-compatible',
+            options: { baseURL: `${url}/v1`, apiKey: KEY },
+            models: { mock: {} },
+          },
+        },
+      }),
+    }),
+    task: (prompt) => ['run', '--title', 'check', prompt],
+    permitEnv: { OPENCODE_PERMISSION: JSON.stringify({ bash: 'allow', external_directory: 'allow' }) },
+  },
+  gemini: {
+    env: (url) => ({
+      GOOGLE_GEMINI_BASE_URL: url,
+      GEMINI_API_KEY: KEY,
+      GEMINI_MODEL: 'gemini-2.5-flash',
+      GEMINI_CLI_TRUST_WORKSPACE: 'true',
+    }),
+    workspace: quiet('gemini-api-key'),
+    task: (prompt) => ['-p', prompt],
+    permit: () => ['--yolo'],
+  },
+  qwen: {
+    env: (url) => ({ OPENAI_BASE_URL: `${url}/v1`, OPENAI_API_KEY: KEY, OPENAI_MODEL: 'mock' }),
+    // Without its search tool, Qwen offers MCP tools directly.
+    workspace: { ...quiet('openai'), tools: { exclude: ['tool_search'] } },
+    task: (prompt) => ['-p', prompt],
+    permit: () => ['--yolo'],
+  },
+};

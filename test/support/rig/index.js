@@ -1,0 +1,51 @@
+import { existsSync } from 'node:fs';
+import { networkInterfaces } from 'node:os';
+import { join } from 'node:path';
+import { ROOT } from '../home.js';
+import { HARNESSES } from './harnesses.js';
+import { startModel } from './model.js';
+
+export { startModel } from './model.js';
+export { shell, tool } from './steps.js';
+export const HARNESS_NAMES = Object.keys(HARNESSES);
+
+/** The argv of a stdio MCP server whose one tool is `ping_<label>`. */
+export const pingServer = (label) => [process.execPath, join(ROOT, 'test/support/rig/ping-server.js'), label];
+
+/**
+ * Puts the real harness on the home's PATH, pointed at `model`, for whatever starts it there: a test, or acb. Its
+ * permissions and sandbox stay as the home's config says, except that Codex may call the `servers` named.
+ */
+export function useHarness(home, name, model, servers = []) {
+  refuseOpenNetwork();
+  const { env, flags, workspace } = HARNESSES[name];
+  const program = join(ROOT, '.parts/harnesses/node_modules/.bin', name);
+  if (!existsSync(program)) throw new Error(`${name} is not installed. npm test installs it.`);
+  const variables = Object.entries({ SHELL: '/bin/bash', ...env(model.url) }).map((pair) => pair.join('='));
+  const words = [...variables, program, ...(flags?.(model.url, servers) ?? [])];
+  home.write(join(home.bin, name), `#!/bin/sh\nexec env ${words.map(quote).join(' ')} "$@"\n`, 0o755);
+  if (workspace) home.write(join(home.cwd, `.${name}/settings.json`), JSON.stringify(workspace));
+}
+
+/**
+ * Runs one headless task in a real harness, whose model takes `steps`. Gives the run's result with the `model`.
+ * The shell and the MCP `servers` named run unasked, unless `permissive` is false.
+ */
+export async function runHarness(home, name, steps, { permissive = true, servers = [], args = [], env } = {}) {
+  const { task, permit, permitEnv } = HARNESSES[name];
+  const model = await startModel(steps);
+  useHarness(home, name, model, permissive ? servers : []);
+  const argv = [...task('Run the check.'), ...((permissive && permit?.(servers)) || []), ...args];
+  const result = await home.run(join(home.bin, name), argv, {
+    env: { ...(permissive && permitEnv), ...env },
+    timeout: 240_000,
+  });
+  return Object.assign(result, { model });
+}
+
+function refuseOpenNetwork() {
+  if (Object.keys(networkInterfaces()).join() === 'lo' || process.env.ACB_TEST_OPEN_NETWORK) return;
+  throw new Error('A real harness runs only without a network. Run this file with: npm test -- <file>');
+}
+
+const quote = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
