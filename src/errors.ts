@@ -11,6 +11,8 @@ export interface ErrorExtras {
   readonly retryable?: boolean;
   readonly partial?: PartialResult;
   readonly exitCode?: number;
+  /** The `EROFS`-style code of the system error behind it. */
+  readonly systemCode?: string | undefined;
 }
 
 /** An error that is safe to show: its words hold no secret, and it carries no cause that might. */

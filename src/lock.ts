@@ -28,7 +28,9 @@ export async function withLock<T>(lockPath: string, work: () => T | Promise<T>, 
     await acquire(lockPath, name, patienceMs).catch((error: unknown) => {
       attempt(() => fs.unlinkSync(join(lockPath, `${name}.wait`)));
       if (error instanceof AcbError) throw error;
-      throw new AcbError('FILE_ERROR', `cannot take the lock ${lockPath}: ${reasonOf(error)}`);
+      throw new AcbError('FILE_ERROR', `cannot take the lock ${lockPath}: ${reasonOf(error)}`, {
+        systemCode: systemCode(error),
+      });
     });
     refresher = setInterval(() => attempt(() => fs.utimesSync(held, new Date(), new Date())), REFRESH_MS).unref();
     return await work();

@@ -7,6 +7,12 @@ export interface Manifest {
   readonly capabilities: ReadonlyMap<string, Capability>;
 }
 
+/** Where a manifest was found. */
+export interface Origin extends Pick<Manifest, 'path' | 'trusted'> {
+  /** True when it sits in acb's or the suite's config folder. */
+  readonly inConfig: boolean;
+}
+
 export interface Capability<Settings = unknown> {
   readonly id: string;
   readonly provider: string;

@@ -1,5 +1,5 @@
 import type { Host } from '../host.ts';
-import type { Capability, Keys, Manifest, Problem } from '../manifest/types.ts';
+import type { Capability, Keys, Manifest, Origin, Problem } from '../manifest/types.ts';
 import type { Scope } from '../scope.ts';
 import type { Server } from './adapter.ts';
 
@@ -11,7 +11,7 @@ export interface Provider<Settings = unknown> {
   /** The keys that its tables may hold, beside those that every capability has. */
   readonly keys: Keys;
   /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
-  validate?(capability: Capability<Settings>): Problem[];
+  validate?(capability: Capability<Settings>, origin: Origin): Problem[];
   wiring(capability: Capability<Settings>): Wiring;
   /** Recognises a server that the user wired by hand as this capability. */
   claim?(capability: Capability<Settings>, server: Server): Claim | undefined;
@@ -45,6 +45,8 @@ export interface Wiring {
   readonly usage: Usage;
   /** True when harnesses also get an MCP server, which is `acb exec <id>` with no command. */
   readonly server: boolean;
+  /** The command after `acb exec <id> --` that each harness's permission rules pre-approve. */
+  readonly allowed?: readonly string[] | undefined;
   /** The real tool call that `doctor --live` makes, where a handshake proves nothing. */
   readonly liveCall?: { readonly tool: string; readonly arguments: Readonly<Record<string, unknown>> };
   /** Variables that the server needs from its harness, when they are set there. */

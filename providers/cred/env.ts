@@ -1,0 +1,44 @@
+import * as z from 'zod/mini';
+import { AcbError } from '../../src/errors.ts';
+import type { Host } from '../../src/host.ts';
+import { matching, type SettingsOf, text } from '../../src/manifest/keys.ts';
+import { quoted } from '../../src/manifest/table.ts';
+import type { SecretSource } from './source.ts';
+
+const KEYS = {
+  from_env: matching(/^[A-Za-z_]\w*$/, 'must be the name of a variable, without $, such as "API_TOKEN"'),
+  field: z.optional(text()),
+};
+
+type Settings = SettingsOf<typeof KEYS>;
+
+export const envSource: SecretSource<Settings> = {
+  name: 'env',
+  description: "A variable of acb's own environment",
+  keys: KEYS,
+  fields: (settings) => [fieldOf(settings)],
+  terms: (settings) => ({ consumes: [settings.from_env] }),
+  async probe({ settings }, { host }) {
+    requireVariable(settings, host);
+    return { state: 'ok', detail: `${nameOf(settings)} is set here; not proved: that the harness passes it on` };
+  },
+  read: async ({ settings }, { host }) => ({ [fieldOf(settings)]: requireVariable(settings, host) }),
+};
+
+function fieldOf(settings: Settings): string {
+  return settings.field ?? 'password';
+}
+
+function requireVariable(settings: Settings, host: Host): string {
+  const value = host.env[settings.from_env];
+  if (typeof value === 'string' && value) return value;
+  throw new AcbError('EXEC_ERROR', `${nameOf(settings)} is ${value === '' ? 'empty' : 'not set'}`, {
+    hint: 'Export it in the shell that starts acb or the harness.',
+  });
+}
+
+/** A token pasted into `from_env` can pass for a name, and must not be echoed. */
+function nameOf({ from_env }: Settings): string {
+  const isName = /^[A-Z\d]*_[A-Z\d_]*$/.test(from_env) || quoted(from_env).includes(from_env);
+  return isName ? `$${from_env}` : 'the variable that from_env names';
+}

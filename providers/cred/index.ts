@@ -1,0 +1,77 @@
+import * as z from 'zod/mini';
+import { AcbError } from '../../src/errors.ts';
+import { oneOf } from '../../src/manifest/keys.ts';
+import { valueCheck } from '../../src/manifest/table.ts';
+import type { Capability, Keys, Problem } from '../../src/manifest/types.ts';
+import type { Provider } from '../../src/parity/provider.ts';
+import { CRED_KEYS, type CredSettings, deliveredFields } from './settings.ts';
+import type { SecretSource } from './source.ts';
+import { credUsage } from './usage.ts';
+import { commandProblems, fieldProblems } from './validate.ts';
+
+const DEFAULT_SOURCE = 'vault';
+
+type Cred = Capability<CredSettings>;
+
+/** Credentials. A source says where the values come from; all else is the same for each. */
+export function credProvider(sources: readonly SecretSource[]): Provider<CredSettings> {
+  const names = sources.map((source) => source.name);
+  const valueChecks = new Map(sources.map((source) => [source, valueCheck(source.keys)]));
+  const sourceOf = ({ id, settings }: Cred): SecretSource => {
+    const source = sources[names.indexOf(settings.source ?? DEFAULT_SOURCE)];
+    if (!source) throw new AcbError('INTERNAL_ERROR', `no secret source is registered for ${id}`);
+    return source;
+  };
+  const fieldsOf = (cred: Cred) => deliveredFields(cred.settings, sourceOf(cred).fields(cred.settings));
+  return {
+    name: 'cred',
+    description: 'A credential, lent to one command at a time',
+    keys: {
+      source: names.includes(DEFAULT_SOURCE) ? z.optional(oneOf(names)) : oneOf(names),
+      ...sourceKeys(sources),
+      ...CRED_KEYS,
+    },
+    validate(cred, origin) {
+      const source = sourceOf(cred);
+      const wrongKey = foreignKey(cred.settings, source, sources) ?? valueChecks.get(source)?.(cred.settings);
+      const problems = wrongKey ? [wrongKey] : (source.validate?.(cred) ?? []);
+      if (problems.length > 0) return problems;
+      return [...fieldProblems(cred.settings, source.fields(cred.settings)), ...commandProblems(cred.settings, origin)];
+    },
+    wiring: (cred) => ({
+      usage: credUsage(cred.name, cred.settings, fieldsOf(cred)),
+      server: false,
+      ...(cred.settings.allow && { allowed: cred.settings.trusted_argv }),
+    }),
+    probe: (cred, context) => sourceOf(cred).probe(cred, context),
+    terms: (cred, command) => ({
+      ...sourceOf(cred).terms?.(cred.settings),
+      command: command.length === 0 ? cred.settings.trusted_argv : undefined,
+      trustedArgv: cred.settings.trusted_argv,
+      fields: fieldsOf(cred),
+      defaultNames: !cred.settings.inject && !cred.settings.env_prefix,
+      unmasked: cred.settings.mask === false,
+    }),
+    checkout: async (cred, context) => ({ values: await sourceOf(cred).read(cred, context) }),
+  };
+}
+
+/** Every source's keys, none required. What a key must be is up to the chosen source, so a shared one is left open. */
+function sourceKeys(sources: readonly SecretSource[]): Keys {
+  const keys: Record<string, z.ZodMiniType> = {};
+  for (const [key, schema] of sources.flatMap((source) => Object.entries(source.keys))) {
+    keys[key] = z.optional(Object.hasOwn(keys, key) ? z.unknown() : schema);
+  }
+  return keys;
+}
+
+function foreignKey(settings: CredSettings, source: SecretSource, all: readonly SecretSource[]): Problem | undefined {
+  for (const key in settings) {
+    if (Object.hasOwn(source.keys, key) || Object.hasOwn(CRED_KEYS, key)) continue;
+    const owner = all.find((other) => Object.hasOwn(other.keys, key));
+    if (!owner) continue;
+    const message = `${key} does not apply to the ${source.name} source${settings.source ? '' : ', which is the default'}`;
+    return { key, message, hint: `Set source = "${owner.name}", or remove ${key}.` };
+  }
+  return undefined;
+}

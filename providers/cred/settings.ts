@@ -1,0 +1,32 @@
+import * as z from 'zod/mini';
+import { argv, flag, listOf, matching, type SettingsOf, tableOf, text } from '../../src/manifest/keys.ts';
+import type { Field } from '../../src/parity/provider.ts';
+
+export const VARIABLE = /^[A-Z][A-Z0-9_]{0,63}$/;
+export const VARIABLE_RULE = 'a capital letter, then up to 63 capitals, digits and _';
+
+/** The keys that apply whatever the source. */
+export const CRED_KEYS = {
+  inject: z.optional(
+    tableOf(matching(VARIABLE, `must be a variable's name: ${VARIABLE_RULE}`), '{ password = "PGPASSWORD" }'),
+  ),
+  env_prefix: z.optional(matching(/^[A-Za-z]\w*$/, 'must be a letter, then letters, digits and _, such as "DB"')),
+  trusted_argv: z.optional(argv()),
+  public: z.optional(listOf(text(), '["username"]')),
+  files: z.optional(listOf(text(), '["private_key"]')),
+  mask: z.optional(flag()),
+  allow: z.optional(flag()),
+};
+
+export type CredSettings = SettingsOf<typeof CRED_KEYS> & { readonly source?: string };
+
+/** How each of a source's fields reaches the child. */
+export function deliveredFields(settings: CredSettings, names: readonly string[]): Field[] {
+  const prefix = settings.env_prefix ? `${settings.env_prefix}_` : '';
+  return names.map((name) => ({
+    name,
+    variable: settings.inject?.[name] ?? `${prefix}${name}`.replace(/\W/g, '_').toUpperCase(),
+    isPublic: settings.public?.includes(name) ?? false,
+    asFile: settings.files?.includes(name) ?? false,
+  }));
+}

@@ -1,0 +1,44 @@
+import type { Field, Usage } from '../../src/parity/provider.ts';
+import type { CredSettings } from './settings.ts';
+
+/** What an agent is told about a credential. Where its values come from is left out. */
+export function credUsage(name: string, settings: CredSettings, fields: readonly Field[]): Usage {
+  const masking =
+    settings.mask === false
+      ? 'Output is not masked for this credential: whatever the command prints, you and your transcript get.'
+      : 'A secret in the output is replaced by `[acb:<VARIABLE>]`. The command itself has the real value.';
+  const shared = {
+    summary: `Use when a command needs the ${name} credential. It runs the command with the credential in its environment, without showing it.`,
+    variables: fields.map((field) => ({ name: field.variable, meaning: meaningOf(field) })),
+  };
+  const caution = `Never print a secret, write it to a file, or ask the user for it. ${masking}`;
+  if (settings.trusted_argv) {
+    return {
+      ...shared,
+      examples: [{ purpose: 'Run the one command that this credential allows', command: settings.trusted_argv }],
+      notes: ['Any other command is refused, and so is an added, dropped or changed argument.', caution],
+    };
+  }
+  const { variable, asFile } = fields.find((field) => !field.isPublic) ?? fields[0] ?? { variable: 'VARIABLE' };
+  return {
+    ...shared,
+    examples: [
+      { purpose: 'Run a program that reads the variables itself', command: ['./your-program'] },
+      {
+        purpose: 'Use a variable in a command line',
+        command: ['sh', '-c', `./your-program ${asFile ? '--file' : '--option'} "$${variable}"`],
+      },
+    ],
+    notes: [
+      `The variables exist only inside the command, and acb starts no shell. Your own shell would expand \`$${variable}\` too early, to nothing or to something else, so keep it inside the single quotes of \`sh -c '...'\`. Other users can see a program's arguments: prefer one that reads the variable itself.`,
+      caution,
+    ],
+  };
+}
+
+function meaningOf({ name, isPublic, asFile }: Field): string {
+  const what = asFile
+    ? `the path of a private file that holds the ${name} field while the command runs`
+    : `the ${name} field`;
+  return isPublic ? `${what} (not secret)` : what;
+}

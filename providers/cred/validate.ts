@@ -1,0 +1,46 @@
+import { isAbsolute } from 'node:path';
+import { quoted, suggest } from '../../src/manifest/table.ts';
+import type { Origin, Problem } from '../../src/manifest/types.ts';
+import { type CredSettings, deliveredFields, VARIABLE, VARIABLE_RULE } from './settings.ts';
+
+/** Faults in how a credential's fields are named and delivered. */
+export function fieldProblems(settings: CredSettings, names: readonly string[]): Problem[] {
+  const problems: Problem[] = [];
+  const mentions = { inject: Object.keys(settings.inject ?? {}), public: settings.public, files: settings.files };
+  for (const [key, mentioned] of Object.entries(mentions)) {
+    const stray = mentioned?.find((name) => !names.includes(name));
+    if (stray === undefined) continue;
+    const hint = suggest(stray, names) ?? `Its fields: ${names.map(quoted).join(', ')}.`;
+    problems.push({ key, message: `${key} names a field that this credential does not have`, hint });
+  }
+  const owners = new Map<string, string>();
+  for (const { name, variable } of deliveredFields(settings, names)) {
+    const owner = owners.get(variable);
+    if (!VARIABLE.test(variable)) {
+      const hint = `Name its variable with inject: ${VARIABLE_RULE}.`;
+      problems.push({ message: `the field ${quoted(name)} does not make a valid variable name`, hint });
+    } else if (owner !== undefined) {
+      const message = `the fields ${quoted(owner)} and ${quoted(name)} would go into the same variable`;
+      problems.push({ key: 'inject', message, hint: 'List each field once, and give each its own name with inject.' });
+    }
+    owners.set(variable, name);
+  }
+  return problems;
+}
+
+/** Faults in what a credential lets run. */
+export function commandProblems({ trusted_argv, allow }: CredSettings, origin: Origin): Problem[] {
+  if (trusted_argv && !isAbsolute(trusted_argv[0] ?? '')) {
+    const hint = 'Write the full path, as a word of its own; ~ and variables are not expanded.';
+    return [{ key: 'trusted_argv', message: 'trusted_argv must start with an absolute path', hint }];
+  }
+  if (allow && !trusted_argv) {
+    const hint = 'Add trusted_argv with the one command to pre-approve, or remove allow.';
+    return [{ key: 'allow', message: 'allow needs trusted_argv', hint }];
+  }
+  if (allow && !origin.inConfig) {
+    const hint = "Move the manifest to acb's or the suite's config folder, such as ~/.config/acb, or remove allow.";
+    return [{ key: 'allow', message: 'allow works only in a manifest in your own config folder', hint }];
+  }
+  return [];
+}

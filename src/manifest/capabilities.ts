@@ -1,0 +1,110 @@
+import * as z from 'zod/mini';
+import type { Library } from '../parity/library.ts';
+import type { Provider } from '../parity/provider.ts';
+import { listOf, matching, oneOf, type SettingsOf } from './keys.ts';
+import { isTable, quoted, type Reading, suggest, type Table, unknownKey, valueCheck } from './table.ts';
+import type { Capability, Keys, Problem } from './types.ts';
+
+const COUNT_LIMIT = 5000;
+const ID_LIMIT = 200;
+/** Just under the longest wait that Node's timers can hold. */
+const TIMEOUT_LIMIT = 24 * 86_400;
+const HEADER = 'Start each one with a header such as [capability."cred:name"]';
+
+/** Reads `[capability.*]`, in the file's order. */
+export function readCapabilities(tables: unknown, reading: Reading): Map<string, Capability> {
+  const capabilities = new Map<string, Capability>();
+  if (tables === undefined) return capabilities;
+  if (!isTable(tables)) {
+    reading.refuse(['capability'], { message: 'capability must be a table of ids', hint: `${HEADER}.` });
+  }
+  const ids = Object.keys(tables);
+  if (ids.length > COUNT_LIMIT) {
+    const message = `there are ${ids.length} capabilities, and the limit is ${COUNT_LIMIT}`;
+    reading.refuse(['capability'], { key: ids[COUNT_LIMIT], message, hint: 'Split the manifest.' });
+  }
+  const checks = new Map<Provider, (table: Table) => Problem | undefined>();
+  const shims = new Map<string, string>();
+  for (const id of ids) {
+    const refuse: (problem: Problem) => never = (problem) =>
+      reading.refuse(['capability', id], { ...problem, message: `${id.slice(0, ID_LIMIT)}: ${problem.message}` });
+    const table = tables[id];
+    const provider = providerOfId(id, reading);
+    if (!isTable(table)) refuse({ message: 'it must be a table', hint: `${HEADER}, in single brackets.` });
+    if (!checks.has(provider)) checks.set(provider, tableCheck(provider, reading.library));
+    const wrongKey = checks.get(provider)?.(table);
+    if (wrongKey) refuse(wrongKey);
+    const capability = asCapability(id, provider, table);
+    const problem = provider.validate?.(capability, reading.origin)[0];
+    if (problem) refuse(problem);
+    // A skill is a folder, and some file systems ignore case.
+    const rival = shims.get(capability.shim.toLowerCase());
+    if (rival) {
+      const message = `its skill would have the same name as that of ${rival}`;
+      refuse({ key: 'shim', message, hint: 'Give one of them a shim of its own.' });
+    }
+    shims.set(capability.shim.toLowerCase(), id);
+    capabilities.set(id, capability);
+  }
+  return capabilities;
+}
+
+/** The keys that every capability has. */
+export function commonKeys(library: Library, provider: Provider) {
+  const error = `must be a number of seconds, above 0 and at most ${TIMEOUT_LIMIT}, without quotes`;
+  return {
+    provider: z.optional(z.literal(provider.name, { error: `must be "${provider.name}", as in the id, or left out` })),
+    harnesses: listOf(oneOf([...library.adapters.keys()]), '["claude", "codex"]'),
+    description: z.optional(matching(/^[\P{Cc}\t\r\n]{0,1024}$/u, 'must be text in quotes, up to 1024 characters')),
+    shim: z.optional(matching(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be a name of up to 64 letters, digits, - and _')),
+    timeout_seconds: z.optional(z.number({ error }).check(z.gt(0, { error }), z.lte(TIMEOUT_LIMIT, { error }))),
+  };
+}
+
+function providerOfId(id: string, reading: Reading): Provider {
+  const refuse: (message: string, hint: string) => never = (message, hint) =>
+    reading.refuse(['capability', id], { message: `the id ${quoted(id)} ${message}`, hint });
+  const colon = id.indexOf(':');
+  if (colon < 1 || colon === id.length - 1) refuse('is not of the form <provider>:<name>', `${HEADER}.`);
+  if (id.length > ID_LIMIT) refuse(`is longer than ${ID_LIMIT} characters`, 'Shorten it.');
+  if (/[/\\]|\.\./.test(id)) refuse('holds /, \\ or ..', 'Use - instead.');
+  if (/\p{C}|:\s|\s$/u.test(id)) refuse('holds stray white space or an invisible character', 'Type it again.');
+  const prefix = id.slice(0, colon);
+  const provider = reading.library.providers.get(prefix);
+  if (provider) return provider;
+  const names = [...reading.library.providers.keys()];
+  return refuse('names an unknown provider', suggest(prefix, names) ?? `Start it with one of: ${names.join(', ')}.`);
+}
+
+function tableCheck(provider: Provider, library: Library): (table: Table) => Problem | undefined {
+  const keys: Keys = { ...commonKeys(library, provider), ...provider.keys };
+  const wrongValue = valueCheck(keys);
+  return (table) => {
+    const unknown = unknownKey(table, keys);
+    if (!unknown) return wrongValue(table);
+    const { key = '' } = unknown;
+    const owner = [...library.providers.values()].find((other) => Object.hasOwn(other.keys, key));
+    if (!owner) return unknown;
+    const hint = `It is a key of ${owner.name} capabilities. ${unknown.hint}`;
+    return { key, message: `${key} does not apply to ${provider.name} capabilities`, hint };
+  };
+}
+
+function asCapability(id: string, provider: Provider, table: Table): Capability {
+  const common = table as SettingsOf<ReturnType<typeof commonKeys>>;
+  return {
+    id,
+    provider: provider.name,
+    name: id.slice(provider.name.length + 1),
+    harnesses: [...new Set(common.harnesses)],
+    description: common.description?.replace(/\s+/g, ' ').trim() || undefined,
+    shim: common.shim ?? defaultShim(id),
+    timeoutSeconds: common.timeout_seconds,
+    settings: table,
+  };
+}
+
+function defaultShim(id: string): string {
+  const dashed = id.toLowerCase().replace(/[^a-z0-9]+/g, '-');
+  return dashed.slice(0, 64).replace(/-$/, '');
+}

@@ -1,0 +1,58 @@
+import { AcbError } from '../errors.ts';
+import { MIB, readText } from '../files.ts';
+import type { Host } from '../host.ts';
+import { nearestName } from '../nearest.ts';
+import type { Library } from '../parity/library.ts';
+import { locateManifest, manifestPlaces } from './locate.ts';
+import { parseManifest } from './parse.ts';
+import type { Capability, Manifest } from './types.ts';
+
+export { parseManifest };
+
+const SIZE_LIMIT = 4 * MIB;
+const IDS_SHOWN = 8;
+
+/** The manifest in use, validated whole. `flag` is the value of `-m`. */
+export function loadManifest(host: Host, library: Library, flag?: string): Manifest {
+  const origin = locateManifest(host, flag);
+  if (origin) return parseManifest(readManifestText(origin.path), library, origin);
+  throw new AcbError('MANIFEST_ERROR', `no manifest was found; looked for ${manifestPlaces(host).join(', ')}`, {
+    hint: 'Run `acb init` to draft one, or name yours with -m or $ACB_MANIFEST.',
+  });
+}
+
+/** The path of the manifest in use, or undefined when there is none. A named one that is missing is an error. */
+export function findManifest(host: Host, flag?: string): string | undefined {
+  return locateManifest(host, flag)?.path;
+}
+
+export function readManifestText(path: string): string {
+  try {
+    const text = readText(path, SIZE_LIMIT);
+    if (text !== undefined) return text;
+  } catch (error) {
+    throw error instanceof AcbError ? new AcbError('MANIFEST_ERROR', error.message, error.extras) : error;
+  }
+  throw new AcbError('MANIFEST_ERROR', `cannot read ${path}: no such file`, {
+    hint: 'If it is a link, check where it points.',
+  });
+}
+
+export function capabilityOf(manifest: Manifest, id: string): Capability {
+  const capability = manifest.capabilities.get(id);
+  if (capability) return capability;
+  throw new AcbError('UNKNOWN_CAPABILITY', `${manifest.path} has no capability ${JSON.stringify(id)}`, {
+    hint: suggestion(manifest, id),
+  });
+}
+
+function suggestion({ capabilities }: Manifest, typed: string): string {
+  const ids = [...capabilities.keys()];
+  const bare = typed.slice(typed.indexOf(':') + 1);
+  const namesake = [...capabilities.values()].find(({ name, shim }) => name === bare || shim === typed);
+  const nearest = namesake?.id ?? nearestName(typed, ids);
+  if (nearest) return `Did you mean ${nearest}?`;
+  if (ids.length === 0) return 'It declares none.';
+  const more = ids.length > IDS_SHOWN ? ` and ${ids.length - IDS_SHOWN} more` : '';
+  return `It declares ${ids.slice(0, IDS_SHOWN).join(', ')}${more}.`;
+}

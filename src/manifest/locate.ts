@@ -1,0 +1,51 @@
+import { lstatSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { AcbError, systemCode } from '../errors.ts';
+import { realPath } from '../files.ts';
+import type { Host } from '../host.ts';
+import { absolutePath, acbConfigFolder, suiteFolder } from '../places.ts';
+import type { Origin } from './types.ts';
+
+const FILE = 'capabilities.toml';
+
+/** Follows the lookup chain: `-m`, `$ACB_MANIFEST`, then each of `manifestPlaces`. */
+export function locateManifest(host: Host, flag?: string): Origin | undefined {
+  // `-m "$UNSET"` must not quietly mean some other manifest.
+  if (flag === '') throw new AcbError('MANIFEST_ERROR', '-m was given an empty path', { hint: 'Name a file.' });
+  const named = flag ?? host.env.ACB_MANIFEST;
+  if (named) return namedOrigin(host, absolutePath(host, named), flag ? '-m' : '$ACB_MANIFEST');
+  const path = manifestPlaces(host).find(isTaken);
+  if (!path) return undefined;
+  const inConfig = configPlaces(host).includes(path);
+  return { path, trusted: inConfig, inConfig };
+}
+
+/** Where a manifest that nobody named is looked for, in order. */
+export function manifestPlaces(host: Host): string[] {
+  return [...new Set([...configPlaces(host), join(host.cwd, FILE)])];
+}
+
+function namedOrigin(host: Host, path: string, namer: string): Origin {
+  if (!isTaken(path)) {
+    throw new AcbError('MANIFEST_ERROR', `the manifest ${path}, named by ${namer}, does not exist`, {
+      hint: `Correct ${namer}, or go without it to look in the usual places.`,
+    });
+  }
+  const inConfig = configPlaces(host).some(
+    (place) => realPath(dirname(place)) === realPath(dirname(path)) || realPath(place) === realPath(path),
+  );
+  return { path, trusted: true, inConfig };
+}
+
+function configPlaces(host: Host): string[] {
+  return [join(suiteFolder(host), FILE), join(acbConfigFolder(host), FILE)];
+}
+
+/** A dangling link or an unreadable file counts: passing over it would put another manifest in force. */
+function isTaken(path: string): boolean {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
+  } catch (error) {
+    return systemCode(error) !== 'ENOTDIR';
+  }
+}

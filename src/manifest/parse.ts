@@ -1,0 +1,36 @@
+import { AcbError } from '../errors.ts';
+import type { Library } from '../parity/library.ts';
+import { readCapabilities } from './capabilities.ts';
+import { lineOf } from './lines.ts';
+import { parseToml } from './syntax.ts';
+import { isTable, quoted, type Reading, suggest } from './table.ts';
+import type { Manifest, Origin } from './types.ts';
+
+/** A new top-level table is a name here, a reader like `readCapabilities`, and a field of `Manifest`. */
+const TABLES = ['capability'];
+
+/** Validates the whole text. The first fault is a `MANIFEST_ERROR` with file and line. */
+export function parseManifest(text: string, library: Library, origin: Origin): Manifest {
+  const document = parseToml(text, origin.path);
+  const reading: Reading = {
+    library,
+    origin,
+    refuse(table, { key, message, hint }) {
+      const line = lineOf(text, key === undefined ? table : [...table, key]);
+      throw new AcbError('MANIFEST_ERROR', `${origin.path}:${line}: ${message}`, { hint });
+    },
+  };
+  for (const [key, value] of Object.entries(document)) {
+    if (!TABLES.includes(key)) reading.refuse([key], strayName(key, value));
+  }
+  return { path: origin.path, trusted: origin.trusted, capabilities: readCapabilities(document.capability, reading) };
+}
+
+function strayName(key: string, value: unknown) {
+  const header = 'under a header such as [capability."cred:name"]';
+  if (!isTable(value) && !(Array.isArray(value) && isTable(value[0]))) {
+    return { message: `the key ${quoted(key)} stands outside any table`, hint: `Put it ${header}.` };
+  }
+  const meant = suggest(key.replace(/ies$/, 'y'), TABLES);
+  return { message: `unknown table ${quoted(key)}`, hint: meant ?? `A capability goes ${header}.` };
+}

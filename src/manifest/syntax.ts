@@ -1,0 +1,60 @@
+import { parse, TomlError } from 'smol-toml';
+import { AcbError } from '../errors.ts';
+import type { Table } from './table.ts';
+
+const NESTING_LIMIT = 16;
+/** A key of very many dotted parts nests without a bracket, and would cost seconds to parse. */
+const DEEP_KEY = new RegExp(
+  String.raw`^[ \t[]*(?:(?:[\w-]+|"[^"\n]*"|'[^'\n]*')[ \t]*\.[ \t]*){${NESTING_LIMIT}}`,
+  'm',
+);
+
+/** Slips that people make, each told by the look of the line that the parser stopped at. The first match speaks. */
+const SLIPS: readonly (readonly [RegExp, string])[] = [
+  [/^(<{7}|={7}|>{7})/, 'Finish the merge: this line is a conflict marker.'],
+  [/^[^"'#]*[“”‘’„]|^[^#]*[=,[]\s*[“”‘’„]|[”’][\s,\]]*$/, 'Replace the curly quotes with straight ones (").'],
+  [
+    /^[^"'#]*[\u00a0\u2000-\u200f\u202f\u2060\u3000\ufeff]/,
+    'Retype the line: it holds an invisible or no-break space.',
+  ],
+  [/\r./, 'Save the file with LF or CRLF line ends.'],
+  [/^\s*\[[^"'\]]*:/, 'Put the id in quotes: [capability."cred:name"].'],
+  [/^\s*(\/\/|;)/, 'A comment starts with #.'],
+  [/^\s*(```|---|\{)/, 'A manifest is plain TOML: [headers] and key = value lines.'],
+  [/^\s*[\w-]+\s*:/, 'Write key = value, with = in place of the colon.'],
+  [/=\s*(True|False|TRUE|FALSE|yes|no|on|off)\s*(#|$)/, 'Write true or false, in lower case.'],
+  [
+    /"[^"]*\\[^"\\]/,
+    "In double quotes a backslash starts an escape. Put a Windows path in single quotes: 'C:\\tools'.",
+  ],
+  [/^[^"'#]*("[^"]*"[^"'#]*)*"[^"]*$/, 'Close the quotes.'],
+  [/^[^=]*=\s*(#|$)/, 'Give the key a value, or remove the line.'],
+  [/^[^=]*=[\s[]*(?!true\b|false\b)[A-Za-z/~$.]/, 'Put text in quotes: key = "text".'],
+  [/["']\s+["']/, 'Put a comma between the items.'],
+];
+
+/** The parser's own message quotes the lines around a fault, so only its first line, the reason, is kept. */
+export function parseToml(text: string, path: string): Table {
+  const tooDeep = (line: number) =>
+    new AcbError('MANIFEST_ERROR', `${path}:${line}: it is nested deeper than the limit of ${NESTING_LIMIT} levels`);
+  const deepKey = DEEP_KEY.exec(text);
+  if (deepKey) throw tooDeep(text.slice(0, deepKey.index).split('\n').length);
+  try {
+    return parse(text, { maxDepth: NESTING_LIMIT, unsafeKeyBehaviour: 'throw' });
+  } catch (error) {
+    if (!(error instanceof TomlError)) throw error;
+    const reason = /^Invalid TOML document: (.*)/.exec(error.message)?.[1] ?? 'it does not parse';
+    if (reason.includes('nested')) throw tooDeep(error.line);
+    const line = text.split(/\r?\n/, error.line).pop() ?? '';
+    throw new AcbError('MANIFEST_ERROR', `${path}:${error.line}:${error.column}: not valid TOML: ${reason}`, {
+      hint: likelyFix(reason, line.slice(0, 1000)),
+    });
+  }
+}
+
+function likelyFix(reason: string, line: string): string {
+  if (reason.includes('redefine')) return 'This id or key is already defined above. Remove or rename one of the two.';
+  if (reason.includes('unsafe')) return 'Use another name: __proto__ and constructor cannot be keys.';
+  const slip = SLIPS.find(([look]) => look.test(line));
+  return slip?.[1] ?? 'Look for a missing quote, comma or bracket on this line or the one before.';
+}

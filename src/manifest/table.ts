@@ -1,0 +1,71 @@
+import * as z from 'zod/mini';
+import { nearestName } from '../nearest.ts';
+import type { Library } from '../parity/library.ts';
+import type { Keys, Origin, Problem } from './types.ts';
+
+export type Table = Readonly<Record<string, unknown>>;
+
+/** What the reader of a top-level table is given. */
+export interface Reading {
+  readonly library: Library;
+  readonly origin: Origin;
+  /** Throws the problem, with the line of its key in the table at this path. */
+  refuse(table: readonly string[], problem: Problem): never;
+}
+
+export function isTable(value: unknown): value is Table {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
+}
+
+/** The first key that `keys` does not have, with the name that was likely meant. */
+export function unknownKey(table: Table, keys: Keys): Problem | undefined {
+  const key = Object.keys(table).find((name) => !Object.hasOwn(keys, name));
+  if (key === undefined) return undefined;
+  const names = Object.keys(keys);
+  return { key, message: `unknown key ${quoted(key)}`, hint: suggest(key, names) ?? `The keys: ${names.join(', ')}.` };
+}
+
+/** Makes the check for a value of the wrong kind or a missing key. Values stay as written: no default is filled in. */
+export function valueCheck(keys: Keys): (table: Table) => Problem | undefined {
+  const required = Object.entries(keys).flatMap(([key, schema]) => (z.safeParse(schema, undefined).success ? [] : key));
+  const check = (key: string, value: unknown): Problem | undefined => {
+    const schema = Object.hasOwn(keys, key) ? keys[key] : undefined;
+    const issue = schema && z.safeParse(schema, value).error?.issues[0];
+    if (!issue) return undefined;
+    if (value === undefined) return { message: `${key} is missing`, hint: `It ${issue.message}.` };
+    const item = issue.path[0];
+    const part =
+      item === undefined ? '' : typeof item === 'number' ? ` (item ${item + 1})` : ` (${quoted(String(item))})`;
+    return { key, message: `${key}${part} ${issue.message}`, hint: valueHint(issue, value) };
+  };
+  return (table) => {
+    for (const key in table) {
+      const problem = check(key, table[key]);
+      if (problem) return problem;
+    }
+    const missing = required.find((key) => table[key] === undefined);
+    return missing === undefined ? undefined : check(missing, undefined);
+  };
+}
+
+/** "Did you mean", for a slip of the finger or a name cut short. */
+export function suggest(typed: string, names: readonly string[]): string | undefined {
+  const start = typed.toLowerCase().replaceAll('-', '_');
+  const meant = nearestName(typed, names) ?? names.find((name) => start.length > 2 && name.startsWith(start));
+  return meant === undefined ? undefined : `Did you mean ${meant}?`;
+}
+
+/** A key for a message. A pasted token can parse as a key, so only what looks like a name is shown. */
+export function quoted(key: string): string {
+  const looksRandom = key.length > 16 && /\d/.test(key) && !/^[a-z\d]+:/.test(key);
+  return key.length > 64 || looksRandom ? '(name withheld)' : JSON.stringify(key);
+}
+
+function valueHint(issue: z.core.$ZodIssue, value: unknown): string | undefined {
+  const given = issue.path.reduce<unknown>((inner, step) => (inner as Record<PropertyKey, unknown>)?.[step], value);
+  if (typeof given !== 'string') return undefined;
+  if (issue.code === 'invalid_value') return suggest(given.trim(), issue.values.map(String));
+  if (issue.code === 'invalid_type' && issue.expected === 'array')
+    return 'Put [ ] around it, with each item in quotes.';
+  return given === given.trim() ? undefined : 'Remove the white space at its start or end.';
+}

@@ -1,0 +1,44 @@
+import { createHash } from 'node:crypto';
+
+export type Result = 'started' | 'applied' | 'failed' | 'skipped' | 'refused';
+
+/** One line of the log. The lines of the Python broker end at `purpose`. */
+export interface Event {
+  readonly ts: string;
+  readonly agent: string;
+  readonly capability: string;
+  readonly harness: string;
+  readonly action: string;
+  readonly target: string;
+  readonly summary: string;
+  readonly result: string;
+  readonly detail: string;
+  readonly purpose: string;
+  readonly v?: number;
+  readonly event_id?: string;
+  readonly invocation_id?: string;
+  readonly run_id?: string | undefined;
+  /** The hash of the line before; null on the first. */
+  readonly prev?: string | null;
+  /** After lines that are outside the chain: the hash of the last line inside it, which nothing else would cover. */
+  readonly anchor?: string | undefined;
+}
+
+/** SHA-256 of a line's bytes, without its line end. */
+export function hashLine(line: Buffer | string): string {
+  return createHash('sha256').update(line).digest('hex');
+}
+
+/** Undefined for a line that is no event, such as a torn one. */
+export function parseEvent(line: Buffer): Event | undefined {
+  try {
+    const event = JSON.parse(line.toString());
+    return typeof event?.ts === 'string' ? event : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function isChained(event: Event | undefined): boolean {
+  return event?.prev !== undefined;
+}

@@ -1,0 +1,109 @@
+import { randomUUID } from 'node:crypto';
+import { AcbError, reasonOf, systemCode } from '../errors.ts';
+import type { Host } from '../host.ts';
+import { stateFolder } from '../places.ts';
+import { appendEvents } from './append.ts';
+import type { Event, Result } from './event.ts';
+import { livePath } from './store.ts';
+
+const TEXT_LIMIT = 4096;
+
+/** What is about to be done. No field may hold a secret, or a command's arguments. */
+export interface Act {
+  readonly action: string;
+  readonly capability: string;
+  /** The harness that it is done to or for. Default: the one caller, else `local`. */
+  readonly harness?: string | undefined;
+  readonly target: string;
+  readonly summary: string;
+  readonly purpose?: string | undefined;
+  readonly detail?: string | undefined;
+  readonly callers: readonly { readonly name: string }[];
+}
+
+export type Outcome = Exclude<Result, 'started'>;
+
+export interface StartedAct {
+  /** 32 hex digits, shared by the acts that were started together. */
+  readonly invocationId: string;
+  /** Records how it ended, or throws a `PROVENANCE_ERROR`. Calls made in one tick share one append. */
+  finish(result: Outcome, detail?: string): Promise<void>;
+}
+
+type Entry = readonly [act: Act, result: Result, detail: string | undefined];
+
+/** Records `started`. When that fails it throws a `PROVENANCE_ERROR`, and the act must not be done. */
+export async function startAct(host: Host, act: Act): Promise<StartedAct> {
+  return (await startActs(host, [act]))[0] as StartedAct;
+}
+
+/** Like `startAct`, for many acts under one lock and one invocation id. */
+export async function startActs(host: Host, acts: readonly Act[]): Promise<StartedAct[]> {
+  if (acts.length === 0) return [];
+  const invocationId = newInvocationId();
+  const starts = acts.map((act): Entry => [act, 'started', act.detail]);
+  await record(host, invocationId, starts, 'refusing to act without a record');
+  const endings: Entry[] = [];
+  let written = Promise.resolve();
+  const flush = () => record(host, invocationId, endings.splice(0), 'the outcome was not recorded');
+  return acts.map((act) => ({
+    invocationId,
+    finish(result, detail) {
+      if (endings.push([act, result, detail]) === 1) written = written.then(flush, flush);
+      return written;
+    },
+  }));
+}
+
+/** Records `refused`, and says whether it could. It never throws: the refusal is what the user needs to hear. */
+export function recordRefusal(host: Host, acts: Act | readonly Act[], detail?: string): Promise<boolean> {
+  const entries = [acts].flat().map((act): Entry => [act, 'refused', detail ?? act.detail]);
+  return record(host, newInvocationId(), entries, 'the refusal was not recorded').then(
+    () => true,
+    () => false,
+  );
+}
+
+async function record(host: Host, invocationId: string, entries: readonly Entry[], effect: string): Promise<void> {
+  if (entries.length === 0) return;
+  const folder = stateFolder(host);
+  try {
+    await appendEvents(folder, () => entries.map((entry) => asEvent(host, invocationId, entry)));
+  } catch (error) {
+    const extras = error instanceof AcbError ? error.extras : { systemCode: systemCode(error) };
+    const reason = reasonOf(extras.systemCode ? { code: extras.systemCode } : error);
+    throw new AcbError('PROVENANCE_ERROR', `${effect}: cannot write ${livePath(folder)}: ${reason}`, {
+      hint: `Make ${folder} a writable folder with room to spare, or set ACB_STATE_DIR to one.`,
+      ...extras,
+    });
+  }
+}
+
+function asEvent(host: Host, invocationId: string, [act, result, detail]: Entry): Event {
+  const { ACB_AGENT, ACB_RUN_ID, USER, USERNAME, LOGNAME } = host.env;
+  const callers = act.callers.map((caller) => caller.name);
+  return {
+    ts: host.now().toISOString(),
+    agent: bounded(ACB_AGENT || callers.join('+') || USER || USERNAME || LOGNAME || 'unknown'),
+    capability: bounded(act.capability),
+    harness: bounded(act.harness || (callers.length === 1 && callers[0]) || 'local'),
+    action: act.action,
+    target: bounded(act.target),
+    summary: bounded(act.summary),
+    result,
+    detail: bounded(detail ?? ''),
+    purpose: bounded(act.purpose ?? ''),
+    v: 1,
+    event_id: randomUUID(),
+    invocation_id: invocationId,
+    run_id: ACB_RUN_ID ? bounded(ACB_RUN_ID) : undefined,
+  };
+}
+
+function bounded(text: string): string {
+  return text.length > TEXT_LIMIT ? `${text.slice(0, TEXT_LIMIT - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
+}
+
+function newInvocationId(): string {
+  return randomUUID().replaceAll('-', '');
+}

@@ -1,0 +1,88 @@
+// The log's files. It is a row of numbered segments: the newest is provenance.jsonl, and gets its number when it is full.
+import { readdirSync, readSync } from 'node:fs';
+import { join } from 'node:path';
+import { systemCode } from '../errors.ts';
+import { MIB, readBytes } from '../files.ts';
+import { hashLine } from './event.ts';
+
+const NEWLINE = 0x0a;
+
+/** The end of a line. It is plain data, and stays valid across rotation. */
+export interface Position {
+  readonly segment: number;
+  readonly offset: number;
+  /** The hash of the line that ends there; null before the first. */
+  readonly hash: string | null;
+}
+
+export const livePath = (folder: string) => join(folder, 'provenance.jsonl');
+export const headPath = (folder: string) => join(folder, 'provenance.head');
+
+export function segmentPath(folder: string, segment: number): string {
+  return join(folder, `provenance.${String(segment).padStart(6, '0')}.jsonl`);
+}
+
+/** The numbers of the full segments, oldest first. */
+export function fullSegments(folder: string): number[] {
+  try {
+    const numbers = readdirSync(folder).flatMap((name) => /^provenance\.(\d{6})\.jsonl$/.exec(name)?.[1] ?? []);
+    return numbers.map(Number).sort((a, b) => a - b);
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT') return [];
+    throw error;
+  }
+}
+
+/** Where the last writer left the log; undefined when the head is missing or damaged. */
+export function readHead(folder: string): Position | undefined {
+  const bytes = readBytes(headPath(folder), MIB);
+  try {
+    const { segment, offset, hash } = JSON.parse(String(bytes));
+    const counts = [segment - 1, offset].every((count) => Number.isSafeInteger(count) && count >= 0);
+    return counts && (hash === null || typeof hash === 'string') ? { segment, offset, hash } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether the line that a position was taken after still ends there. */
+export function holdsPosition(fd: number, { offset, hash }: Position): boolean {
+  if (offset === 0 || hash === null) return true;
+  const line = lineBefore(fd, offset);
+  return line !== undefined && hashLine(line.bytes) === hash;
+}
+
+/** The line that ends at an offset, read backwards; undefined when the file is empty or shorter than that. */
+export function lineBefore(fd: number, end: number): { bytes: Buffer; closed: boolean } | undefined {
+  for (let length = Math.min(end, 4096); length > 0; length = Math.min(end, length * 4)) {
+    const tail = Buffer.allocUnsafe(length);
+    if (readSync(fd, tail, 0, length, end - length) < length) break;
+    const closed = tail[length - 1] === NEWLINE;
+    const body = closed ? tail.subarray(0, -1) : tail;
+    const start = body.lastIndexOf(NEWLINE) + 1;
+    if (start > 0 || length === end) return { bytes: body.subarray(start), closed };
+  }
+  return undefined;
+}
+
+/** The lines from an offset on, each with the offset of its end. The last may lack its line end. */
+export function* linesFrom(fd: number, offset: number): Generator<{ bytes: Buffer; end: number }> {
+  let parts: Buffer[] = [];
+  for (let position = offset; ; ) {
+    const buffer = Buffer.allocUnsafe(256 * 1024);
+    const chunk = buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, position));
+    if (chunk.length === 0) {
+      if (parts.length > 0) yield { bytes: Buffer.concat(parts), end: position };
+      return;
+    }
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      const last = chunk.subarray(start, end);
+      yield { bytes: parts.length > 0 ? Buffer.concat([...parts, last]) : last, end: position + end + 1 };
+      parts = [];
+      start = end + 1;
+    }
+    if (start < chunk.length) parts.push(chunk.subarray(start));
+    position += chunk.length;
+  }
+}
