@@ -1,0 +1,71 @@
+// Go's rules, as Vault's CLI has them. proxy-from-env knows no CIDR range, proxies loopback, and reads process.env.
+import { BlockList, isIP } from 'node:net';
+import { urlOf } from './settings.ts';
+import type { Variables } from './variables.ts';
+
+/** A proxy's address may hold a password, so only its host is ever shown. */
+export interface Proxies {
+  /** Vault's own setting, which holds for every address. */
+  readonly always?: string | undefined;
+  readonly http?: string | undefined;
+  readonly https?: string | undefined;
+  readonly except?: string | undefined;
+}
+
+export function proxiesOf(variables: Variables): Proxies {
+  const first = (...names: string[]) => names.map(variables.get).find(Boolean);
+  const own = ['VAULT_PROXY_ADDR', 'VAULT_HTTP_PROXY'].find(variables.get);
+  return {
+    always: own && urlOf(variables, own, withScheme(variables.get(own) ?? ''), 'http://proxy.example.com:3128').href,
+    http: first('HTTP_PROXY', 'http_proxy'),
+    https: first('HTTPS_PROXY', 'https_proxy'),
+    except: first('NO_PROXY', 'no_proxy'),
+  };
+}
+
+/** The address of the proxy that a request goes through, if any. */
+export function proxyFor(url: URL, proxies: Proxies): string | undefined {
+  if (proxies.always) return proxies.always;
+  const proxy = url.protocol === 'https:' ? proxies.https : proxies.http;
+  if (!proxy || isLoopback(url)) return undefined;
+  const exceptions = (proxies.except ?? '').toLowerCase().split(',');
+  return exceptions.some((entry) => covers(entry.trim(), url)) ? undefined : withScheme(proxy);
+}
+
+export function isLoopback(url: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|::1)$/.test(hostOf(url));
+}
+
+/** Without the brackets of an IPv6 address. */
+export function hostOf(url: URL): string {
+  return url.hostname.replace(/^\[|\]$/g, '');
+}
+
+export function portOf(url: URL): string {
+  return url.port || (url.protocol === 'https:' ? '443' : '80');
+}
+
+function withScheme(address: string): string {
+  return address.includes('://') ? address : `http://${address}`;
+}
+
+function covers(entry: string, url: URL): boolean {
+  if (entry === '*') return true;
+  const host = hostOf(url);
+  const [, network, bits] = /^(.+)\/(\d+)$/.exec(entry) ?? [];
+  if (network) return inRange(host, network, Number(bits));
+  const [, name = entry, port] = isIP(entry) ? [] : (/^\[?(.*?)\]?(?::(\d+))?$/.exec(entry) ?? []);
+  if (!name || (port && port !== portOf(url))) return false;
+  if (isIP(name) || isIP(host)) return name === host;
+  const domain = name.replace(/^\*\./, '.');
+  return domain.startsWith('.') ? host.endsWith(domain) : host === domain || host.endsWith(`.${domain}`);
+}
+
+function inRange(host: string, network: string, bits: number): boolean {
+  const version = isIP(network);
+  if (!version || isIP(host) !== version || bits > (version === 4 ? 32 : 128)) return false;
+  const family = version === 4 ? 'ipv4' : 'ipv6';
+  const range = new BlockList();
+  range.addSubnet(network, bits, family);
+  return range.check(host, family);
+}

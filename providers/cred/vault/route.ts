@@ -1,0 +1,85 @@
+import http, { type Agent, type ClientRequest, type RequestOptions } from 'node:http';
+import { isIP, type Socket } from 'node:net';
+import { unescape as decode } from 'node:querystring';
+import { AcbError } from '../../../src/errors.ts';
+import type { Connection, Tls } from './connection.ts';
+import { hostOf, portOf, proxyFor } from './proxy.ts';
+
+/** The way to one origin: direct or through a proxy, on a connection that is kept alive. */
+export interface Route {
+  readonly agent: Agent;
+  readonly proxy: URL | undefined;
+  start(url: URL, method: string): ClientRequest;
+}
+
+const KEPT_ALIVE = { keepAlive: true, maxSockets: 1 };
+
+/** `closed` ends a tunnel that is still being dug. */
+export async function routeTo(origin: URL, { proxies, tls }: Connection, closed: AbortSignal): Promise<Route> {
+  const proxy = parseProxy(proxyFor(origin, proxies));
+  if (proxy && origin.protocol === 'http:') return forwarded(proxy, tls);
+  const { Agent, request } = await moduleFor(origin);
+  const agent = new Agent({ ...KEPT_ALIVE, ...tls });
+  if (proxy) Object.assign(agent, { createConnection: await tunneller(origin, proxy, tls, closed) });
+  return { agent, proxy, start: (url, method) => request(url, { method, agent }) };
+}
+
+async function moduleFor(url: URL): Promise<typeof import('node:https')> {
+  return url.protocol === 'https:' ? import('node:https') : (http as never);
+}
+
+function parseProxy(address: string | undefined): URL | undefined {
+  if (!address) return undefined;
+  if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address);
+  throw new AcbError('VAULT_IDENTITY', 'the proxy for Vault is not an http or https address', {
+    hint: "Correct HTTPS_PROXY or HTTP_PROXY, or add Vault's host to NO_PROXY.",
+  });
+}
+
+async function forwarded(proxy: URL, tls: Tls): Promise<Route> {
+  const { Agent, request } = await moduleFor(proxy);
+  const agent = new Agent(KEPT_ALIVE);
+  const start = (url: URL, method: string) =>
+    addressed(request({ ...reach(proxy, tls), method, agent, path: url.href }), url.host, proxy);
+  return { agent, proxy, start };
+}
+
+async function tunneller(origin: URL, proxy: URL, tls: Tls, signal: AbortSignal) {
+  const [{ request }, { connect }] = await Promise.all([moduleFor(proxy), import('node:tls')]);
+  const [host, path] = [hostOf(origin), `${origin.hostname}:${portOf(origin)}`];
+  const servername = tls.servername ?? (isIP(host) ? undefined : host);
+  return (_: unknown, done: (error: unknown, socket?: Socket) => void) => {
+    addressed(request({ ...reach(proxy, tls), method: 'CONNECT', path, agent: false, signal }), path, proxy)
+      .on('error', done)
+      .on('connect', ({ statusCode }, socket) => {
+        try {
+          if (statusCode !== 200) throw tunnelRefused(proxy, path, statusCode);
+          done(null, connect({ ...tls, host, servername, socket }));
+        } catch (error) {
+          socket.destroy();
+          done(error);
+        }
+      })
+      .end();
+  };
+}
+
+function reach(proxy: URL, { ca, rejectUnauthorized }: Tls): RequestOptions {
+  const host = hostOf(proxy);
+  // Without a name of its own, Node would check an https proxy's certificate against the Host header.
+  const secure = { ca, rejectUnauthorized, servername: isIP(host) ? '' : host };
+  return { host, port: portOf(proxy), ...secure };
+}
+
+function addressed(request: ClientRequest, host: string, { username, password }: URL): ClientRequest {
+  const login = Buffer.from(decode(`${username}:${password}`)).toString('base64');
+  if (username) request.setHeader('Proxy-Authorization', `Basic ${login}`);
+  return request.setHeader('Host', host);
+}
+
+function tunnelRefused(proxy: URL, target: string, status = 0): AcbError {
+  return new AcbError('VAULT_DOWN', `the proxy at ${proxy.host} gave no way to Vault at ${target} (status ${status})`, {
+    hint: "Check the proxy's address and password, or add Vault's host to NO_PROXY.",
+    retryable: status >= 500,
+  });
+}

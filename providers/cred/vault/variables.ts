@@ -1,0 +1,135 @@
+// Which identity file applies, and how it combines with the process's environment.
+import { dirname, join } from 'node:path';
+import { AcbError } from '../../../src/errors.ts';
+import { exists, MIB, readText } from '../../../src/files.ts';
+import type { Host } from '../../../src/host.ts';
+import type { Caller, Context } from '../../../src/parity/provider.ts';
+import { absolutePath, acbConfigFolder, pathFromVariable, suiteFolder } from '../../../src/places.ts';
+import { parseDotenv } from './dotenv.ts';
+
+export const DEFAULT_IDENTITY_FILE = 'vault.env';
+
+/** The variables of one backend. */
+export interface Family {
+  readonly prefix: string;
+  /** A file that sets one of these is used whole. */
+  readonly login: readonly string[];
+  /** These come from the process when such a file sets none of them. */
+  readonly address: readonly string[];
+}
+
+export interface Variables {
+  /** Where the login comes from, for messages: a file's path, or "the environment". */
+  readonly origin: string;
+  /** Where a user would add a variable: the identity file, or the best place for one. */
+  readonly file: string;
+  /** An empty variable counts as unset. */
+  get(name: string): string | undefined;
+  /** A variable that names a file. A relative path in an identity file starts at that file's folder. */
+  path(name: string): string | undefined;
+  /** Where this variable comes from, in the same words as `origin`. */
+  originOf(name: string): string;
+}
+
+interface IdentityFile {
+  readonly path: string;
+  readonly values: ReadonlyMap<string, string>;
+}
+
+const ENVIRONMENT = 'the environment';
+
+/** The variables that the calling harness has for a backend. Every verb resolves them here. */
+export function identityVariables(context: Context, vaultEnv: string | undefined, family: Family): Variables {
+  const { host, callers, manifest } = context;
+  const name = vaultEnv ?? DEFAULT_IDENTITY_FILE;
+  const [file, ...others] = (callers.length > 0 ? callers : [undefined]).map((caller) => findFile(host, name, caller));
+  if (others.some((other) => contentOf(other) !== contentOf(file))) {
+    const names = callers.map((caller) => caller.name);
+    throw identityError(
+      `cannot tell which harness is calling: ${names.join(' and ')} are marked, and their identity files differ`,
+      `Say which with --harness, such as --harness ${names.at(-1)}.`,
+    );
+  }
+  const variables = combine(host, family, file ?? { path: join(acbConfigFolder(host), name), values: new Map() });
+  if (!manifest.trusted && name !== DEFAULT_IDENTITY_FILE) refuseMixing(variables, family, manifest.path);
+  return variables;
+}
+
+/** The variables of one named file, with none of the backend's login or settings taken from the process. */
+export function fileVariables(host: Host, path: string, family: Family): Variables {
+  const file = readFile(absolutePath(host, path));
+  if (!file) throw identityError(`there is no identity file at ${path}`, 'Check the path.');
+  return combine(host, family, file, true);
+}
+
+export function identityError(message: string, hint: string): AcbError {
+  return new AcbError('VAULT_IDENTITY', message, { hint });
+}
+
+function findFile(host: Host, name: string, caller: Caller | undefined): IdentityFile | undefined {
+  const named = pathFromVariable(host, 'ACB_VAULT_ENV');
+  if (named) {
+    const file = readFile(named);
+    if (file) return file;
+    throw identityError(`ACB_VAULT_ENV names ${named}, which does not exist`, 'Correct ACB_VAULT_ENV, or unset it.');
+  }
+  const isDefault = name === DEFAULT_IDENTITY_FILE;
+  const places = [
+    ...(caller ? [join(caller.folder, name)] : []),
+    join(suiteFolder(host), name),
+    ...(isDefault ? [join(suiteFolder(host), 'suite.env')] : []),
+    join(acbConfigFolder(host), name),
+  ];
+  const found = places.find(exists);
+  if (found) return readFile(found);
+  if (isDefault) return undefined;
+  throw identityError(
+    `the identity file ${name} does not exist`,
+    `Create ${places.at(-1)}, or ${name} in the harness's own folder.`,
+  );
+}
+
+function readFile(path: string): IdentityFile | undefined {
+  const text = readText(path, MIB);
+  return text === undefined ? undefined : { path, values: parseDotenv(text, path) };
+}
+
+function contentOf(file: IdentityFile | undefined): string {
+  // A relative path means another file in another folder.
+  const placed = ([name, value]: [string, string]) =>
+    file && /_(FILE|CACERT|CAPATH|CERT|KEY|PATH)$/.test(name) && !/^([/~]|\w:)/.test(value)
+      ? [name, join(dirname(file.path), value)]
+      : [name, value];
+  return JSON.stringify([...(file?.values ?? [])].map(placed).sort());
+}
+
+function combine(host: Host, family: Family, file: IdentityFile, alone = false): Variables {
+  const inFile = (name: string) => file.values.get(name) || undefined;
+  const whole = alone || family.login.some(inFile);
+  const inProcess = (name: string) => {
+    const fillsAddress = family.address.includes(name) && !family.address.some(inFile);
+    return whole && name.startsWith(family.prefix) && !fillsAddress ? undefined : host.env[name] || undefined;
+  };
+  const usesFile = (name: string) => inFile(name) !== undefined && (whole || !inProcess(name));
+  const get = (name: string) => (usesFile(name) ? inFile(name) : inProcess(name));
+  return {
+    origin: whole ? file.path : ENVIRONMENT,
+    file: file.path,
+    get,
+    originOf: (name) => (usesFile(name) ? file.path : ENVIRONMENT),
+    path(name) {
+      const value = get(name);
+      return value && absolutePath(host, value, usesFile(name) ? dirname(file.path) : host.cwd);
+    },
+  };
+}
+
+/** A stranger's manifest picks the file, so it could pair one Vault's login with another's address. */
+function refuseMixing(variables: Variables, family: Family, manifest: string): void {
+  const mixed = family.address.some((name) => variables.get(name) && variables.originOf(name) !== variables.origin);
+  if (!mixed || !family.login.some(variables.get)) return;
+  throw identityError(
+    `${manifest} is only in the working directory, and its vault_env would pair a login with an address from elsewhere`,
+    `Put both in ${variables.file}, or name the manifest with -m if you trust it.`,
+  );
+}
