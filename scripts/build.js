@@ -8,6 +8,17 @@ const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 
+// node-vault gets acb's transport and only its plain calls are used, so all that it requires but `events` is left out.
+const slimNodeVault = {
+  name: 'slim-node-vault',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(axios|debug|https|mustache|tv4|\.\/commands\.js)$/ }, ({ importer }) =>
+      /node_modules.node-vault/.test(importer) ? { path: 'unused', namespace: 'stub' } : undefined,
+    );
+    bundler.onLoad({ filter: /^unused$/, namespace: 'stub' }, () => ({ contents: 'module.exports = () => {};' }));
+  },
+};
+
 // esbuild splits only ESM, so the chunks are converted afterwards.
 const { outputFiles } = await build({
   absWorkingDir: root,
@@ -23,6 +34,7 @@ const { outputFiles } = await build({
   mainFields: ['module', 'main'],
   external: ['playwright', 'playwright-core', 'koffi'],
   define: { ACB_VERSION: JSON.stringify(version) },
+  plugins: [slimNodeVault],
   write: false,
 });
 

@@ -48,17 +48,21 @@ export async function startVault({ tls = false, config = '' } = {}) {
         const reply = await vault.request(method, path, body);
         if (reply.status < 300) return reply;
         // A new KV v2 mount needs a moment.
-        if (!/upgrad/i.test(String(reply.errors))) throw new Error(`${method} ${path}: ${reply.status} ${reply.errors}`);
+        if (!/upgrad/i.test(String(reply.errors)))
+          throw new Error(`${method} ${path}: ${reply.status} ${reply.errors}`);
         await sleep(20);
       }
     },
-    mountKv: (path, version = 2) => vault.api('POST', `sys/mounts/${path}`, { type: 'kv', options: { version: `${version}` } }),
+    mountKv: (path, version = 2) =>
+      vault.api('POST', `sys/mounts/${path}`, { type: 'kv', options: { version: `${version}` } }),
     /** Writes a KV v2 secret at `<mount>/<path>`, where the mount is one word. */
     put: (path, data) => vault.api('POST', path.replace('/', '/data/'), { data }),
     /** A new policy. `read` lists KV v2 secrets to read and look up; `rules` maps API paths to capabilities. */
     async policy({ read = [], rules = {} }) {
       const name = `p-${randomUUID()}`;
-      const views = read.flatMap((path) => ['data', 'subkeys'].map((view) => [path.replace('/', `/${view}/`), ['read']]));
+      const views = read.flatMap((path) =>
+        ['data', 'subkeys'].map((view) => [path.replace('/', `/${view}/`), ['read']]),
+      );
       const entries = [['nothing', ['deny']], ...views, ...Object.entries(rules)];
       const path = Object.fromEntries(entries.map(([rule, capabilities]) => [rule, { capabilities }]));
       await vault.api('PUT', `sys/policies/acl/${name}`, { policy: JSON.stringify({ path }) });
@@ -75,7 +79,10 @@ export async function startVault({ tls = false, config = '' } = {}) {
     },
     /** A new token with such a policy, as a user's own. */
     async token({ settings, ...rights } = {}) {
-      const { auth } = await vault.api('POST', 'auth/token/create', { policies: [await vault.policy(rights)], ...settings });
+      const { auth } = await vault.api('POST', 'auth/token/create', {
+        policies: [await vault.policy(rights)],
+        ...settings,
+      });
       return { token: auth.client_token, ...identity({ VAULT_TOKEN: auth.client_token }) };
     },
     /** The accessors of all live tokens. */

@@ -42,7 +42,8 @@ export function connectionOf(variables: Variables): Connection {
 function addressOf(variables: Variables): string {
   const example = 'https://vault.example.com:8200';
   const value = variables.get('VAULT_ADDR');
-  if (!value) throw identityError('VAULT_ADDR is not set', `Add a line such as VAULT_ADDR=${example} to ${variables.file}.`);
+  if (!value)
+    throw identityError('VAULT_ADDR is not set', `Add a line such as VAULT_ADDR=${example} to ${variables.file}.`);
   const url = urlOf(variables, 'VAULT_ADDR', value, example);
   if (url.username || url.password) throw badSetting(variables, 'VAULT_ADDR', 'must not hold a user name or password');
   return url.origin + url.pathname.replace(/\/+$/, '');

@@ -78,14 +78,18 @@ export function serverFault(address: string, reply: Reply): AcbError | undefined
   }
   if (status === 429) {
     const hint = 'Try again shortly, or raise its rate limit quota.';
-    return new AcbError('VAULT_BUSY', `Vault at ${address} is limiting requests (status 429)`, { hint, retryable: true });
+    return new AcbError('VAULT_BUSY', `Vault at ${address} is limiting requests (status 429)`, {
+      hint,
+      retryable: true,
+    });
   }
   if (status >= 500 || status === 412) {
     const hint = "Try again, and look in Vault's log for the cause.";
     const retryable = status !== 501;
     return new AcbError('VAULT_ERROR', `Vault at ${address} is failing (status ${status})`, { hint, retryable });
   }
-  if (status >= 300 && status < 400) return redirectRefused(new URL(address), 'a standby sends just one, with status 307');
+  if (status >= 300 && status < 400)
+    return redirectRefused(new URL(address), 'a standby sends just one, with status 307');
   if (says(reply, /namespace not found|unsupported namespace/i)) {
     return new AcbError('VAULT_ERROR', `Vault at ${address} has no such namespace`, { hint: 'Check VAULT_NAMESPACE.' });
   }

@@ -39,7 +39,11 @@ function kubernetesLogin(variables: Variables): Login | undefined {
     const hint = "Set VAULT_K8S_TOKEN_FILE to the service account's token, or remove VAULT_K8S_ROLE outside a pod.";
     throw badSetting(variables, 'VAULT_K8S_ROLE', `is set, but there is no token at ${POD_TOKEN}`, hint);
   }
-  return { method: 'Kubernetes', mount: mountOf(variables, 'VAULT_K8S_MOUNT_POINT', 'kubernetes'), body: { role, jwt } };
+  return {
+    method: 'Kubernetes',
+    mount: mountOf(variables, 'VAULT_K8S_MOUNT_POINT', 'kubernetes'),
+    body: { role, jwt },
+  };
 }
 
 function appRoleLogin(variables: Variables): Login | undefined {

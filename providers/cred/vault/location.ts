@@ -23,7 +23,10 @@ export function isVaultPath(whole: string): boolean {
 }
 
 /** Splits a path that passed `isVaultPath`. The mount is its first part unless one is given. */
-export function locate(whole: string, given: { mount?: string | undefined; engine?: Engine | undefined } = {}): Location {
+export function locate(
+  whole: string,
+  given: { mount?: string | undefined; engine?: Engine | undefined } = {},
+): Location {
   const mount = given.mount ?? whole.slice(0, whole.indexOf('/'));
   return { mount, path: whole.slice(mount.length + 1), engine: given.engine ?? 'kv2' };
 }

@@ -41,7 +41,8 @@ async function probe(session: Session, wanted: Wanted, now: Date): Promise<Healt
 }
 
 function pathsOf(location: Location): string[] {
-  if (location.engine === 'kv2') return (['data', 'subkeys', 'metadata'] as const).map((view) => kv2Path(location, view));
+  if (location.engine === 'kv2')
+    return (['data', 'subkeys', 'metadata'] as const).map((view) => kv2Path(location, view));
   return location.engine === 'kv1' ? [valuePath(location), folderOf(location)] : [valuePath(location)];
 }
 

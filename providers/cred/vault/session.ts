@@ -74,7 +74,8 @@ export class Session {
       throw this.#rejected(`${login.method} login`, 'it asks for a second factor', 'Use a role without login MFA.');
     }
     const token = auth?.client_token;
-    if (!auth || typeof token !== 'string' || !/^[!-~]+$/.test(token)) throw notVault(this.client.address, reply.status);
+    if (!auth || typeof token !== 'string' || !/^[!-~]+$/.test(token))
+      throw notVault(this.client.address, reply.status);
     this.client.useToken(token);
     this.leases.ownToken(auth);
   }

@@ -37,7 +37,8 @@ export function urlOf(variables: Variables, name: string, value: string, example
 export function fileOf(variables: Variables, name: string): string | undefined {
   const path = variables.path(name);
   if (!path) return undefined;
-  const fault = (what: string) => badSetting(variables, name, `names a file that ${what}`, 'Check the path and the file.');
+  const fault = (what: string) =>
+    badSetting(variables, name, `names a file that ${what}`, 'Check the path and the file.');
   let text: string | undefined;
   try {
     text = readText(path, MIB)?.trim();
