@@ -1,3 +1,4 @@
+import * as z from 'zod/mini';
 import { flag, matching, oneOf, type SettingsOf, text } from '../../src/manifest/keys.ts';
 import type { Capability, Problem } from '../../src/manifest/types.ts';
 import { parseEndpoint } from './endpoint.ts';
@@ -7,18 +8,20 @@ const ADDRESS = /^(wss?|https?):\/\/\S+$/;
 const ADDRESS_ERROR = 'must be an address in quotes that starts with ws://, wss://, http:// or https://';
 
 export const keys = {
-  engine: oneOf(['playwright']),
-  browser: oneOf(BROWSERS),
-  backend: oneOf(['local', 'remote']),
-  executable: text(),
-  endpoint: matching(ADDRESS, ADDRESS_ERROR),
-  url: matching(ADDRESS, ADDRESS_ERROR),
-  protocol: oneOf(['playwright', 'cdp']),
-  pin: matching(/^\d+\.\d+\.\d+(-[\w.-]+)?$/, 'must be one exact version of @playwright/mcp, such as "0.0.86"'),
-  mcp: flag(),
+  engine: z.optional(oneOf(['playwright'])),
+  browser: z.optional(oneOf(BROWSERS)),
+  backend: z.optional(oneOf(['local', 'remote'])),
+  executable: z.optional(text()),
+  endpoint: z.optional(matching(ADDRESS, ADDRESS_ERROR)),
+  url: z.optional(matching(ADDRESS, ADDRESS_ERROR)),
+  protocol: z.optional(oneOf(['playwright', 'cdp'])),
+  pin: z.optional(
+    matching(/^\d+\.\d+\.\d+(-[\w.-]+)?$/, 'must be one exact version of @playwright/mcp, such as "0.0.86"'),
+  ),
+  mcp: z.optional(flag()),
 };
 
-export type Settings = Partial<SettingsOf<typeof keys>>;
+export type Settings = SettingsOf<typeof keys>;
 export type BrowserName = (typeof BROWSERS)[number];
 export type Family = Exclude<BrowserName, 'chrome'>;
 

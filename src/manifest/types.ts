@@ -27,7 +27,10 @@ export interface Capability<Settings = unknown> {
   readonly settings: Settings;
 }
 
-/** Manifest keys and their schemas. A schema's `error` says what the key must be: "must be true or false". */
+/**
+ * Manifest keys and their schemas. A key is required unless its schema is `z.optional`, and no default is filled in.
+ * A schema's `error` says what the key must be: "must be true or false".
+ */
 export type Keys = Readonly<Record<string, ZodMiniType>>;
 
 /** A fault in a capability's table. Its words quote no value. */
