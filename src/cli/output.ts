@@ -18,6 +18,17 @@ export class Output {
     this.#write(process.stdout, this.json ? [JSON.stringify(document, null, 2)] : lines());
   }
 
+  /** A result too long to hold in memory. It keeps pace with its reader, and stops when that has gone. */
+  async stream(lines: Iterable<string>): Promise<void> {
+    const batch: string[] = [];
+    for (const line of lines) {
+      if (batch.push(line) < 1000) continue;
+      this.#write(process.stdout, batch.splice(0));
+      if (await new Promise((flushed) => process.stdout.write('', flushed))) return;
+    }
+    this.#write(process.stdout, batch);
+  }
+
   /** A remark beside the result, on stderr. */
   note(...lines: readonly string[]): void {
     this.#write(process.stderr, lines);

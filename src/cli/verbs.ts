@@ -38,6 +38,21 @@ export const VERBS: readonly Verb[] = [
     load: () => import('./verbs/exec.ts'),
   },
   {
+    name: 'log',
+    summary: 'show who did what with which capability',
+    mutability: 'read-only',
+    flags: {
+      '--capability <id>': 'only this capability',
+      '--harness <name>': 'only this harness',
+      '--since <when>': 'only since an age (30m, 2h, 7d) or a date',
+      '-n, --limit <count>': 'only the newest (default: 50 acts; with --json, every event)',
+      '--verify': 'check that no line was changed or removed',
+      ...JSON_OUTPUT,
+    },
+    examples: ['acb log --capability cred:svc-bot --since 2h', 'acb log --verify'],
+    load: () => import('./verbs/log.ts'),
+  },
+  {
     name: 'contract',
     summary: 'describe the verbs for a program',
     mutability: 'read-only',

@@ -1,0 +1,78 @@
+import type { ActRecord } from '../provenance/select.ts';
+import type { Verification } from '../provenance/verify.ts';
+import type { Colour, Output } from './output.ts';
+
+const RESULT_COLOURS = new Map<string, Colour>([
+  ['applied', 'green'],
+  ['failed', 'red'],
+  ['refused', 'red'],
+  ['unfinished', 'yellow'],
+]);
+const WIDEST_COLUMN = 32;
+
+/** A row for each act, under a heading for each day, in local time. */
+export function* actLines(acts: readonly ActRecord[], out: Output): Generator<string> {
+  const rows = acts.map((act) => ({ act, cells: cellsOf(act) }));
+  const widths = [0, 1, 2, 3].map((column) =>
+    rows.reduce((widest, { cells }) => Math.max(widest, Math.min(WIDEST_COLUMN, cells[column]?.length ?? 0)), 0),
+  );
+  let heading = '';
+  for (const { act, cells } of rows) {
+    const [day, time] = localTime(act.first.ts);
+    if (day !== heading) yield out.paint('bold', day);
+    heading = day;
+    const [result = '', ...rest] = cells.map((cell, column) => cell.padEnd(widths[column] ?? 0));
+    const painted = out.paint(RESULT_COLOURS.get(result.trim()) ?? 'dim', result);
+    yield `  ${out.paint('dim', time)}  ${painted}  ${rest.join('  ')}`.trimEnd();
+    const indent = ' '.repeat(14 + (widths[0] ?? 0));
+    if (act.first.purpose) yield `${indent}${out.paint('dim', `reason: ${oneLine(act.first.purpose)}`)}`;
+  }
+}
+
+export function verificationLines(verification: Verification, folder: string, out: Output): string[] {
+  const { chained, unchained, torn, head, faults } = verification;
+  if (faults.length > 0) {
+    return [
+      out.paint('red', 'The log is not as acb wrote it.'),
+      ...faults.map(({ path, line, message }) => `  ${path}${line === null ? '' : `:${line}`}: ${message}`),
+      `Keep the files as evidence. To start a new chain, move every provenance.* file out of ${folder}.`,
+    ];
+  }
+  return [
+    chained > 0
+      ? `${out.paint('green', 'The chain holds:')} ${count(chained, 'event')}, ending in ${head}.`
+      : `There is no chained event to verify in ${folder}.`,
+    ...(unchained > 0 ? [`Not verified: ${count(unchained, 'event')} without a hash, as the Python acb writes.`] : []),
+    ...(torn > 0 ? [`Passed over: ${count(torn, 'torn line')}, as a killed writer or a full disk leaves.`] : []),
+  ];
+}
+
+function cellsOf({ first, last }: ActRecord): string[] {
+  const result = last.result === 'started' ? 'unfinished' : last.result;
+  const who = first.harness === first.agent || first.harness === 'local' ? [first.agent] : [first.agent, first.harness];
+  const facts = [last.detail, duration(Date.parse(last.ts) - Date.parse(first.ts))].filter(Boolean).join(', ');
+  const what = `${first.target || first.summary || ''}${facts && ` (${facts})`}`;
+  return [result, first.action, first.capability, who.filter(Boolean).join('@'), what].map(oneLine);
+}
+
+/** Anyone who runs acb chooses some of these words, and they must not forge a row. */
+function oneLine(text: unknown): string {
+  return String(text ?? '')
+    .replace(/[\p{Cc}\p{Cf}\s]+/gu, ' ')
+    .trim();
+}
+
+function localTime(ts: string): [day: string, time: string] {
+  const date = new Date(ts);
+  const local = new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toJSON();
+  return local ? [local.slice(0, 10), local.slice(11, 19)] : ['undated', '--:--:--'];
+}
+
+function duration(ms: number): string {
+  if (!(ms >= 1000)) return '';
+  return ms < 120_000 ? `${Math.round(ms / 1000)} s` : `${Math.round(ms / 60_000)} min`;
+}
+
+function count(number: number, noun: string): string {
+  return `${number} ${noun}${number === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,62 @@
+import { AcbError } from '../../errors.ts';
+import { stateFolder } from '../../places.ts';
+import type { Event } from '../../provenance/event.ts';
+import { newest, pairActs, parseSince, selectEvents } from '../../provenance/select.ts';
+import { livePath } from '../../provenance/store.ts';
+import { type Verification, verifyLog } from '../../provenance/verify.ts';
+import type { Call } from '../call.ts';
+import { actLines, verificationLines } from '../log-view.ts';
+
+const ACTS_SHOWN = 50;
+
+interface Options {
+  capability?: string;
+  harness?: string;
+  since?: string;
+  limit?: string;
+  verify?: boolean;
+}
+
+export async function run({ host, options, out }: Call<Options>): Promise<number> {
+  const folder = stateFolder(host);
+  const { capability, harness } = options;
+  const since = options.since === undefined ? undefined : parseSince(options.since, host.now());
+  const limit = options.limit === undefined ? undefined : parseLimit(options.limit);
+  const filtered = [capability, harness, since].some((filter) => filter !== undefined);
+  const verification = options.verify ? verifyLog(folder) : undefined;
+  const ok = !verification?.faults.length;
+  const events = selectEvents(folder, { capability, harness, since });
+  if (out.json) {
+    await out.stream(documentLines(ok, verification, limit ? newest(events, limit).kept : events));
+    return ok ? 0 : 1;
+  }
+  if (!verification || filtered || limit) {
+    const { kept, total } = newest(
+      pairActs(events),
+      limit ?? ACTS_SHOWN,
+      (a, b) => Date.parse(a.first.ts) - Date.parse(b.first.ts),
+    );
+    if (total === 0) await out.stream([`No ${filtered ? 'matching ' : ''}events in ${livePath(folder)}.`]);
+    else await out.stream(actLines(kept, out));
+    if (total > kept.length && !limit) out.note(`The last ${kept.length} of ${total} acts. See more with --limit.`);
+  }
+  if (verification) await out.stream(verificationLines(verification, folder, out));
+  return ok ? 0 : 1;
+}
+
+function parseLimit(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new AcbError('USAGE_ERROR', '--limit takes a whole number above 0', { hint: 'Such as 200.', exitCode: 2 });
+}
+
+/** One document, an event a line: a long log would not fit in one string. */
+function* documentLines(ok: boolean, verify: Verification | undefined, events: Iterable<Event>): Generator<string> {
+  yield `{"ok":${ok},${verify ? `"verify":${JSON.stringify(verify)},` : ''}"events":[`;
+  let held: string | undefined;
+  for (const event of events) {
+    if (held) yield `${held},`;
+    held = JSON.stringify(event);
+  }
+  if (held) yield held;
+  yield ']}';
+}

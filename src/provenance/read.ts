@@ -1,0 +1,93 @@
+import { accessSync, closeSync, constants, fstatSync, openSync } from 'node:fs';
+import { AcbError, reasonOf, systemCode } from '../errors.ts';
+import { type Event, hashLine, parseEvent } from './event.ts';
+import { fullSegments, holdsPosition, linesFrom, livePath, type Position, readHead, segmentPath } from './store.ts';
+
+export type { Position };
+
+export interface Line {
+  readonly path: string;
+  readonly segment: number;
+  /** Counted from where the reading of its file began. */
+  readonly number: number;
+  readonly bytes: Buffer;
+  /** The offset of its end. */
+  readonly end: number;
+}
+
+export interface StoredEvent {
+  readonly event: Event;
+  /** Store this, and pass it to `readEvents` to go on with the next event. */
+  position(): Position;
+}
+
+/**
+ * The events in the state folder, oldest first, in flat memory and without taking the lock. Torn lines are passed over.
+ * If the log no longer holds `from`, reading starts earlier: an event may come twice, but none is missed.
+ */
+export function* readEvents(folder: string, from?: Position): Generator<StoredEvent> {
+  for (const { bytes, segment, end } of readLines(folder, from)) {
+    const event = parseEvent(bytes);
+    if (event) yield { event, position: () => ({ segment, offset: end, hash: hashLine(bytes) }) };
+  }
+}
+
+export function* readLines(folder: string, from?: Position): Generator<Line> {
+  let live: number | undefined;
+  try {
+    const log = openLog(folder);
+    live = log.live;
+    const open = (segment: number) => (segment === log.liveSegment ? live : openFile(segmentPath(folder, segment)));
+    const close = (fd: number) => fd === live || closeSync(fd);
+    const fromFd = from && open(from.segment);
+    const start = from && fromFd !== undefined && holdsPosition(fromFd, from) ? from : { segment: 0, offset: 0 };
+    if (fromFd !== undefined) close(fromFd);
+    const full = log.full.filter((segment) => segment >= start.segment);
+    // Better to fail before the first line than in the middle of a document.
+    for (const segment of full) accessSync(segmentPath(folder, segment), constants.R_OK);
+    for (const segment of [...full, log.liveSegment]) {
+      const fd = open(segment);
+      if (fd === undefined) continue;
+      const path = segment === log.liveSegment ? livePath(folder) : segmentPath(folder, segment);
+      try {
+        let number = 0;
+        for (const { bytes, end } of linesFrom(fd, segment === start.segment ? start.offset : 0)) {
+          yield { path, segment, number: ++number, bytes, end };
+        }
+      } finally {
+        close(fd);
+      }
+    }
+  } catch (error) {
+    throw new AcbError('PROVENANCE_ERROR', `cannot read the log in ${folder}: ${reasonOf(error)}`);
+  } finally {
+    if (live !== undefined) closeSync(live);
+  }
+}
+
+/** Holding the newest file open keeps its number right, even if it is rotated during the read. */
+function openLog(folder: string): { full: number[]; live: number | undefined; liveSegment: number } {
+  for (;;) {
+    const headSegment = readHead(folder)?.segment ?? 1;
+    const full = fullSegments(folder);
+    const live = openFile(livePath(folder));
+    const newest = full.at(-1);
+    if (fullSegments(folder).at(-1) === newest) {
+      return { full, live, liveSegment: Math.max(headSegment, (newest ?? 0) + 1) };
+    }
+    if (live !== undefined) closeSync(live);
+  }
+}
+
+function openFile(path: string): number | undefined {
+  try {
+    // Opening a pipe would otherwise wait for ever.
+    const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    if (fstatSync(fd).isFile()) return fd;
+    closeSync(fd);
+    throw new AcbError('FILE_ERROR', `${path} is not a file`);
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT') return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,65 @@
+import { AcbError } from '../errors.ts';
+import type { Event } from './event.ts';
+import { readEvents } from './read.ts';
+
+const UNIT_SECONDS: Readonly<Record<string, number>> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
+
+export interface Filter {
+  readonly capability?: string | undefined;
+  readonly harness?: string | undefined;
+  /** In milliseconds since 1970. */
+  readonly since?: number | undefined;
+}
+
+/** One act: a refusal, a start with its outcome, or a start that has none yet. */
+export interface ActRecord {
+  readonly first: Event;
+  readonly last: Event;
+}
+
+export function* selectEvents(folder: string, { capability, harness, since }: Filter): Generator<Event> {
+  for (const { event } of readEvents(folder)) {
+    if (capability !== undefined && event.capability !== capability) continue;
+    if (harness !== undefined && event.harness !== harness) continue;
+    if (since === undefined || Date.parse(event.ts) >= since) yield event;
+  }
+}
+
+/** Joins each start to its outcome. An act comes out when it ends; those that never did come last. */
+export function* pairActs(events: Iterable<Event>): Generator<ActRecord> {
+  const open = new Map<string, Event[]>();
+  for (const event of events) {
+    const key = [event.invocation_id, event.action, event.capability, event.harness, event.target].join('\0');
+    const starts = open.get(key) ?? [];
+    if (event.result === 'started') starts.push(event);
+    else yield { first: starts.shift() ?? event, last: event };
+    if (starts.length > 0) open.set(key, starts);
+    else open.delete(key);
+  }
+  for (const event of [...open.values()].flat()) yield { first: event, last: event };
+}
+
+/** The `limit` items that are last by `order`, holding at most twice as many, and how many there were. */
+export function newest<T>(items: Iterable<T>, limit: number, order: (a: T, b: T) => number = () => 0) {
+  let kept: T[] = [];
+  let total = 0;
+  for (const item of items) {
+    total++;
+    if (kept.push(item) >= 2 * limit) kept = kept.sort(order).slice(-limit);
+  }
+  return { kept: kept.sort(order).slice(-limit), total };
+}
+
+/** An age such as `2h`, or an ISO date or time. Without a zone it is local, like the times that `acb log` shows. */
+export function parseSince(text: string, now: Date): number {
+  const [, count, unit = ''] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(text) ?? [];
+  if (count) return now.getTime() - Number(count) * (UNIT_SECONDS[unit] ?? 0) * 1000;
+  const [, day, time = '00:00'] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d\S*))?$/.exec(text) ?? [];
+  const moment = day ? Date.parse(`${day}T${time}`) : Number.NaN;
+  // Date.parse would take 30 February for a day in March.
+  if (day && !Number.isNaN(moment) && new Date(day).toISOString().startsWith(day)) return moment;
+  throw new AcbError('USAGE_ERROR', '--since takes an age or a date', {
+    hint: 'Such as 90s, 30m, 2h, 7d, 1w, 2026-03-01 or 2026-03-01T09:30.',
+    exitCode: 2,
+  });
+}
