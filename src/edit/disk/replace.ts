@@ -1,0 +1,95 @@
+// write-file-atomic renames as soon as it has written; acb must look at the file once more between the two.
+import * as fs from 'node:fs';
+import { basename, dirname, isAbsolute, join, sep } from 'node:path';
+import { AcbError, systemCode } from '../../errors.ts';
+import { listFolder, statsOf } from '../../files.ts';
+
+/** The file at the end of a chain of links, whether or not it exists yet. */
+export function realTarget(path: string): string {
+  try {
+    return fs.realpathSync.native(path);
+  } catch (error) {
+    if (systemCode(error) !== 'ENOENT' || dirname(path) === path) throw error;
+  }
+  const folder = realTarget(dirname(path));
+  const place = join(folder, basename(path));
+  if (!fs.lstatSync(place, { throwIfNoEntry: false })?.isSymbolicLink()) return place;
+  const link = fs.readlinkSync(place);
+  // Not join(), which would fold a `..` that follows a link.
+  return realTarget(isAbsolute(link) ? link : folder + sep + link);
+}
+
+export function lockOf(target: string): string {
+  return beside(target, 'lock');
+}
+
+/** A rename would get past a read-only file, and root past anything, but the owner meant it to stay. */
+export function assertWritable(target: string): void {
+  const stats = statsOf(target);
+  if (!stats) return;
+  if ((stats.mode & 0o222) === 0) {
+    throw new AcbError('FILE_ERROR', `cannot write ${target}: it is read-only`, {
+      hint: 'Make it writable, or make the change in the tool that manages it.',
+    });
+  }
+  fs.accessSync(target, fs.constants.W_OK);
+}
+
+export interface StageOptions {
+  readonly mode?: number | undefined;
+  readonly durable: boolean;
+  /** Whose owner and mode to take; the target's own unless given. */
+  readonly like?: Pick<fs.Stats, 'uid' | 'gid' | 'mode'> | undefined;
+}
+
+/** Writes a temporary file beside the target and returns its path. */
+export function stage(target: string, content: string | Buffer, options: StageOptions): string {
+  const { like = statsOf(target), mode = 0o600 } = options;
+  const staged = beside(target, `${process.pid}-${Math.random().toString(36).slice(2)}.tmp`);
+  const file = fs.openSync(staged, 'wx', like ? 0o600 : mode);
+  try {
+    fs.writeFileSync(file, content);
+    if (like) {
+      const made = fs.fstatSync(file);
+      if (made.uid !== like.uid || made.gid !== like.gid) fs.fchownSync(file, like.uid, like.gid);
+      if ((made.mode ^ like.mode) & 0o7777) fs.fchmodSync(file, like.mode & 0o7777);
+    }
+    if (options.durable) fs.fsyncSync(file);
+    return staged;
+  } catch (error) {
+    fs.rmSync(staged, { force: true });
+    throw error;
+  } finally {
+    fs.closeSync(file);
+  }
+}
+
+/** Puts the staged file in the target's place; with none, deletes the target. */
+export function commit(staged: string | undefined, target: string, durable: boolean): void {
+  if (staged) fs.renameSync(staged, target);
+  else fs.unlinkSync(target);
+  if (!durable) return;
+  let folder: number | undefined;
+  try {
+    folder = fs.openSync(dirname(target), 'r');
+    fs.fsyncSync(folder);
+  } catch {
+    // Windows and some network file systems cannot flush a folder. The change is made all the same.
+  } finally {
+    if (folder !== undefined) fs.closeSync(folder);
+  }
+}
+
+/** Removes the temporary files of killed runs. Only for the holder of the lock. */
+export function sweep(target: string): void {
+  const prefix = basename(beside(target, ''));
+  for (const name of listFolder(dirname(target))) {
+    if (name.startsWith(prefix) && /^\d+-\w*\.tmp$/.test(name.slice(prefix.length))) {
+      fs.rmSync(join(dirname(target), name), { force: true });
+    }
+  }
+}
+
+function beside(target: string, suffix: string): string {
+  return join(dirname(target), `.${basename(target)}.acb-${suffix}`);
+}

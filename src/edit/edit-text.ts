@@ -1,0 +1,50 @@
+import { AcbError } from '../errors.ts';
+import { parseDocument } from './document.ts';
+import { isBlank, withoutMark } from './read/decode.ts';
+import { intendedValue } from './text/intent.ts';
+import { Memory } from './text/memory.ts';
+import { type Editor, refusal } from './text/syntax.ts';
+import type { Edit, Format, Traces } from './types.ts';
+import { sameValue, type Table } from './values.ts';
+
+/**
+ * Applies the edits in order and changes no other byte. Pass the traces of the last call on the same file, or none.
+ * The edits are applied to the value; the format's editor then spells the difference in one pass over the text.
+ */
+export async function editText(
+  text: string,
+  format: Format,
+  edits: readonly Edit[],
+  traces: Traces,
+): Promise<{ text: string; traces: Traces }> {
+  const body = withoutMark(text);
+  const before = await parseDocument(body, format);
+  const editor = await loadEditor(format);
+  // A remembered spelling may no longer fit, as when the user has indented the file anew.
+  for (const memory of [new Memory(traces), new Memory(traces).withoutSpellings()]) {
+    const after = intendedValue(before, edits, memory);
+    if (sameValue(before, after)) return { text, traces: memory.traces(after) };
+    const eol = /\r?\n/.exec(body)?.[0] ?? '\n';
+    if (isBlank(body)) memory.note('blank', [], body);
+    const result = editor({ text: isBlank(body) ? '' : body, eol, memory }, before, after);
+    if (!(await means(result, format, after))) continue;
+    const edited = isBlank(result) ? String(memory.take('blank', []) ?? '') : result;
+    return { text: text.slice(0, text.length - body.length) + edited, traces: memory.traces(after) };
+  }
+  throw refusal(edits.length === 1 ? (edits[0]?.path ?? []) : [], 'the edit would change something else in the file');
+}
+
+async function loadEditor(format: Format): Promise<Editor> {
+  if (format === 'toml') return (await import('./text/toml.ts')).editToml;
+  if (format === 'yaml') return (await import('./text/yaml.ts')).editYaml;
+  return (await import('./text/json.ts')).editJson;
+}
+
+async function means(text: string, format: Format, value: Table): Promise<boolean> {
+  try {
+    return sameValue(await parseDocument(text, format), value);
+  } catch (error) {
+    if (error instanceof AcbError && !error.message.includes('the limit of')) return false;
+    throw error;
+  }
+}

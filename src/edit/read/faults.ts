@@ -1,0 +1,42 @@
+import { AcbError } from '../../errors.ts';
+import { MIB } from '../../files.ts';
+import type { Format } from '../types.ts';
+
+/** JSON also holds a harness's state; the other parsers need far more memory for each byte. */
+export const MAX_BYTES: Readonly<Record<Format, number>> = {
+  json: 256 * MIB,
+  jsonc: 256 * MIB,
+  toml: 8 * MIB,
+  yaml: 4 * MIB,
+};
+export const MAX_DEPTH = 200;
+
+/** `reason` must be fixed words: a parser's own message may quote the file. */
+export function faultAt(text: string, offset: number, reason: string): AcbError {
+  let [line, lineStart] = [1, 0];
+  for (let at = text.indexOf('\n'); at >= 0 && at < offset; at = text.indexOf('\n', at + 1)) {
+    line++;
+    lineStart = at + 1;
+  }
+  return faultOnLine(line, offset - lineStart + 1, reason);
+}
+
+export function faultOnLine(line: number, column: number, reason: string): AcbError {
+  return new AcbError('CONFIG_ERROR', `line ${line}, column ${column}: ${reason}`, {
+    hint: 'Correct the file, or restore it from a backup. acb does not change a file that it cannot read.',
+  });
+}
+
+export const TOO_DEEP = `it is nested deeper than the limit of ${MAX_DEPTH} levels`;
+export const NOT_A_TABLE = 'the top level is not a table of keys and values';
+
+export function nestsTooDeep(value: unknown, depth = 1): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return depth > MAX_DEPTH || Object.values(value).some((inner) => nestsTooDeep(inner, depth + 1));
+}
+
+/** Puts the file's name on a `CONFIG_ERROR` from a function that saw only its text. */
+export function inFile(path: string, error: unknown): unknown {
+  if (!(error instanceof AcbError) || error.code !== 'CONFIG_ERROR' || error.message.includes(path)) return error;
+  return new AcbError(error.code, `${path}: ${error.message}`, error.extras);
+}

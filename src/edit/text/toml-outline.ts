@@ -1,0 +1,79 @@
+import { type AST, parseTOML } from 'toml-eslint-parser';
+import type { KeyPath } from '../types.ts';
+import { type Member, type Node, refusal, type Span } from './syntax.ts';
+
+/** Where a key is spelled. A TOML table may be spread over the whole file. */
+export interface Outline {
+  readonly children: Map<string, Outline>;
+  /** Every header and `key = value` at or below this key. */
+  readonly lines: (Span & { readonly isHeader: boolean })[];
+  value?: Node;
+  header?: Span;
+  /** The line that a new key of this table follows, and the dotted keys that lead there from that line's section. */
+  last?: Span & { readonly prefix: KeyPath };
+  /** The end of the last section that holds any of it. */
+  sectionEnd?: number;
+}
+
+export function outlineOf(text: string): Outline {
+  const root: Outline = { children: new Map(), lines: [] };
+  const addPair = (section: KeyPath, pair: AST.TOMLKeyValue, sectionEnd?: number) => {
+    const { keys, value, start, end } = memberOf(pair);
+    const chain = descend(root, [...section, ...keys], { start, end, isHeader: false }, sectionEnd);
+    for (const [index, outline] of chain.slice(section.length).entries()) {
+      if (index < keys.length) outline.last = { start, end, prefix: keys.slice(0, index) };
+      else outline.value = value;
+    }
+  };
+  for (const item of parse(text)) {
+    if (item.type === 'TOMLKeyValue') {
+      addPair([], item);
+      continue;
+    }
+    const path = item.resolvedKey.map(String);
+    const header = { start: item.range[0], end: item.key.range[1] };
+    const table = descend(root, path, { ...header, isHeader: true }, item.range[1]).at(-1) as Outline;
+    table.header = header;
+    table.last = { ...header, prefix: [] };
+    for (const pair of item.body) addPair(path, pair, item.range[1]);
+  }
+  return root;
+}
+
+function parse(text: string) {
+  try {
+    return parseTOML(text, { tomlVersion: '1.1' }).body[0].body;
+  } catch (error) {
+    // The line lent above the first is not the user's.
+    const line = ((error as { lineNumber?: number }).lineNumber ?? 2) - 1;
+    throw refusal([], `line ${line} is not standard TOML`);
+  }
+}
+
+/** Records the line under each key of the path, and returns their outlines, the root's first. */
+function descend(root: Outline, path: KeyPath, line: Outline['lines'][number], sectionEnd?: number): Outline[] {
+  const chain = [root];
+  let parent = root;
+  for (const key of path) {
+    const outline: Outline = parent.children.get(key) ?? { children: new Map(), lines: [] };
+    parent.children.set(key, outline);
+    outline.lines.push(line);
+    outline.sectionEnd = sectionEnd;
+    chain.push(outline);
+    parent = outline;
+  }
+  return chain;
+}
+
+function memberOf(item: AST.TOMLKeyValue | AST.TOMLContentNode): Member {
+  const [start, end] = item.range;
+  if (item.type !== 'TOMLKeyValue') return { keys: [], start, end, value: nodeOf(item) };
+  const keys = item.key.keys.map((key) => (key.type === 'TOMLBare' ? key.name : key.value));
+  return { keys, start, end, value: nodeOf(item.value) };
+}
+
+function nodeOf(node: AST.TOMLContentNode): Node {
+  const [start, end] = node.range;
+  if (node.type === 'TOMLValue') return { start, end };
+  return { start, end, members: () => (node.type === 'TOMLArray' ? node.elements : node.body).map(memberOf) };
+}

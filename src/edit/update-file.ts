@@ -1,0 +1,107 @@
+import { mkdirSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { AcbError, reasonOf, systemCode } from '../errors.ts';
+import { exists, readBytes } from '../files.ts';
+import { withLock } from '../lock.ts';
+import { pruneBackups, writeBackup } from './disk/backups.ts';
+import { withHarnessLock } from './disk/harness-lock.ts';
+import { assertWritable, commit, lockOf, realTarget, stage, sweep } from './disk/replace.ts';
+import { decodeExactly } from './read/decode.ts';
+import { inFile, MAX_BYTES } from './read/faults.ts';
+
+/** Undefined stands for no file. It may run several times; the last run counts. */
+export type Transform = (text: string | undefined) => string | undefined | Promise<string | undefined>;
+
+export interface UpdateOptions {
+  readonly backup: boolean;
+  readonly now: Date;
+  /** For a new file; 0600 unless given. */
+  readonly mode?: number | undefined;
+  /** Also takes `<path>.lock`, as the harness does around its own writes. */
+  readonly harnessLock?: boolean | undefined;
+  /** False skips the flush to disk: still atomic, but a power cut may lose it. */
+  readonly durable?: boolean | undefined;
+}
+
+export interface Updated {
+  readonly changed: boolean;
+  readonly backup?: string;
+}
+
+interface Draft {
+  readonly old: Buffer | undefined;
+  readonly text: string | undefined;
+  readonly changed: boolean;
+}
+
+const ATTEMPTS = 20;
+
+/** Replaces, makes or deletes a file in one step, losing nothing that another process writes meanwhile. */
+export async function updateFile(path: string, transform: Transform, options: UpdateOptions): Promise<Updated> {
+  // The first draft needs no lock, so a run with nothing to do writes nothing at all.
+  const first = await draftOf(path, transform);
+  try {
+    const target = realTarget(path);
+    if (!first.changed && !exists(lockOf(target))) return { changed: false };
+    if (first.changed) assertWritable(target);
+    mkdirSync(dirname(target), { recursive: true, mode: (options.mode ?? 0) & 0o077 ? 0o777 : 0o700 });
+    const work = async (renewLock = () => {}): Promise<Updated> => {
+      sweep(target);
+      for (let attempt = 0, draft = first; attempt < ATTEMPTS; attempt++) {
+        if (!isCurrent(path, draft.old)) draft = await draftOf(path, transform);
+        const result = draft.changed ? write(path, target, draft, options, renewLock) : { changed: false };
+        if (result) return result;
+      }
+      throw new AcbError('LOCKED', `another program keeps changing ${path}`, {
+        hint: 'Let it finish, then try again.',
+        retryable: true,
+      });
+    };
+    return await withLock(lockOf(target), () => (options.harnessLock ? withHarnessLock(path, work) : work()));
+  } catch (error) {
+    if (!systemCode(error)) throw error;
+    throw new AcbError('FILE_ERROR', `cannot write ${path}: ${reasonOf(error)}`, {
+      hint: 'The file is as it was. Remove the cause, then try again.',
+    });
+  }
+}
+
+async function draftOf(path: string, transform: Transform): Promise<Draft> {
+  for (let attempt = 1; ; attempt++) {
+    const old = readBytes(path, MAX_BYTES.json);
+    try {
+      const former = old && decodeExactly(old, path);
+      const text = await transform(former);
+      return { old, text, changed: text !== former };
+    } catch (error) {
+      // A program that writes in place may have been halfway.
+      if (attempt === ATTEMPTS || isCurrent(path, old)) throw inFile(path, error);
+    }
+  }
+}
+
+/** Undefined when the file changed under the draft, which then leaves nothing behind. */
+function write(path: string, target: string, draft: Draft, options: UpdateOptions, renewLock: () => void) {
+  const durable = options.durable ?? true;
+  let leftovers: (string | undefined)[] = [];
+  try {
+    const staged = draft.text === undefined ? undefined : stage(target, draft.text, { mode: options.mode, durable });
+    leftovers.push(staged);
+    const backup = options.backup && draft.old ? writeBackup(path, draft.old, options.now, durable) : undefined;
+    leftovers.push(backup);
+    renewLock();
+    if (!isCurrent(path, draft.old)) return undefined;
+    commit(staged, target, durable);
+    leftovers = [];
+    if (!backup) return { changed: true };
+    pruneBackups(path, backup);
+    return { changed: true, backup };
+  } finally {
+    for (const file of leftovers) if (file) rmSync(file, { force: true });
+  }
+}
+
+function isCurrent(path: string, old: Buffer | undefined): boolean {
+  const now = readBytes(path, MAX_BYTES.json);
+  return now && old ? now.equals(old) : now === old;
+}
