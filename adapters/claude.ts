@@ -1,13 +1,81 @@
 import { dirname, join } from 'node:path';
-import type { Adapter } from '../src/parity/adapter.ts';
+import { exists } from '../src/files.ts';
+import type { Host } from '../src/host.ts';
+import type { Adapter, ConfigFile, Layer, Switch } from '../src/parity/adapter.ts';
+import { stringsIn, tablesIn } from '../src/parity/tables.ts';
 import { pathFromVariable } from '../src/places.ts';
+import { projectFolders, projectRoot } from './project.ts';
 
 export const claude: Adapter = {
   name: 'claude',
   description: 'Claude Code',
   markers: ['CLAUDECODE'],
-  folder(host) {
-    const settings = pathFromVariable(host, 'ACB_CLAUDE_SETTINGS');
-    return settings ? dirname(settings) : (pathFromVariable(host, 'CLAUDE_CONFIG_DIR') ?? join(host.home, '.claude'));
+  program: 'claude',
+  proven: true,
+  folder: (host) => relocated(host) ?? join(host.home, '.claude'),
+  layout(host) {
+    const folder = claude.folder(host);
+    const state: ConfigFile = { path: statePath(host), format: 'json', harnessLock: true };
+    const target: Layer = { file: state, key: ['mcpServers'], own: true };
+    const project = ['projects', projectRoot(host).replaceAll('\\', '/')];
+    const settings = [
+      pathFromVariable(host, 'ACB_CLAUDE_SETTINGS') ?? join(folder, 'settings.json'),
+      join(host.cwd, '.claude', 'settings.json'),
+      join(host.cwd, '.claude', 'settings.local.json'),
+    ];
+    return {
+      skills: join(folder, 'skills'),
+      // The user's skill beats a project's.
+      rivalSkills: [],
+      ignoredSkills: (name) => [join(host.home, '.agents', 'skills', name, 'SKILL.md')],
+      target,
+      layers: [
+        target,
+        ...projectFolders(host).map((each) => serversIn(join(each, '.mcp.json'))),
+        { file: state, key: [...project, 'mcpServers'] },
+      ],
+      ignoredLayers: [...settings, join(folder, 'mcp.json'), join(folder, '.mcp.json')].map(serversIn),
+      settings: settings.map(json),
+      switches(read) {
+        const off = (names: unknown, path: string, setting: string) =>
+          stringsIn(names).map((name): Switch => ({ part: 'server', name, path, setting }));
+        const denied = (path: string) => tablesIn(read(json(path), 'deniedMcpServers')).map((rule) => rule.serverName);
+        return [
+          ...off(read(state, ...project, 'disabledMcpServers'), state.path, 'disabledMcpServers'),
+          ...settings.flatMap((path) => off(denied(path), path, 'deniedMcpServers')),
+        ];
+      },
+      dialect: {
+        argv: 'split',
+        merge: 'entry',
+        envKey: 'env',
+        headersKey: 'headers',
+        local: { type: 'stdio' },
+        remote: (url) => ({ type: 'http', url }),
+        expands: /\$\{/,
+      },
+    };
   },
 };
+
+function relocated(host: Host): string | undefined {
+  const settings = pathFromVariable(host, 'ACB_CLAUDE_SETTINGS');
+  return settings ? dirname(settings) : pathFromVariable(host, 'CLAUDE_CONFIG_DIR');
+}
+
+/** Servers live in Claude Code's state file, never in settings.json. */
+function statePath(host: Host): string {
+  const folder = claude.folder(host);
+  const legacy = join(folder, '.config.json');
+  if (exists(legacy)) return legacy;
+  const inHome = folder === join(host.home, '.claude') && !host.env.CLAUDE_CONFIG_DIR;
+  return join(inHome ? host.home : folder, '.claude.json');
+}
+
+function json(path: string): ConfigFile {
+  return { path, format: 'json' };
+}
+
+function serversIn(path: string): Layer {
+  return { file: json(path), key: ['mcpServers'] };
+}

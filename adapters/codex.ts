@@ -1,11 +1,54 @@
-import { join } from 'node:path';
-import type { Adapter } from '../src/parity/adapter.ts';
+import { basename, dirname, join } from 'node:path';
+import type { Adapter, ConfigFile, Layer, Reader, Switch } from '../src/parity/adapter.ts';
+import { tablesIn } from '../src/parity/tables.ts';
 import { pathFromVariable } from '../src/places.ts';
+import { projectFolders, projectRoot } from './project.ts';
 
 export const codex: Adapter = {
   name: 'codex',
   description: 'Codex',
   markers: ['CODEX_THREAD_ID', 'CODEX_SESSION_ID'],
+  program: 'codex',
+  proven: true,
   folder: (host) =>
     pathFromVariable(host, 'ACB_CODEX_HOME') ?? pathFromVariable(host, 'CODEX_HOME') ?? join(host.home, '.codex'),
+  layout(host) {
+    const folder = codex.folder(host);
+    const skills = join(folder, 'skills');
+    const config: ConfigFile = { path: join(folder, 'config.toml'), format: 'toml' };
+    const target: Layer = { file: config, key: ['mcp_servers'], own: true };
+    const isTrusted = (read: Reader) =>
+      [host.cwd, projectRoot(host)].some((each) => read(config, 'projects', each, 'trust_level') === 'trusted');
+    const projectLayers = projectFolders(host)
+      .map((each) => join(each, '.codex', 'config.toml'))
+      .filter((path) => path !== config.path)
+      .map((path): Layer => ({ file: { path, format: 'toml' }, key: target.key, applies: isTrusted }));
+    return {
+      skills,
+      // Codex lists every copy of a name, so none hides another.
+      rivalSkills: [],
+      ignoredSkills: (name) => [join(folder, 'prompts', `${name}.md`)],
+      target,
+      layers: [target, ...projectLayers],
+      ignoredLayers: [{ file: config, key: ['mcpServers'] }],
+      switches: (read) =>
+        tablesIn(read(config, 'skills', 'config')).flatMap(({ path, name, enabled }): Switch[] => {
+          const isOurs = typeof path === 'string' && dirname(dirname(path)) === skills;
+          const named = isOurs ? basename(dirname(path)) : name;
+          if (enabled !== false || typeof named !== 'string') return [];
+          return [{ part: 'skill', name: named, path: config.path, setting: 'skills.config' }];
+        }),
+      dialect: {
+        argv: 'split',
+        merge: 'keys',
+        envKey: 'env',
+        headersKey: 'http_headers',
+        local: {},
+        remote: (url) => ({ url }),
+        honoursEnabled: true,
+        forwardsKey: 'env_vars',
+        strict: true,
+      },
+    };
+  },
 };

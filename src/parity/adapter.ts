@@ -1,4 +1,95 @@
-import type { Host } from '../host.ts';
+import type { Format, KeyPath, Value } from '../edit/types.ts';
+import type { Environment, Host } from '../host.ts';
+
+/** A harness: where it keeps its files, and how it spells what providers ask for. */
+export interface Adapter {
+  readonly name: string;
+  readonly description: string;
+  /** Variables that it sets for the commands it runs. They are inherited and can be unset, so they prove nothing. */
+  readonly markers: readonly string[];
+  /** Its CLI's name on PATH. */
+  readonly program?: string;
+  /** True when tests drive its real CLI. Only such a harness is part of `install-harness all`. */
+  readonly proven?: boolean;
+  /** Its own folder; a Vault identity file may sit there. */
+  folder(host: Host): string;
+  /** Absent when it has nothing to wire. */
+  layout?(host: Host): Layout;
+  /** The environment of the commands that it runs, when that is not the user's own. */
+  environment?(host: Host): Environment;
+  /** For a harness with no wiring: how its user spells a command. */
+  invocation?(argv: readonly string[]): string;
+}
+
+export interface Layout {
+  /** The folder that acb writes skills into. */
+  readonly skills: string;
+  /** Other folders whose skill of the same name the harness may use instead. */
+  readonly rivalSkills: readonly string[];
+  /** Files that look as if they would give it the skill, and do not. */
+  ignoredSkills(name: string): readonly string[];
+  /** Where acb adds servers. It is one of `layers`. */
+  readonly target: Layer;
+  /** Every place that it reads servers from. A later one wins. */
+  readonly layers: readonly Layer[];
+  /** Places that look as if it would read servers from them. */
+  readonly ignoredLayers: readonly Layer[];
+  /** Further files that `switches` reads. */
+  readonly settings?: readonly ConfigFile[];
+  /** Skills and servers that are switched off from outside their own entry. */
+  switches?(read: Reader): Switch[];
+  readonly dialect: Dialect;
+}
+
+export interface ConfigFile {
+  readonly path: string;
+  readonly format: Format;
+  /** The harness guards the file with a `<path>.lock` folder. */
+  readonly harnessLock?: boolean;
+}
+
+export interface Layer {
+  readonly file: ConfigFile;
+  /** The table that holds the servers. */
+  readonly key: KeyPath;
+  /** True for the user's own file, which acb may edit; a project's file is only read. */
+  readonly own?: boolean;
+  /** Whether the harness reads it, where that depends on another file. */
+  applies?(read: Reader): boolean;
+}
+
+/** The value at a key of one of the layout's files; undefined when either is missing. */
+export type Reader = (file: ConfigFile, ...key: KeyPath) => unknown;
+
+export interface Switch {
+  readonly part: 'skill' | 'server';
+  readonly name: string;
+  readonly path: string;
+  /** The setting that does it. */
+  readonly setting: string;
+}
+
+/** How a harness spells one server. */
+export interface Dialect {
+  /** `list`: the whole argv is in `command`. `split`: the program is in `command`, the rest in `args`. */
+  readonly argv: 'list' | 'split';
+  /** `entry`: a later layer replaces a server whole. `keys`: key by key. */
+  readonly merge: 'entry' | 'keys';
+  readonly envKey: string;
+  readonly headersKey: string;
+  /** Keys that every local server has. */
+  readonly local: Readonly<Record<string, Value>>;
+  /** The keys of a remote server, bar its headers. */
+  remote(url: string): Readonly<Record<string, Value>>;
+  /** `enabled = false` in an entry switches it off. */
+  readonly honoursEnabled?: boolean;
+  /** The key that lists inherited variables, in a harness that passes on no others. */
+  readonly forwardsKey?: string;
+  /** One entry of the wrong shape stops the whole config from loading. */
+  readonly strict?: boolean;
+  /** Text that it would replace with a variable's value or a file's content. */
+  readonly expands?: RegExp;
+}
 
 /** One entry of a harness's MCP configuration, in harness-neutral terms. */
 export interface Server {
@@ -8,14 +99,4 @@ export interface Server {
   readonly env: Readonly<Record<string, string>>;
   readonly url: string | undefined;
   readonly headers: Readonly<Record<string, string>>;
-}
-
-/** A harness: where it keeps its files, and how it spells what providers ask for. */
-export interface Adapter {
-  readonly name: string;
-  readonly description: string;
-  /** Variables that it sets for the commands it runs. They are inherited and can be unset, so they prove nothing. */
-  readonly markers: readonly string[];
-  /** Its own folder; a Vault identity file may sit there. */
-  folder(host: Host): string;
 }

@@ -15,6 +15,10 @@ export interface Provider<Settings = unknown> {
   wiring(capability: Capability<Settings>): Wiring;
   /** Recognises a server that the user wired by hand as this capability. */
   claim?(capability: Capability<Settings>, server: Server): Claim | undefined;
+  /** True for a user's own server that already is this capability, so that acb adds no second one. */
+  matches?(capability: Capability<Settings>, server: Server): boolean;
+  /** Skills named `<name>-…` are taken to be acb's, and the audit reports the undeclared ones. */
+  readonly reservesSkillNames?: boolean;
   /** True for any server of this provider's kind, declared or not. The audit reports the undeclared ones. */
   recognises?(server: Server): boolean;
   /** Work on this machine that `--apply` must still do; undefined when there is none. Asking writes nothing. */
@@ -47,6 +51,8 @@ export interface Wiring {
   readonly server: boolean;
   /** The command after `acb exec <id> --` that each harness's permission rules pre-approve. */
   readonly allowed?: readonly string[] | undefined;
+  /** In place of that command: an address that the harness reaches by itself. It holds no secret. */
+  readonly remote?: { readonly url: string; readonly headers: Readonly<Record<string, string>> } | undefined;
   /** The real tool call that `doctor --live` makes, where a handshake proves nothing. */
   readonly liveCall?: { readonly tool: string; readonly arguments: Readonly<Record<string, unknown>> };
   /** Variables that the server needs from its harness, when they are set there. */

@@ -1,0 +1,20 @@
+import type { Adapter } from '../parity/adapter.ts';
+import type { Request } from '../parity/apply.ts';
+import type { Desired } from '../parity/desired.ts';
+import { plan, type Step, stepsOf } from '../parity/plan.ts';
+import type { Output } from './output.ts';
+
+/** The steps that bring harnesses to the manifest: planned, and unless it is a dry run, carried out. */
+export async function converge(
+  out: Output,
+  desired: Desired,
+  adapters: readonly Adapter[],
+  request: Request & { readonly dryRun: boolean },
+): Promise<Step[]> {
+  const { manifest } = desired;
+  if (!manifest.trusted) out.note(`note: using ${manifest.path}, found in the working directory`);
+  if (request.dryRun) return stepsOf(await plan(desired, adapters, request));
+  out.progress('applying…');
+  const { apply } = await import('../parity/apply.ts');
+  return apply(desired, adapters, request);
+}

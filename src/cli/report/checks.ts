@@ -1,0 +1,84 @@
+// doctor's face: a matrix, then each fault once.
+import { type Check, detailOf, type Fault, fixOf, STATUS, type Verdict } from '../../parity/check.ts';
+import type { Output } from '../output.ts';
+import { type Cell, count, grid, some } from './layout.ts';
+
+const CELLS: Readonly<Record<Verdict, Cell>> = {
+  present_ok: ['ok', 'green'],
+  present_broken: ['BROKEN', 'red'],
+  absent: ['ABSENT', 'red'],
+  unknown: ['unknown', 'yellow'],
+  not_applicable: ['-', 'dim'],
+};
+
+export function checkJson(check: Check) {
+  const { name, kind, capability, harness, verdict } = check;
+  return { name, kind, capability, harness, status: STATUS[verdict], verdict, detail: detailOf(check), fix: fixOf(check) };
+}
+
+export function matrixLines(out: Output, checks: readonly Check[]): string[] {
+  const cells = checks.filter((check) => !check.kind);
+  const listed = new Set(cells.filter((cell) => cell.verdict !== 'not_applicable').map((cell) => cell.harness));
+  const harnesses = [...new Set(cells.map((cell) => `${cell.harness}`))].filter((harness) => listed.has(harness));
+  const rows = new Map<string, Cell[]>();
+  for (const { capability, harness, verdict } of cells) {
+    if (listed.has(harness)) rows.set(`${capability}`, [...(rows.get(`${capability}`) ?? []), CELLS[verdict]]);
+  }
+  return rows.size > 0 ? grid(out, [['', ...harnesses], ...[...rows].map(([id, row]) => [id, ...row])]) : [];
+}
+
+/** What stands behind each `ok`, once for all the capabilities that it holds for. */
+export function provedLines(out: Output, checks: readonly Check[]): string[] {
+  const groups = new Map<string, Set<string>>();
+  for (const { verdict, proved, capability, name } of checks) {
+    if (verdict === 'present_ok' && proved) groups.set(proved, (groups.get(proved) ?? new Set()).add(capability ?? name));
+  }
+  const lines = [...groups].map(([proved, ids]) => `${some(ids, 2)}: ${proved}`);
+  const shown = lines.length > 12 ? [...lines.slice(0, 10), `and ${lines.length - 10} more; --json has them all`] : lines;
+  return shown.map((line) => out.paint('dim', line));
+}
+
+export function faultLines(out: Output, checks: readonly Check[]): string[] {
+  return groupFaults(checks).flatMap(({ fault, places }) => [
+    '',
+    `${fault.status === 'fail' ? out.paint('red', 'FAIL') : out.paint('yellow', 'WARN')}  ${fault.detail}`,
+    ...(places ? [`      for: ${places}`] : []),
+    ...(fault.fix ? [`      fix: ${out.paint('cyan', fault.fix)}`] : []),
+  ]);
+}
+
+export function verdictLine(checks: readonly Check[]): string {
+  const statuses = groupFaults(checks).map(({ fault }) => fault.status);
+  const failures = statuses.filter((status) => status === 'fail').length;
+  const warnings = statuses.length - failures;
+  const listed = checks.filter((check) => !check.kind && check.verdict !== 'not_applicable');
+  const good = listed.filter((check) => check.verdict === 'present_ok').length;
+  const rest = [...(failures ? [count(failures, 'fault')] : []), ...(warnings ? [count(warnings, 'warning')] : [])];
+  if (listed.length === 0) return `${['No capability is listed', ...rest].join('; ')}.`;
+  return `${[`${good} of ${listed.length} ok`, ...rest].join(', ')}.`;
+}
+
+function groupFaults(checks: readonly Check[]): { fault: Fault; places: string }[] {
+  const groups = new Map<string, { fault: Fault; harnesses: Map<string, Set<string>> }>();
+  for (const { faults, capability, harness } of checks) {
+    for (const fault of faults) {
+      const key = `${fault.detail}\0${fault.fix}`;
+      const group = groups.get(key) ?? { fault, harnesses: new Map<string, Set<string>>() };
+      groups.set(key, group);
+      if (capability && harness) group.harnesses.set(capability, (group.harnesses.get(capability) ?? new Set()).add(harness));
+    }
+  }
+  return [...groups.values()]
+    .sort((a, b) => Number(b.fault.status === 'fail') - Number(a.fault.status === 'fail'))
+    .map(({ fault, harnesses }) => ({ fault, places: describePlaces(harnesses) }));
+}
+
+/** "cred:a, cred:b in claude, codex; e2e:c in codex" */
+function describePlaces(harnesses: ReadonlyMap<string, ReadonlySet<string>>): string {
+  const ids = new Map<string, string[]>();
+  for (const [id, names] of harnesses) {
+    const key = [...names].join(', ');
+    if (!ids.get(key)?.push(id)) ids.set(key, [id]);
+  }
+  return [...ids].map(([names, each]) => `${some(each)} in ${names}`).join('; ');
+}

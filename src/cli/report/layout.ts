@@ -1,0 +1,38 @@
+// Pieces that several verbs' text shares.
+import { sep } from 'node:path';
+import type { Host } from '../../host.ts';
+import type { Colour, Output } from '../output.ts';
+
+export type Cell = string | readonly [text: string, colour: Colour];
+
+/** Rows in aligned columns, the first one as a heading. */
+export function grid(out: Output, rows: readonly (readonly Cell[])[]): string[] {
+  const textOf = (cell: Cell) => (typeof cell === 'string' ? cell : cell[0]);
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, textOf(cell).length);
+  }
+  return rows.map((row, index) => {
+    const padded = row.map((cell, column) => {
+      const text = column === row.length - 1 ? textOf(cell) : textOf(cell).padEnd((widths[column] ?? 0) + 2);
+      return typeof cell === 'string' ? text : out.paint(cell[1], text);
+    });
+    return index === 0 ? out.paint('bold', padded.join('')) : padded.join('');
+  });
+}
+
+export function count(number: number, noun: string, plural = `${noun}s`): string {
+  return `${number} ${number === 1 ? noun : plural}`;
+}
+
+/** Up to `limit` names, and how many more there are. */
+export function some(names: Iterable<string>, limit = 4): string {
+  const all = [...names];
+  return all.length > limit + 1 ? `${all.slice(0, limit).join(', ')} and ${all.length - limit} more` : all.join(', ');
+}
+
+/** Shortens paths in the home to `~/…` where a shell would read them back. */
+export function withTilde(host: Host, text: string): string {
+  if (host.platform === 'win32' || host.home.length < 2) return text;
+  return ` ${text}`.replaceAll(` ${host.home}${sep}`, ` ~${sep}`).slice(1);
+}

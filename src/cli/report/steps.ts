@@ -1,0 +1,64 @@
+// How reconcile and install-harness show a plan, or what came of it.
+import { actionKind } from '../../parity/finding.ts';
+import type { Step } from '../../parity/plan.ts';
+import type { Colour, Output } from '../output.ts';
+import { count } from './layout.ts';
+
+const DONE = {
+  add: 'added',
+  update: 'updated',
+  replace: 'replaced',
+  repair: 'repaired',
+  restore: 'restored',
+  remove: 'removed',
+  run: 'ran',
+} as const;
+
+const UNDONE = { failed: ['FAILED', 'red'], conflict: ['CONFLICT', 'red'], skipped: ['left', 'yellow'] } as const;
+
+export function stepJson({ finding, status, detail, fix, backup }: Step) {
+  const { harness, capability, name, path, action } = finding;
+  const diff = status === 'planned' ? action?.diff() : undefined;
+  return { kind: actionKind(finding), harness, capability, name, path, detail, status, fix, backup, diff };
+}
+
+export function stepLines(out: Output, steps: readonly Step[]): string[] {
+  const shown = new Set<string>();
+  const isNew = (text: string) => shown.size < shown.add(text).size;
+  return steps.flatMap((step, index) => {
+    const { finding, status, detail, fix, backup } = step;
+    const { harness, part, name, path, action } = finding;
+    const [word, colour] = labelOf(step);
+    const lines = steps[index - 1]?.finding.harness === harness ? [] : [out.paint('bold', harness)];
+    lines.push(`  ${out.paint(colour, word.padEnd(8))} ${name ? `${part} ${name}` : 'config'}  ${path}`);
+    if (status !== 'planned' && status !== 'applied') lines.push(`           ${detail}`, ...(fix ? [`           fix: ${fix}`] : []));
+    if (backup && isNew(backup)) lines.push(`           backup: ${backup}`);
+    if (status !== 'planned' || !action) return lines;
+    if (action.verb !== 'add') lines.push(`           ${detail}`);
+    const diff = action.diff();
+    // A skill is the same in every harness.
+    const body = isNew(diff.join('\n')) ? diff : ['(as above)'];
+    const colours: Record<string, Colour> = { '+': 'green', '-': 'red' };
+    return [...lines, ...body.map((line) => `    ${out.paint(colours[line[0] ?? ''] ?? 'dim', line)}`)];
+  });
+}
+
+/** One line of totals. `next` is the command that would apply a dry run. */
+export function stepTotals(steps: readonly Step[], next: string): string {
+  const tally = (status: Step['status']) => steps.filter((step) => step.status === status).length;
+  const phrases = [
+    [tally('applied'), `${count(tally('applied'), 'change')} made`],
+    [tally('planned'), `${count(tally('planned'), 'change')} planned`],
+    [tally('conflict'), count(tally('conflict'), 'conflict')],
+    [tally('failed'), count(tally('failed'), 'failure')],
+    [tally('skipped'), `${tally('skipped')} left for you`],
+  ] as const;
+  const totals = phrases.flatMap(([number, phrase]) => (number > 0 ? [phrase] : [])).join(', ') || 'Nothing to change';
+  return tally('planned') > 0 ? `${totals}. Nothing was written; to go ahead: ${next}` : `${totals}.`;
+}
+
+function labelOf({ status, finding }: Step): readonly [string, Colour] {
+  const verb = finding.action?.verb ?? 'run';
+  if (status === 'planned') return [verb, 'cyan'];
+  return status === 'applied' ? [DONE[verb], 'green'] : UNDONE[status];
+}

@@ -1,0 +1,38 @@
+import { loadManifest } from '../../manifest/load.ts';
+import { STATUS } from '../../parity/check.ts';
+import { desire } from '../../parity/desired.ts';
+import { adaptersNamed } from '../../parity/library.ts';
+import { isInstalled } from '../../parity/survey.ts';
+import type { Call } from '../call.ts';
+import { examine } from '../examine.ts';
+import { checkJson, faultLines, matrixLines, provedLines, verdictLine } from '../report/checks.ts';
+import { withTilde } from '../report/layout.ts';
+
+export async function run({ host, library, options, out }: Call<{ harness?: string }>): Promise<number> {
+  const adapters = adaptersNamed(library, options.harness);
+  const manifest = loadManifest(host, library, options.manifest);
+  const installed = adapters.filter((adapter) => isInstalled(host, adapter));
+  const checks = await examine(out, desire(host, library, manifest), adapters, installed);
+  const statuses = new Set(checks.map((check) => STATUS[check.verdict]));
+  const ok = !statuses.has('fail');
+  const document = {
+    component: 'acb',
+    version: host.version,
+    ok,
+    degraded: ok && statuses.has('warn'),
+    checks: out.json ? checks.map(checkJson) : [],
+    regista: { reachable: null },
+  };
+  out.result(document, () => {
+    const spaced = (lines: readonly string[]) => (lines.length > 0 ? ['', ...lines] : []);
+    return [
+      `Manifest: ${manifest.path}`,
+      ...spaced(matrixLines(out, checks)),
+      ...spaced(provedLines(out, checks)),
+      ...faultLines(out, checks),
+      '',
+      verdictLine(checks),
+    ].map((line) => withTilde(host, line));
+  });
+  return ok ? 0 : 1;
+}

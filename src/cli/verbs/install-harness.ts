@@ -1,0 +1,81 @@
+import { loadManifest } from '../../manifest/load.ts';
+import { locateManifest } from '../../manifest/locate.ts';
+import type { Manifest } from '../../manifest/types.ts';
+import type { Adapter } from '../../parity/adapter.ts';
+import { type Check, detailOf, fixOf } from '../../parity/check.ts';
+import { desire, wantedIn } from '../../parity/desired.ts';
+import { adapterOf } from '../../parity/library.ts';
+import type { Step } from '../../parity/plan.ts';
+import type { Call } from '../call.ts';
+import { converge } from '../converge.ts';
+import { examine } from '../examine.ts';
+import { faultLines, matrixLines } from '../report/checks.ts';
+import { withTilde } from '../report/layout.ts';
+import { stepJson, stepLines, stepTotals } from '../report/steps.ts';
+
+interface Options {
+  readonly dryRun?: boolean;
+  readonly uninstall?: boolean;
+  readonly user?: string;
+}
+
+type Status = 'installed' | 'degraded' | 'unsupported' | 'failed';
+
+export async function run(call: Call<Options>): Promise<number> {
+  const { host, library, options, out } = call;
+  const { dryRun = false, uninstall = false, user = null } = options;
+  const [name = ''] = call.words;
+  const named = name === 'all' ? undefined : adapterOf(library, name);
+  const desired = desire(host, library, uninstall ? emptied(call) : loadManifest(host, library, options.manifest));
+  const isIncluded = (adapter: Adapter) => adapter.proven && (uninstall || wantedIn(desired, adapter.name).length > 0);
+  const adapters = named ? [named] : [...library.adapters.values()].filter(isIncluded);
+  const purpose = `install-harness${uninstall ? ' --uninstall' : ''}${user === null ? '' : ` for ${user}`}`;
+  const steps = await converge(out, desired, adapters, { dryRun, uninstall, purpose });
+  const checks = uninstall ? [] : (await examine(out, desired, adapters)).filter((check) => check.verdict !== 'not_applicable');
+  // A dry run is judged by what would still be wrong afterwards.
+  const remaining = checks.map((check) => ({ ...check, faults: check.faults.filter((fault) => !(dryRun && fault.mendable)) }));
+
+  const record = (harness: string, members: readonly Adapter[]) => {
+    const covers = (each: string | null) => members.some((adapter) => adapter.name === each);
+    const own = steps.filter((step) => covers(step.finding.harness));
+    const isSupported = members.every((adapter) => adapter.layout);
+    const status = isSupported ? statusOf(own, remaining.filter((check) => covers(check.harness))) : 'unsupported';
+    const no_op = status === 'installed' && own.every((step) => step.status === 'skipped');
+    const cells = checks.filter((check) => covers(check.harness) && !check.kind).map(cellJson);
+    return { tool: 'acb', harness, user, status, actions: own.map(stepJson), checks: cells, no_op, dry_run: dryRun };
+  };
+  const whole = record(name, adapters);
+  const results = adapters.map((adapter) => record(adapter.name, [adapter]));
+  out.result(named ? whole : { ...whole, results }, () => {
+    const next = desired.command('install-harness', name, ...(uninstall ? ['--uninstall'] : []));
+    const sections = [
+      [...stepLines(out, steps), ...(steps.length > 0 ? [''] : []), stepTotals(steps, next)],
+      dryRun ? [] : matrixLines(out, checks),
+      faultLines(out, remaining).slice(1),
+      dryRun || uninstall ? [] : results.map(({ harness, status }) => `${harness}: ${describe(status)}`),
+      adapters.length === 0 ? ['The manifest lists none of the harnesses that `all` stands for.'] : [],
+    ];
+    const lines = sections.filter((section) => section.length > 0).flatMap((section) => ['', ...section]);
+    return lines.slice(1).map((line) => withTilde(host, line));
+  });
+  return whole.status === 'installed' ? 0 : 1;
+}
+
+/** Uninstalling needs only the manifest's place, so it works when the file is broken or gone. */
+function emptied({ host, options }: Call): Manifest {
+  return { path: '', trusted: true, ...locateManifest(host, options.manifest), capabilities: new Map() };
+}
+
+function statusOf(steps: readonly Step[], checks: readonly Check[]): Status {
+  if (steps.some((step) => step.status === 'failed')) return 'failed';
+  const fails = checks.some((check) => check.faults.some((fault) => fault.status === 'fail'));
+  return fails || steps.some((step) => step.status === 'conflict') ? 'degraded' : 'installed';
+}
+
+function cellJson(check: Check) {
+  return { capability: check.capability, harness: check.harness, status: check.verdict, detail: detailOf(check), fix: fixOf(check) };
+}
+
+function describe(status: Status): string {
+  return status === 'unsupported' ? 'unsupported, since it has nothing to wire; `acb doctor` checks it' : status;
+}

@@ -1,0 +1,39 @@
+import { loadManifest } from '../../manifest/load.ts';
+import { desire, wantedIn } from '../../parity/desired.ts';
+import { adaptersNamed } from '../../parity/library.ts';
+import { isTrouble } from '../../parity/plan.ts';
+import { isInstalled } from '../../parity/survey.ts';
+import type { Call } from '../call.ts';
+import { converge } from '../converge.ts';
+import { withTilde } from '../report/layout.ts';
+import { stepJson, stepLines, stepTotals } from '../report/steps.ts';
+
+interface Options {
+  readonly apply?: boolean;
+  readonly harness?: string;
+  readonly exitCode?: boolean;
+  readonly force?: boolean;
+}
+
+export async function run({ host, library, options, out }: Call<Options>): Promise<number> {
+  const { apply = false, harness, force } = options;
+  const adapters = adaptersNamed(library, harness);
+  const desired = desire(host, library, loadManifest(host, library, options.manifest));
+  const installed = adapters.filter((adapter) => isInstalled(host, adapter));
+  const missing = adapters
+    .filter((adapter) => !installed.includes(adapter) && wantedIn(desired, adapter.name).length > 0)
+    .map((adapter) => adapter.name);
+  const steps = await converge(out, desired, installed, { dryRun: !apply, force, purpose: 'reconcile' });
+  const ok = !steps.some(isTrouble);
+  const pending = steps.some((step) => step.status === 'planned');
+  const actions = out.json ? steps.map(stepJson) : [];
+  out.result({ ok, mode: apply ? 'apply' : 'dry_run', pending, actions, not_installed: missing }, () => {
+    const next = desired.command('reconcile', '--apply', ...(harness ? ['--harness', harness] : []), ...(force ? ['--force'] : []));
+    const lines = [
+      ...stepLines(out, steps),
+      ...missing.map((name) => `${name} is not installed; to wire it anyway: ${desired.command('install-harness', name)}`),
+    ];
+    return [...lines, ...(lines.length > 0 ? [''] : []), stepTotals(steps, next)].map((line) => withTilde(host, line));
+  });
+  return ok && !(options.exitCode && pending) ? 0 : 1;
+}

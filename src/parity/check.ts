@@ -1,0 +1,45 @@
+export type Verdict = 'present_ok' | 'present_broken' | 'absent' | 'unknown' | 'not_applicable';
+
+export const STATUS = {
+  present_ok: 'ok',
+  present_broken: 'fail',
+  absent: 'fail',
+  unknown: 'warn',
+  not_applicable: 'skip',
+} as const satisfies Record<Verdict, string>;
+
+/** One cause. Checks that share it are reported together. */
+export interface Fault {
+  readonly status: 'fail' | 'warn';
+  readonly detail: string;
+  readonly fix?: string | undefined;
+  /** `reconcile --apply` mends it. */
+  readonly mendable?: boolean;
+}
+
+/** One capability in one harness, or with `kind`, something that the audit found. */
+export interface Check {
+  readonly name: string;
+  readonly kind?: string;
+  readonly capability: string | null;
+  readonly harness: string | null;
+  readonly verdict: Verdict;
+  readonly faults: readonly Fault[];
+  /** With no fault: what was proved, and what was not. */
+  readonly proved?: string;
+}
+
+export function detailOf({ faults, proved }: Check): string {
+  return [...new Set(faults.map((fault) => fault.detail))].join('; ') || (proved ?? '');
+}
+
+export function fixOf({ faults }: Check): string | null {
+  return [...new Set(faults.flatMap((fault) => fault.fix ?? []))].join('; ') || null;
+}
+
+/** A check beside the matrix. Its name is the kind and the place, joined by colons. */
+export function auditCheck(kind: string, harness: string | null, place: readonly string[], fault: Fault): Check {
+  const name = [kind, ...(harness ? [harness] : []), ...place].join(':');
+  const verdict = fault.status === 'fail' ? 'present_broken' : 'unknown';
+  return { name, kind, capability: null, harness, verdict, faults: [fault] };
+}

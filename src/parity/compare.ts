@@ -1,0 +1,89 @@
+// The planner: what one harness should have, beside what it has and what acb wrote there.
+import type { Adapter } from './adapter.ts';
+import { compareServer } from './compare-server.ts';
+import { compareSkill } from './compare-skill.ts';
+import { type Comparison, isAnothers, mendable } from './comparison.ts';
+import { type Desired, type Wanted, wantedIn } from './desired.ts';
+import type { Finding, Outcome } from './finding.ts';
+import { keyOf, type Ledger, type Owned } from './ledger.ts';
+import { prune } from './prune.ts';
+import { recover } from './recover.ts';
+import { type Survey, survey } from './survey.ts';
+
+export interface Intent {
+  /** Replace what is in the way. */
+  readonly force?: boolean | undefined;
+  /** Want nothing, and also take back wiring whose manifest has gone. */
+  readonly uninstall?: boolean | undefined;
+}
+
+export interface Compared {
+  readonly adapter: Adapter;
+  /** Absent for a harness with nothing to wire. */
+  readonly survey?: Survey;
+  readonly findings: readonly Finding[];
+}
+
+/** Writes nothing, but brings `ledger` in line with the harness's files. */
+export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger, intent: Intent): Promise<Compared> {
+  const layout = adapter.layout?.(desired.host);
+  if (!layout) return { adapter, findings: [] };
+  const surveyed = await survey(adapter, layout);
+  const owned = new Map(recover(ledger, surveyed).map((each) => [keyOf(each), each]));
+  const comparison: Comparison = { desired, survey: surveyed, owned, force: intent.force ?? false };
+  const wanted = wantedIn(desired, adapter.name);
+  const faults = configFindings(surveyed, wanted, intent);
+  const canEdit = !surveyed.faults.some((fault) => fault.own);
+  const names = new Set(wanted.filter(({ wiring }) => wiring.server).map(({ capability }) => capability.shim));
+  const spare = new Set([...surveyed.servers.values()].filter(({ effective }) => !names.has(effective.name)));
+  const findings = wanted.flatMap((each) => [
+    ...setup(comparison, each),
+    ...compareSkill(comparison, each),
+    ...(each.wiring.server && canEdit ? compareServer(comparison, each, spare) : []),
+  ]);
+  const inUse = new Set(findings.map(({ part, path, name }) => (part === 'setup' ? '' : keyOf({ part, path, name }))));
+  const leftovers = [...owned].flatMap(([key, each]) =>
+    inUse.has(key) || (each.part === 'server' && !canEdit) ? [] : leftover(comparison, each, intent),
+  );
+  return { adapter, survey: surveyed, findings: [...faults, ...findings, ...leftovers] };
+}
+
+function leftover(comparison: Comparison, owned: Owned, { uninstall }: Intent): Finding[] {
+  const { harness, capability, part, name, path, manifest } = owned;
+  if (comparison.desired.isThisManifest(manifest)) return prune(comparison, owned);
+  if (!uninstall) return [];
+  if (!isAnothers(comparison, manifest)) return prune(comparison, owned);
+  const detail = `it was written for another manifest, ${manifest}`;
+  return [{ harness, capability, part, name, path, state: 'leftover', detail, fix: 'Name that manifest with -m' }];
+}
+
+/** A config that the harness cannot load puts every capability in it in doubt. */
+function configFindings(surveyed: Survey, wanted: readonly Wanted[], { uninstall }: Intent): Finding[] {
+  const { adapter, layout, faults, servers } = surveyed;
+  const outcomes = faults.map(({ path, own, error }): [string, Outcome] => {
+    const fix = error.extras.hint ?? `Correct ${path}`;
+    return [path, { detail: error.message, fix, ...(own ? { state: 'broken', blocked: 'failed' } : { state: 'unknown' }) }];
+  });
+  for (const [name, { shapeFault, entries }] of layout.dialect.strict ? servers : []) {
+    const path = entries.at(-1)?.layer.file.path;
+    if (!shapeFault || !path) continue;
+    const detail = `${adapter.name} refuses all of ${path}: in the server ${name}, ${shapeFault}`;
+    outcomes.push([path, { state: 'broken', detail, fix: `Correct it in ${path}` }]);
+  }
+  const ids = uninstall ? [''] : wanted.map(({ capability }) => capability.id);
+  return outcomes.flatMap(([path, outcome]) =>
+    ids.map((capability): Finding => ({ harness: adapter.name, capability, part: 'server', name: '', path, ...outcome })),
+  );
+}
+
+function setup(comparison: Comparison, { capability, provider }: Wanted): Finding[] {
+  const work = provider.setup?.(capability, comparison.desired.host);
+  if (!work) return [];
+  const outcome = mendable(comparison, 'broken', `still to do: ${work.summary}`, {
+    verb: 'run',
+    diff: () => [`+ ${work.summary}`],
+    change: { type: 'task', run: () => work.run() },
+  });
+  const harness = comparison.survey.adapter.name;
+  return [{ harness, capability: capability.id, part: 'setup', name: capability.shim, path: work.target, ...outcome }];
+}

@@ -1,0 +1,74 @@
+// Verdicts: the wiring as compared, and the resource as probed.
+import type { Adapter } from './adapter.ts';
+import { audit } from './audit.ts';
+import type { Check, Fault, Verdict } from './check.ts';
+import type { Desired, Wanted } from './desired.ts';
+import type { Finding } from './finding.ts';
+import { launcherArgv, launcherFor } from './launcher.ts';
+import { plan } from './plan.ts';
+import { withProber } from './probe.ts';
+import type { Health } from './provider.ts';
+
+export interface Examination {
+  readonly adapters: readonly Adapter[];
+  /** Those of them that are on this machine. */
+  readonly installed: readonly Adapter[];
+  readonly stop: AbortSignal;
+}
+
+const VERDICTS = [
+  ['broken', 'present_broken'],
+  ['absent', 'absent'],
+] as const;
+
+/** A check for each capability in each harness, then the audit's. */
+export async function diagnose(desired: Desired, { adapters, installed, stop }: Examination): Promise<Check[]> {
+  const { harnesses } = await plan(desired, installed);
+  const findings = new Map<string, Finding[]>();
+  for (const finding of harnesses.flatMap((harness) => harness.findings)) {
+    const name = `${finding.capability}@${finding.harness}`;
+    if (finding.state !== 'leftover') findings.set(name, [...(findings.get(name) ?? []), finding]);
+  }
+  const cells = await withProber(desired, stop, (probe) => {
+    const cell = async (wanted: Wanted, adapter: Adapter): Promise<Check> => {
+      const { id, harnesses: listed } = wanted.capability;
+      const place = { name: `${id}@${adapter.name}`, capability: id, harness: adapter.name };
+      if (!listed.includes(adapter.name)) {
+        return { ...place, verdict: 'not_applicable', faults: [], proved: `not listed for ${adapter.name}` };
+      }
+      if (!installed.includes(adapter)) return { ...place, verdict: 'unknown', faults: [notInstalled(desired, adapter)] };
+      const health = await probe(wanted, adapter);
+      return { ...place, ...judge(findings.get(place.name) ?? [], health), proved: proved(desired, adapter, id, health) };
+    };
+    return Promise.all(desired.wanted.flatMap((wanted) => adapters.map((adapter) => cell(wanted, adapter))));
+  });
+  return [...cells, ...harnesses.flatMap((harness) => audit(desired, harness))];
+}
+
+function judge(findings: readonly Finding[], health: Health): Pick<Check, 'verdict' | 'faults'> {
+  // Until its setup is done, a resource's probe can only say the same thing again.
+  const probed = findings.some((finding) => finding.part === 'setup') ? [] : [health];
+  const faults = [...findings, ...probed].flatMap((part): Fault[] => {
+    if (part.state === 'ok') return [];
+    const mendable = 'action' in part && part.action !== undefined;
+    return [{ status: part.state === 'unknown' ? 'warn' : 'fail', detail: part.detail, fix: part.fix, mendable }];
+  });
+  const wired = findings.filter((finding) => finding.part !== 'setup');
+  const ofWiring = VERDICTS.find(([state]) => wired.some((finding) => finding.state === state))?.[1];
+  const ofRest: Verdict = faults.some((fault) => fault.status === 'fail') ? 'present_broken' : 'unknown';
+  return { verdict: ofWiring ?? (faults.length > 0 ? ofRest : 'present_ok'), faults };
+}
+
+function proved({ host, manifest }: Desired, adapter: Adapter, id: string, { detail }: Health): string {
+  const invocation = adapter.invocation?.(launcherArgv(launcherFor(host, manifest.path, adapter.name, id)));
+  return invocation ? `${detail}; ${invocation}` : detail;
+}
+
+function notInstalled(desired: Desired, adapter: Adapter): Fault {
+  const program = adapter.program ? `, and no \`${adapter.program}\` on PATH` : '';
+  return {
+    status: 'warn',
+    detail: `${adapter.name} is not installed: there is no ${adapter.folder(desired.host)}${program}`,
+    fix: `Install it, or wire it ahead of time: ${desired.command('install-harness', adapter.name)}`,
+  };
+}

@@ -1,0 +1,97 @@
+// The edits that add, change and take back one server.
+import type { Edit } from '../edit/types.ts';
+import type { Dialect, Layer } from './adapter.ts';
+import { type Entry, replaceWords } from './dialect.ts';
+import { entryLines, lineDiff } from './diff.ts';
+import type { Action, ConfigChange } from './finding.ts';
+import { LAUNCHER_WORDS } from './launcher.ts';
+import type { Owned } from './ledger.ts';
+import type { Claim } from './provider.ts';
+import { entryHash } from './recover.ts';
+import type { Placed } from './survey.ts';
+import { stringsIn } from './tables.ts';
+
+export type Owner = Pick<Owned, 'manifest' | 'harness' | 'capability'>;
+
+export function writeEntry(owner: Owner, layer: Layer, name: string, entry: Entry, former?: Placed): Action {
+  const key = [...layer.key, name];
+  const edits: Edit[] = [{ op: 'set', path: key, value: entry }];
+  const hidden = former ? ['(the entry that is there now)'] : [];
+  return {
+    verb: former ? 'replace' : 'add',
+    diff: () => lineDiff(hidden, entryLines(entry)),
+    change: { type: 'config', file: layer.file, key, before: former?.entry, edits },
+    owned: { ...owner, part: 'server', path: layer.file.path, name, hash: entryHash(entry) },
+  };
+}
+
+/** Changes the launcher and adds missing inherited variables. Keys that the user added stay. */
+export function updateLauncher(
+  dialect: Dialect,
+  owned: Owned,
+  placed: Placed,
+  argv: readonly string[],
+  missing: readonly string[],
+): Action {
+  const key = keyOfEntry(placed);
+  const edits = replaceWords(dialect, key, LAUNCHER_WORDS, argv);
+  const { forwardsKey } = dialect;
+  if (forwardsKey && missing.length > 0) {
+    const start = stringsIn(placed.entry[forwardsKey]).length;
+    edits.push({ op: 'splice', path: [...key, forwardsKey], start, remove: 0, insert: missing });
+  }
+  const forwarded = missing.length > 0 ? [`+ ${forwardsKey} = ${JSON.stringify(missing)}`] : [];
+  const diff = () => [...wordsDiff(placed.server.argv.slice(0, LAUNCHER_WORDS), argv), ...forwarded];
+  return { verb: 'update', diff, change: changeOf(placed, edits), owned: { ...owned, hash: entryHash(argv) } };
+}
+
+export function repairLauncher(
+  dialect: Dialect,
+  owner: Owner,
+  placed: Placed,
+  claim: Claim,
+  argv: readonly string[],
+): Action {
+  const { name, argv: former } = placed.server;
+  const launcher = former.slice(0, claim.launcherWords);
+  const words = former.length > launcher.length ? [...argv, '--', ...claim.command] : argv;
+  const repair = { launcher, inserted: words.length };
+  return {
+    verb: 'repair',
+    diff: () => wordsDiff(launcher, words),
+    change: changeOf(placed, replaceWords(dialect, keyOfEntry(placed), launcher.length, words)),
+    owned: { ...owner, part: 'server', path: placed.layer.file.path, name, hash: entryHash(words), repair },
+  };
+}
+
+export function restoreLauncher(dialect: Dialect, placed: Placed, repair: NonNullable<Owned['repair']>): Action {
+  // The user may have dropped the words after the launcher since.
+  const count = Math.min(repair.inserted, placed.server.argv.length);
+  return {
+    verb: 'restore',
+    diff: () => wordsDiff(placed.server.argv.slice(0, LAUNCHER_WORDS), repair.launcher),
+    change: changeOf(placed, replaceWords(dialect, keyOfEntry(placed), count, repair.launcher)),
+  };
+}
+
+export function removeEntry(placed: Placed): Action {
+  const { argv } = placed.server;
+  return {
+    verb: 'remove',
+    diff: () => (argv.length > 0 ? wordsDiff(argv.slice(0, LAUNCHER_WORDS), []) : []),
+    change: changeOf(placed, [{ op: 'remove', path: keyOfEntry(placed) }]),
+  };
+}
+
+function keyOfEntry({ layer, server }: Placed): string[] {
+  return [...layer.key, server.name];
+}
+
+function changeOf(placed: Placed, edits: readonly Edit[]): ConfigChange {
+  return { type: 'config', file: placed.layer.file, key: keyOfEntry(placed), before: placed.entry, edits };
+}
+
+function wordsDiff(before: readonly string[], after: readonly string[]): string[] {
+  const lines = (command: readonly string[]) => (command.length > 0 ? entryLines({ command }) : []);
+  return lineDiff(lines(before), lines(after));
+}
