@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build, transform } from 'esbuild';
+import { thirdPartyNotices } from './steps/notices.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
@@ -20,7 +21,7 @@ const slimNodeVault = {
 };
 
 // esbuild splits only ESM, so the chunks are converted afterwards.
-const { outputFiles } = await build({
+const { outputFiles, metafile } = await build({
   absWorkingDir: root,
   entryPoints: { acb: 'src/cli/main.ts', 'browser-trial': 'providers/e2e/trial.ts' },
   outdir: dist,
@@ -35,6 +36,7 @@ const { outputFiles } = await build({
   external: ['playwright', 'playwright-core', 'koffi'],
   define: { ACB_VERSION: JSON.stringify(version) },
   plugins: [slimNodeVault],
+  metafile: true,
   write: false,
 });
 
@@ -49,3 +51,4 @@ for (const file of outputFiles) {
   mkdirSync(dirname(file.path), { recursive: true });
   writeFileSync(file.path, code, { mode: code.startsWith('#!') ? 0o755 : 0o644 });
 }
+writeFileSync(join(dist, 'THIRD-PARTY-NOTICES.txt'), thirdPartyNotices(metafile));

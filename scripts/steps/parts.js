@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { fillNpmCache } from './npm-cache.js';
 import { announce, installedVersion, must, npm, PARTS, which } from './run.js';
 
 const DEBIAN_PACKAGES = {
@@ -24,6 +25,7 @@ export function getParts() {
   getSystemPrograms();
   getVault();
   getHarnesses();
+  fillNpmCache();
 }
 
 function getSystemPrograms() {

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 
 export const ROOT = resolve(fileURLToPath(new URL('../..', import.meta.url)));
 export const PARTS = join(ROOT, '.parts');
+export const ACB = [process.execPath, join(ROOT, 'dist/acb.cjs')];
 
 /** Runs a program to its end and gives its exit status. */
 export function run([program, ...args], options) {
