@@ -23,7 +23,11 @@ const slimNodeVault = {
 // esbuild splits only ESM, so the chunks are converted afterwards.
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
-  entryPoints: { acb: 'src/cli/main.ts', 'browser-trial': 'providers/e2e/trial.ts' },
+  entryPoints: {
+    acb: 'src/cli/main.ts',
+    'browser-trial': 'providers/e2e/trial.ts',
+    guard: 'src/exec/tree/guard-main.ts',
+  },
   outdir: dist,
   outExtension: { '.js': '.cjs' },
   chunkNames: '[name]-[hash]',

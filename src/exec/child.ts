@@ -1,0 +1,86 @@
+import type { WriteStream } from 'node:tty';
+import { AcbError, reasonOf, systemCode } from '../errors.ts';
+import type { Plan } from './check.ts';
+import type { Loan } from './checkout.ts';
+import type { Command } from './command.ts';
+import { undeliverable } from './environment.ts';
+import { formsOf, isMaskable, SHORTEST_SECRET } from './mask/forms.ts';
+import { JsonLinesMasker } from './mask/json-lines.ts';
+import { Masker } from './mask/masker.ts';
+import type { Outlets } from './outlets.ts';
+import { closeWriters, makePipes } from './pipes.ts';
+import { Relay } from './relay.ts';
+import { type Ending, supervise } from './tree/supervise.ts';
+import type { Tree } from './tree/tree.ts';
+
+export interface Child {
+  readonly plan: Plan;
+  readonly command: Command;
+  readonly loans: readonly Loan[];
+  readonly env: Record<string, string>;
+  readonly folder: string | undefined;
+  /** Its stdout is a protocol of JSON lines. */
+  readonly isServer: boolean;
+}
+
+/** Runs the command in its tree, with its output masked. */
+export async function runChild(tree: Tree, child: Child, outlets: Outlets): Promise<Ending> {
+  const { plan, command, loans, env } = child;
+  const secrets = loans.flatMap((loan) => loan.secrets);
+  // `mask = false` speaks for a credential's own values, not for another capability's secrets.
+  const isExempt = plan.unmasked && loans.every((loan) => loan.values.length > 0 || loan.secrets.length === 0);
+  const isDirect = outlets.isOwn && (isExempt || (secrets.length === 0 && isTerminal(outlets)));
+  const sinks = isDirect ? [] : outlets.sinks();
+  if (!isDirect) noteShortValues(loans, outlets);
+  const pipes = makePipes(child.folder, sinks.length);
+  const [stdout = isDirect ? 'inherit' : 'pipe', stderr = stdout] = pipes.map(({ writer }) => writer);
+  const forms = isDirect ? [] : formsOf(secrets);
+  let relays: Relay[] = [];
+  try {
+    const started = tree.spawn({ ...command, env, stdio: [outlets.stdin, stdout, stderr] });
+    const sources = pipes.length > 0 ? pipes.map(({ reader }) => reader) : [started.stdout, started.stderr];
+    closeWriters(pipes.splice(0));
+    relays = sources.flatMap((source, index) => {
+      const sink = sinks[index] ?? sinks[0];
+      const isProtocol = index === 0 && child.isServer && forms.length > 0;
+      return source && sink ? new Relay(source, new (isProtocol ? JsonLinesMasker : Masker)(forms), sink) : [];
+    });
+    const limits = {
+      signals: outlets.signals,
+      timeoutSeconds: plan.timeoutSeconds,
+      keepDescendants: !plan.hasCredential,
+    };
+    const ending = await supervise(tree, started, limits);
+    const fault = (await Promise.all(relays.map((relay) => relay.finish()))).find(Boolean);
+    if (!fault) return ending;
+    outlets.note(`acb: some of the command's output was lost: ${reasonOf(fault)}`);
+    return { ...ending, exitCode: ending.exitCode || 1 };
+  } catch (error) {
+    closeWriters(pipes);
+    throw startError(error, child);
+  }
+}
+
+function isTerminal(outlets: Outlets): boolean {
+  return outlets.sinks().every((sink) => (sink as WriteStream).isTTY);
+}
+
+function noteShortValues(loans: readonly Loan[], outlets: Outlets): void {
+  for (const { capability, field, text } of loans.flatMap((loan) => loan.values)) {
+    if (field.isPublic || isMaskable(text)) continue;
+    outlets.note(`acb: field ${field.name} of ${capability} is under ${SHORTEST_SECRET} bytes, so it is not masked`);
+  }
+}
+
+function startError(error: unknown, { command, loans }: Child): AcbError {
+  const code = systemCode(error);
+  const [largest] = loans
+    .flatMap((loan) => loan.values)
+    .filter(({ field }) => !field.asFile)
+    .sort((one, other) => other.text.length - one.text.length);
+  if (code === 'E2BIG' && largest) return undeliverable(largest, 'does not fit in the environment beside the rest');
+  // The program was there a moment ago, so what is missing is what it needs to start.
+  const why = code === 'ENOENT' ? 'its interpreter was not found' : reasonOf(error);
+  const hint = code === 'ENOENT' ? 'Check its #! line, and that the line does not end in CRLF.' : undefined;
+  return new AcbError('EXEC_ERROR', `cannot run ${command.program}: ${why}`, { hint, exitCode: 126 });
+}

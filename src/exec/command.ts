@@ -1,0 +1,73 @@
+import { basename, dirname, isAbsolute, join } from 'node:path';
+import { AcbError } from '../errors.ts';
+import { exists, isFile, realPath } from '../files.ts';
+import type { Host } from '../host.ts';
+import { findProgram, programCandidates } from '../programs.ts';
+import { shellLine, shellWord } from '../shell.ts';
+import type { Part } from './check.ts';
+
+export interface Command {
+  readonly program: string;
+  readonly argv: readonly string[];
+}
+
+/** The command that satisfies every capability; undefined when the caller gave none and no capability has one. */
+export function chooseCommand(host: Host, parts: readonly Part[], given: readonly string[]): Command | undefined {
+  const [own, ...others] = parts.flatMap(({ terms }) => (terms.command ? [terms.command] : []));
+  if (own && others.some((other) => shellLine(other) !== shellLine(own))) {
+    throw new AcbError('EXEC_ERROR', 'these capabilities each have a command of their own', {
+      hint: 'Run them one at a time, or give one command after --.',
+    });
+  }
+  let argv = own ?? (given.length > 0 ? given : undefined);
+  for (const { capability, terms } of parts) {
+    if (!terms.trustedArgv) continue;
+    // The refused words are not shown: a shell may have expanded a secret into them.
+    if (argv && !isSameCommand(host, argv, terms.trustedArgv)) {
+      throw new AcbError('EXEC_ERROR', `${capability.id} may run only the command in its trusted_argv`, {
+        hint: `Run: ${shellLine(['acb', 'exec', capability.id, '--', ...terms.trustedArgv])}`,
+      });
+    }
+    argv = terms.trustedArgv;
+  }
+  return argv && { program: locate(host, argv[0] ?? ''), argv };
+}
+
+/** A first word that may be shown. What follows a space or `=` is a mistaken shell line, which may hold a secret. */
+export function nameOfProgram(word: string): string {
+  return word.replace(/([\s=]).*/s, '$1...');
+}
+
+function isSameCommand(host: Host, [word = '', ...args]: readonly string[], trusted: readonly string[]): boolean {
+  const [path = '', ...trustedArgs] = trusted;
+  if (args.length !== trustedArgs.length || args.some((arg, index) => arg !== trustedArgs[index])) return false;
+  if (word === path) return true;
+  const found = isAbsolute(word) ? undefined : (findProgram(host, word) ?? programCandidates(host, word).find(exists));
+  return found !== undefined && inRealFolder(found) === inRealFolder(path);
+}
+
+/** /bin and /usr/bin are often one folder. The file's own name stays: some programs act by the name they are given. */
+function inRealFolder(path: string): string {
+  return join(realPath(dirname(path)), basename(path));
+}
+
+function locate(host: Host, word: string): string {
+  const program = findProgram(host, word);
+  if (program) return program;
+  const isPath = basename(word) !== word;
+  const blocked = programCandidates(host, word).find(isPath ? exists : isFile);
+  if (blocked) {
+    throw new AcbError('EXEC_ERROR', `cannot run ${blocked}: it is not ${isFile(blocked) ? 'executable' : 'a file'}`, {
+      hint: isFile(blocked) ? `Run: chmod +x ${shellWord(blocked)}` : 'Name the program itself.',
+      exitCode: 126,
+    });
+  }
+  const shown = nameOfProgram(word);
+  throw new AcbError('EXEC_ERROR', `command not found: ${shown || "''"}`, { hint: whyNotFound(word), exitCode: 127 });
+}
+
+function whyNotFound(word: string): string {
+  if (word.startsWith('-')) return "acb's own flags go before the capability.";
+  if (/[\s=|;$]/.test(word)) return "acb uses no shell. For a shell line, run: acb exec ID -- sh -c '...'";
+  return basename(word) === word ? 'Install it, or give its full path.' : 'Check the path.';
+}

@@ -1,0 +1,65 @@
+import { AcbError } from '../errors.ts';
+import type { Host } from '../host.ts';
+import type { Part } from './check.ts';
+import type { Loan, Value } from './checkout.ts';
+import type { PrivateFolder } from './folder.ts';
+import { isLoaderVariable, LOGIN_VARIABLES } from './names.ts';
+
+const MINIMAL = ['LANG', 'LC_ALL', 'SYSTEMROOT', 'TEMP', 'TMP', 'TZ', 'WINDIR'];
+
+/** The child's variables, but for the receipt. Values that travel as files are written on the way. */
+export function childEnvironment(
+  host: Host,
+  parts: readonly Part[],
+  loans: readonly Loan[],
+  folder: PrivateFolder,
+): Record<string, string> {
+  const lent = new Map<string, string>();
+  const owners = new Map<string, string>();
+  for (const { capability, values, env } of loans) {
+    const delivered = values.map((value) => [value.field.variable, deliver(host, value, folder)] as const);
+    for (const [name, text] of [...Object.entries(env), ...delivered]) {
+      if (lent.has(name) && lent.get(name) !== text) {
+        throw new AcbError('EXEC_ERROR', `${owners.get(name)} and ${capability} both set ${name}`, {
+          hint: 'Use them in separate calls.',
+        });
+      }
+      lent.set(name, text);
+      owners.set(name, capability);
+    }
+  }
+  return Object.fromEntries([...inherited(host, parts), ...lent]);
+}
+
+/** Throws if a value cannot travel as the manifest says. Node's own error for that would quote it. */
+export function checkDeliverable(host: Host, value: Value): void {
+  const { field, text } = value;
+  if (field.asFile) return;
+  if (text.includes('\0')) throw undeliverable(value, 'holds a NUL byte, which a variable cannot');
+  const longest = host.platform === 'win32' ? 32_767 : 128 * 1024;
+  if (Buffer.byteLength(`${field.variable}=${text}`) >= longest)
+    throw undeliverable(value, 'is too large for a variable');
+}
+
+export function undeliverable({ capability, field }: Value, why: string): AcbError {
+  return new AcbError('EXEC_ERROR', `field ${field.name} of ${capability} ${why}`, {
+    hint: `Deliver it as a file: add files = [${JSON.stringify(field.name)}] to ${capability} in the manifest.`,
+  });
+}
+
+function deliver(host: Host, value: Value, folder: PrivateFolder): string {
+  checkDeliverable(host, value);
+  return value.field.asFile ? folder.write(value.field.variable, value.text) : value.text;
+}
+
+function inherited(host: Host, parts: readonly Part[]): [string, string][] {
+  const canonical = (name: string) => (host.platform === 'win32' ? name.toUpperCase() : name);
+  const dropped = new Set([...LOGIN_VARIABLES, ...parts.flatMap(({ terms }) => terms.consumes ?? [])].map(canonical));
+  const isIsolated = parts.some(({ terms }) => terms.isolated);
+  const isTrusted = parts.some(({ terms }) => terms.trustedArgv);
+  return Object.entries(host.env).flatMap(([spelled, text]): [string, string][] => {
+    const name = canonical(spelled);
+    const isKept = isIsolated ? MINIMAL.includes(name) : !(isTrusted && isLoaderVariable(name));
+    return text !== undefined && isKept && !dropped.has(name) ? [[name, text]] : [];
+  });
+}

@@ -1,0 +1,57 @@
+import { AcbError, reasonOf } from '../errors.ts';
+import type { Context } from '../parity/provider.ts';
+import { Scope } from '../scope.ts';
+import type { Plan } from './check.ts';
+import { checkOutAll } from './checkout.ts';
+import { runChild } from './child.ts';
+import type { Command } from './command.ts';
+import { childEnvironment } from './environment.ts';
+import { PrivateFolder } from './folder.ts';
+import { RECEIPT_VARIABLE } from './names.ts';
+import type { Outlets } from './outlets.ts';
+import { receiptOf } from './receipt.ts';
+import { codeOfSignal, type Ending, isEnding } from './tree/supervise.ts';
+import { openTree, type Tree } from './tree/tree.ts';
+
+export interface Lending extends Omit<Context, 'scope'> {
+  readonly plan: Plan;
+  readonly command: Command;
+  /** The command as the caller gave it. */
+  readonly given: readonly string[];
+  readonly invocationId: string;
+}
+
+/** Fetches, runs the command, and takes everything back, however that ends. */
+export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> {
+  const { host, manifest, callers, plan, command, given, invocationId } = lending;
+  const { parts } = plan;
+  const fetching = new AbortController();
+  const scope = new Scope(fetching.signal);
+  let isFetching = true;
+  // It listens to the very end, so that a signal cannot cut the cleanup short.
+  const deafen = outlets.signals?.((signal) => {
+    if (!isFetching || !isEnding(signal)) return;
+    const exitCode = codeOfSignal(signal);
+    fetching.abort(new AcbError('EXEC_ERROR', `interrupted by ${signal} before the command started`, { exitCode }));
+  });
+  const folder = new PrivateFolder(host, invocationId);
+  scope.defer(() => folder.remove());
+  let tree: Tree | undefined;
+  try {
+    if (parts.some(({ terms }) => terms.fields?.some((field) => field.asFile))) folder.require();
+    tree = await openTree(host, { marker: invocationId, folder: folder.path });
+    if (!tree.isGuarded) outlets.note('acb: no guard could be started, so nothing cleans up if acb is killed');
+    const loans = await checkOutAll(parts, { host, manifest, callers, scope }, given).finally(() => {
+      isFetching = false;
+      fetching.signal.throwIfAborted();
+    });
+    const env = childEnvironment(host, parts, loans, folder);
+    if (plan.hasCredential) env[RECEIPT_VARIABLE] = receiptOf(parts, invocationId, host.now(), plan.timeoutSeconds);
+    const isServer = given.length === 0 && parts.some(({ provider, capability }) => provider.wiring(capability).server);
+    return await runChild(tree, { plan, command, loans, env, folder: folder.path, isServer }, outlets);
+  } finally {
+    for (const error of await scope.close()) outlets.note(`acb: cleanup failed: ${reasonOf(error)}`);
+    tree?.release();
+    deafen?.();
+  }
+}

@@ -1,0 +1,45 @@
+import type { Form } from './forms.ts';
+import { Searcher, type Step } from './search.ts';
+
+/** Turns one byte stream into another, a chunk at a time. */
+export interface Filter {
+  push(chunk: Buffer): Buffer;
+  end(): Buffer;
+}
+
+/** Replaces each form with its label. Only a tail that could begin a form waits for the next chunk. */
+export class Masker implements Filter {
+  readonly #searcher: Searcher;
+  #maskedUntil = 0;
+
+  constructor(forms: readonly Form[]) {
+    this.#searcher = new Searcher(forms);
+  }
+
+  push(chunk: Buffer): Buffer {
+    return this.#replace(this.#searcher.push(chunk));
+  }
+
+  /** After this it is ready for another stream. */
+  end(chunk?: Buffer): Buffer {
+    const rest = this.#replace(this.#searcher.end(chunk));
+    this.#maskedUntil = 0;
+    return rest;
+  }
+
+  #replace({ offset, bytes, finds }: Step): Buffer {
+    const clear = (until?: number) => bytes.subarray(Math.max(this.#maskedUntil - offset, 0), until);
+    if (finds.length === 0) return clear();
+    const parts: Buffer[] = [];
+    for (const { variable, start, end } of finds) {
+      // Finds that overlap share one label, so that no part of either shows.
+      if (start >= this.#maskedUntil) parts.push(clear(start - offset), Buffer.from(labelOf(variable)));
+      this.#maskedUntil = Math.max(this.#maskedUntil, end);
+    }
+    return Buffer.concat([...parts, clear()]);
+  }
+}
+
+export function labelOf(variable: string): string {
+  return `[acb:${variable}]`;
+}

@@ -1,0 +1,51 @@
+import { AcbError } from '../errors.ts';
+import type { Host } from '../host.ts';
+import type { Part } from './check.ts';
+
+export const RECEIPT_VARIABLE = 'ACB_CHECKOUT_RECEIPT';
+
+/** What acb itself logs in with. A child that had these could fetch more than it was lent. */
+export const LOGIN_VARIABLES = [
+  'VAULT_TOKEN',
+  'VAULT_ROLE_ID',
+  'VAULT_ROLE_ID_FILE',
+  'VAULT_SECRET_ID',
+  'VAULT_SECRET_ID_FILE',
+  'AZURE_CLIENT_SECRET',
+  'AZURE_CLIENT_CERTIFICATE_PASSWORD',
+];
+
+const RESERVED = new Set(
+  `${RECEIPT_VARIABLE} CODEX_HOME COMSPEC HOME LANG LC_ALL LC_CTYPE LOGNAME PATH PATHEXT PYTHONHOME PYTHONPATH SHELL
+  SYSTEMROOT TEMP TMP USER USERNAME USERPROFILE WINDIR`.split(/\s+/),
+);
+
+/** A variable that makes a program load other code. */
+export function isLoaderVariable(name: string): boolean {
+  return /^(LD_|DYLD_|NODE_OPTIONS$|BASH_ENV$)/.test(name);
+}
+
+export function checkNames(host: Host, parts: readonly Part[]): void {
+  const credentials = parts.filter(({ terms }) => terms.fields);
+  const owners = new Map<string, string>();
+  for (const { capability, terms } of credentials) {
+    const lenient = credentials.length === 1 && terms.defaultNames;
+    for (const { name, variable } of terms.fields ?? []) {
+      const field = `field ${name} of ${capability.id}`;
+      const refuse = (why: string, hint = 'Choose another name with `inject` or `env_prefix` in the manifest.') =>
+        new AcbError('EXEC_ERROR', `${field} would be ${variable}, which ${why}`, { hint });
+      if (!/^[A-Z][A-Z0-9_]{0,63}$/.test(variable)) {
+        throw refuse('is not a variable name (A-Z, 0-9 and _; a letter first; at most 64)');
+      }
+      if (isLoaderVariable(variable) || (RESERVED.has(variable) && !(lenient && variable === 'USERNAME'))) {
+        throw refuse('is reserved');
+      }
+      if (owners.has(variable)) throw refuse(`${owners.get(variable)} already uses`);
+      const isDropped = terms.consumes?.includes(variable) || LOGIN_VARIABLES.includes(variable);
+      if (host.env[variable] !== undefined && !lenient && !isDropped) {
+        throw refuse('is already set', `Unset ${variable}, or choose another name with \`inject\` or \`env_prefix\`.`);
+      }
+      owners.set(variable, field);
+    }
+  }
+}

@@ -1,0 +1,32 @@
+import { AcbError } from '../errors.ts';
+import type { Part } from './check.ts';
+
+const LARGEST_RECEIPT = 16 * 1024;
+const HOUR_SECONDS = 3600;
+const LAST_DATE_MS = Date.UTC(9999, 11, 31);
+
+/** Tells the child which variable holds which field. It names no value, and proves nothing. */
+export function receiptOf(parts: readonly Part[], invocationId: string, now: Date, seconds = HOUR_SECONDS): string {
+  const checkouts = parts.flatMap(({ capability, terms: { fields } }) => {
+    if (!fields) return [];
+    // Written by hand: an object would put a field named "10" after "9".
+    const pairs = fields
+      .toSorted((one, other) => (one.name < other.name ? -1 : 1))
+      .map(({ name, variable }) => `${JSON.stringify(name)}:${JSON.stringify(variable)}`);
+    return `{"capability_id":${JSON.stringify(capability.id)},"fields":{${pairs.join(',')}}}`;
+  });
+  const rest = JSON.stringify({
+    expires_at: new Date(Math.min(now.getTime() + seconds * 1000, LAST_DATE_MS)).toISOString(),
+    invocation_id: invocationId,
+    issued_at: now.toISOString(),
+    schema: 'acb.checkout-receipt.v1',
+  });
+  return `{"checkouts":[${checkouts.join(',')}],${rest.slice(1)}`;
+}
+
+export function checkReceiptSize(parts: readonly Part[]): void {
+  if (Buffer.byteLength(receiptOf(parts, '0'.repeat(32), new Date(0))) <= LARGEST_RECEIPT) return;
+  throw new AcbError('EXEC_ERROR', 'the checkout receipt would be larger than 16 KiB', {
+    hint: 'Use fewer credentials or fields in one call.',
+  });
+}

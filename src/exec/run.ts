@@ -1,0 +1,83 @@
+import { AcbError, reasonOf } from '../errors.ts';
+import type { Host } from '../host.ts';
+import { capabilityOf } from '../manifest/load.ts';
+import type { Manifest } from '../manifest/types.ts';
+import { callersOf } from '../parity/callers.ts';
+import type { Library } from '../parity/library.ts';
+import { type Act, type Outcome, recordRefusal, startActs } from '../provenance/record.ts';
+import { type Part, type Plan, planExec } from './check.ts';
+import { type Command, nameOfProgram } from './command.ts';
+import { lend } from './lend.ts';
+import type { Outlets } from './outlets.ts';
+import { explainSandbox } from './sandbox.ts';
+import type { Ending } from './tree/supervise.ts';
+
+export interface ExecRequest {
+  readonly host: Host;
+  readonly library: Library;
+  readonly manifest: Manifest;
+  readonly ids: readonly string[];
+  /** Empty for the capability's own command. */
+  readonly command: readonly string[];
+  readonly harness?: string | undefined;
+  readonly reason?: string | undefined;
+}
+
+/** Checks, records, lends and records again. It throws only when no child ran. */
+export async function runExec(request: ExecRequest, outlets: Outlets): Promise<Ending> {
+  const { host, library, manifest, ids, command: given } = request;
+  const callers = callersOf(host, library, request.harness);
+  const common = { action: 'exec', purpose: request.reason, callers };
+  if (!manifest.trusted) outlets.note(`acb: using ${manifest.path}, found in the working directory`);
+
+  let plan: Plan;
+  let command: Command;
+  try {
+    [plan, command] = settle(request);
+  } catch (error) {
+    const target = nameOfProgram(given[0] ?? '');
+    const acts = ids.map((capability): Act => ({ ...common, capability, target, summary: 'refused to lend' }));
+    await recordRefusal(host, acts, reasonOf(error));
+    throw error;
+  }
+
+  const target = command.argv[0] ?? '';
+  const acts = await startActs(
+    host,
+    plan.parts.map((part) => ({ ...common, capability: part.capability.id, target, summary: summaryOf(plan, part) })),
+  ).catch((error) => Promise.reject(explainSandbox(host, library, error, 'record')));
+  const finish = (result: Outcome, detail: string) =>
+    Promise.all(acts.map((act) => act.finish(result, detail))).catch((error) =>
+      outlets.note(`acb: ${reasonOf(error)}`),
+    );
+
+  try {
+    const invocationId = acts[0]?.invocationId as string;
+    const ending = await lend({ host, manifest, callers, plan, command, given, invocationId }, outlets);
+    const { exitCode, cause, survivors } = ending;
+    const timeout = `timed out after ${plan.timeoutSeconds} s`;
+    if (cause === 'timeout') outlets.note(`acb: ${timeout}; the limit is timeout_seconds in ${manifest.path}`);
+    const left = survivors.length > 0 ? [`could not end process ${survivors.join(', ')}`] : [];
+    for (const line of left) outlets.note(`acb: ${line}`);
+    const how = { exit: `exit ${exitCode}`, interrupt: `interrupted; exit ${exitCode}`, timeout }[cause];
+    await finish(exitCode === 0 ? 'applied' : 'failed', [how, ...left].join('; '));
+    return ending;
+  } catch (error) {
+    await finish('failed', reasonOf(error));
+    throw explainSandbox(host, library, error, 'fetch');
+  }
+}
+
+function settle({ host, library, manifest, ids, command }: ExecRequest): [Plan, Command] {
+  if (ids.length === 0) throw new AcbError('EXEC_ERROR', 'no capability was named');
+  const capabilities = ids.map((id) => capabilityOf(manifest, id));
+  const plan = planExec(host, library, capabilities, command);
+  if (plan.command) return [plan, plan.command];
+  throw new AcbError('EXEC_ERROR', 'no command was given', { hint: `Run: acb exec ${ids.join(' ')} -- COMMAND...` });
+}
+
+function summaryOf(plan: Plan, { terms }: Part): string {
+  if (!terms.fields) return 'lend to one command';
+  const variables = terms.fields.map(({ variable }) => variable).join(', ');
+  return `inject ${variables}${plan.unmasked ? ' (unmasked: mask = false)' : ''}`;
+}

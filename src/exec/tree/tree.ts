@@ -1,0 +1,43 @@
+import type { ChildProcess, StdioOptions } from 'node:child_process';
+import { AcbError } from '../../errors.ts';
+import type { Environment, Host } from '../../host.ts';
+import { PosixTree } from './posix.ts';
+
+/** How long a process has between the request to end and being killed. */
+export { GRACE_MS } from './sweep.ts';
+
+/** One command and all that it starts. Each platform has its own way to hold them; this is all that acb asks of it. */
+export interface Tree {
+  /** False when nothing would clean up after acb if it were killed outright. */
+  readonly isGuarded: boolean;
+  /** Starts the command; once only. */
+  spawn(launch: Launch): ChildProcess;
+  /** Passes on a signal that acb received. False when the terminal gave it to the command already. */
+  interrupt(signal: NodeJS.Signals): Promise<boolean>;
+  /** Ends every process, by force after the grace. Gives the ids of those that could not be ended. */
+  end(): Promise<number[]>;
+  /** Stops guarding. Whatever still runs is left running. */
+  release(): void;
+}
+
+export interface TreeOptions {
+  /** A random text that no other process has in its environment. */
+  readonly marker: string;
+  /** Removed if acb is killed. */
+  readonly folder?: string | undefined;
+}
+
+export interface Launch {
+  /** The absolute path of the program; `argv[0]` is only the name that it sees. */
+  readonly program: string;
+  readonly argv: readonly string[];
+  readonly env: Environment;
+  readonly stdio: StdioOptions;
+  readonly cwd?: string | undefined;
+}
+
+/** Open it before fetching a value: a platform that cannot hold a tree refuses here. */
+export async function openTree(host: Host, options: TreeOptions): Promise<Tree> {
+  if (host.platform !== 'win32') return new PosixTree(host, options);
+  throw new AcbError('EXEC_ERROR', 'acb cannot contain a command on Windows', { hint: 'Run acb under WSL.' });
+}
