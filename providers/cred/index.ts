@@ -25,6 +25,7 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
   const fieldsOf = (cred: Cred) => deliveredFields(cred.settings, sourceOf(cred).fields(cred.settings));
   return {
     name: 'cred',
+    reservesSkillNames: true,
     description: 'A credential, lent to one command at a time',
     keys: {
       source: names.includes(DEFAULT_SOURCE) ? z.optional(oneOf(names)) : oneOf(names),

@@ -8,6 +8,7 @@ import { usage } from './usage.ts';
 
 export const e2eProvider: Provider<Settings> = {
   name: 'e2e',
+  reservesSkillNames: true,
   description: 'A browser, driven by Playwright',
   keys,
   validate,

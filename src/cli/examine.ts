@@ -5,7 +5,12 @@ import { diagnose } from '../parity/diagnose.ts';
 import { interruptible } from './interrupt.ts';
 import type { Output } from './output.ts';
 
-export function examine(out: Output, desired: Desired, adapters: readonly Adapter[], installed = adapters): Promise<Check[]> {
+export function examine(
+  out: Output,
+  desired: Desired,
+  adapters: readonly Adapter[],
+  installed = adapters,
+): Promise<Check[]> {
   out.progress('checking…');
   return interruptible((stop) => diagnose(desired, { adapters, installed, stop }));
 }

@@ -17,10 +17,57 @@ export interface Verb {
 }
 
 const MANIFEST = { '-m, --manifest <path>': 'the manifest to read' };
+const ONE_HARNESS = { '--harness <name>': 'only this harness' };
 const JSON_OUTPUT = { '--json': 'print one JSON document' };
 
 /** Help, `acb contract` and the parser all come from this table. */
 export const VERBS: readonly Verb[] = [
+  {
+    name: 'doctor',
+    summary: 'report what really works in each harness',
+    mutability: 'read-only',
+    flags: { ...MANIFEST, ...ONE_HARNESS, ...JSON_OUTPUT },
+    examples: ['acb doctor', 'acb doctor --harness codex --json'],
+    load: () => import('./verbs/doctor.ts'),
+  },
+  {
+    name: 'reconcile',
+    summary: 'add, update and prune wiring in the installed harnesses',
+    mutability: 'mutating',
+    flags: {
+      '--apply': 'make the changes; without it, they are only shown',
+      ...MANIFEST,
+      ...ONE_HARNESS,
+      '--exit-code': 'exit 1 while changes are pending',
+      '--force': 'replace what is in the way, after a backup',
+      ...JSON_OUTPUT,
+    },
+    examples: ['acb reconcile', 'acb reconcile --apply'],
+    load: () => import('./verbs/reconcile.ts'),
+  },
+  {
+    name: 'install-harness',
+    summary: 'wire a harness, making its config if need be, then verify it',
+    mutability: 'mutating',
+    words: { '<harness>': 'a harness, or all' },
+    flags: {
+      ...MANIFEST,
+      '--dry-run': 'only show the changes',
+      '--uninstall': 'remove what acb wrote',
+      '--user <id>': 'whom it is for, to echo and record',
+      ...JSON_OUTPUT,
+    },
+    examples: ['acb install-harness all', 'acb install-harness codex --uninstall'],
+    load: () => import('./verbs/install-harness.ts'),
+  },
+  {
+    name: 'shims',
+    summary: 'compare the skills that the harnesses have',
+    mutability: 'read-only',
+    flags: { ...MANIFEST, '--all': "every skill, not only the manifest's", ...JSON_OUTPUT },
+    examples: ['acb shims --all'],
+    load: () => import('./verbs/shims.ts'),
+  },
   {
     name: 'exec',
     summary: 'lend capabilities to one command, without showing a secret',
@@ -43,7 +90,7 @@ export const VERBS: readonly Verb[] = [
     mutability: 'read-only',
     flags: {
       '--capability <id>': 'only this capability',
-      '--harness <name>': 'only this harness',
+      ...ONE_HARNESS,
       '--since <when>': 'only since an age (30m, 2h, 7d) or a date',
       '-n, --limit <count>': 'only the newest (default: 50 acts; with --json, every event)',
       '--verify': 'check that no line was changed or removed',

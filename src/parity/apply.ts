@@ -36,7 +36,13 @@ export async function apply(desired: Desired, adapters: readonly Adapter[], requ
     const planned = steps.filter((step) => step.status === 'planned');
     if (planned.length === 0 && current.ledgerIsStale) {
       const summary = 'bring the ledger in line with the wiring';
-      const act = await startAct(host, { action: 'update_ledger', capability: '', target: ledgerPath(host), summary, callers });
+      const act = await startAct(host, {
+        action: 'update_ledger',
+        capability: '',
+        target: ledgerPath(host),
+        summary,
+        callers,
+      });
       await saveLedger(host, current.ledger);
       await act.finish('applied');
     }
@@ -45,7 +51,9 @@ export async function apply(desired: Desired, adapters: readonly Adapter[], requ
     const results = await writeChanges(host, current.ledger, planned.map((step) => step.finding).filter(hasAction));
     const settle = (step: Step): Step => ({ ...step, ...results.get(step.finding) });
     const finish = ({ status, detail, backup }: Step, index: number) =>
-      status === 'applied' ? acts[index]?.finish(status, backup && `backup: ${backup}`) : acts[index]?.finish('failed', detail);
+      status === 'applied'
+        ? acts[index]?.finish(status, backup && `backup: ${backup}`)
+        : acts[index]?.finish('failed', detail);
     await Promise.all(planned.map(settle).map(finish));
     return steps.map(settle);
   };
@@ -54,7 +62,9 @@ export async function apply(desired: Desired, adapters: readonly Adapter[], requ
   let steps = stepsOf(first);
   if (first.ledgerIsStale || steps.some((step) => step.status === 'planned')) {
     // Planned again under the lock: another acb may have got there first.
-    steps = await withLock(join(stateFolder(host), 'apply.lock'), async () => run(await plan(desired, adapters, request)));
+    steps = await withLock(join(stateFolder(host), 'apply.lock'), async () =>
+      run(await plan(desired, adapters, request)),
+    );
   }
   await recordRefusal(host, steps.filter((step) => isTrouble(step) && !step.finding.action).map(actOf));
   return steps;

@@ -48,7 +48,11 @@ function rogueServers({ library }: Desired, survey: Survey, findings: readonly F
     .filter(([, { effective }]) => providers.some((provider) => provider.recognises?.(effective)))
     .map(([name, { entries }]) => {
       const detail = `the server ${name} in ${entries.at(-1)?.layer.file.path} is not in the manifest`;
-      return auditCheck('rogue', survey.adapter.name, ['mcp', name], { status: 'warn', detail, fix: 'Declare it, or remove it' });
+      return auditCheck('rogue', survey.adapter.name, ['mcp', name], {
+        status: 'warn',
+        detail,
+        fix: 'Declare it, or remove it',
+      });
     });
 }
 

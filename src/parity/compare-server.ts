@@ -89,7 +89,12 @@ function existing(comparison: Comparison, goal: Goal, placed: Placed): Outcome {
   const [secret] = literalSecretPlaces(server);
   if (secret) {
     const fix = 'Move that secret into a credential and remove the entry, or give this capability another `shim` name';
-    return { state: 'broken', detail: `${where} is in the way, and ${secret} holds a secret`, fix, blocked: 'conflict' };
+    return {
+      state: 'broken',
+      detail: `${where} is in the way, and ${secret} holds a secret`,
+      fix,
+      blocked: 'conflict',
+    };
   }
   if (isOurs) return mendable(comparison, 'broken', 'the MCP server is out of date', { ...replace, verb: 'update' });
   const whose = owned ? `was written for another manifest, ${owned.manifest}` : 'was not written by acb';
@@ -103,7 +108,9 @@ function launched(comparison: Comparison, goal: Goal, placed: Placed, owned: Own
   const isCurrent = (argv: readonly string[]) => unforwarded.length === 0 && same(argv, goal.argv);
   if (isCurrent(launcherArgv(launcher))) return WIRED;
   const action = updateLauncher(dialect, { ...owned, ...goal.owner }, placed, goal.argv, unforwarded);
-  const gone = isRunnable(launcher.node) ? [launcher.entry, launcher.manifest].find((path) => !isFile(path)) : launcher.node;
+  const gone = isRunnable(launcher.node)
+    ? [launcher.entry, launcher.manifest].find((path) => !isFile(path))
+    : launcher.node;
   if (gone) return mendable(comparison, 'broken', `the MCP server needs ${gone}, which is gone`, action);
   // Another Node, or another path to this manifest, does no harm while it lasts.
   const manifest = comparison.desired.isThisManifest(launcher.manifest) ? goal.owner.manifest : launcher.manifest;
@@ -119,7 +126,8 @@ function overridden({ effective, own, entries, disabledIn, shapeFault }: LoadedS
     fix,
   });
   const winner = entries.at(-1)?.layer.file.path;
-  if (disabledIn) return broken(`is switched off in ${disabledIn}`, `Remove its \`enabled\` setting from ${disabledIn}`);
+  if (disabledIn)
+    return broken(`is switched off in ${disabledIn}`, `Remove its \`enabled\` setting from ${disabledIn}`);
   if (shapeFault) return broken(`cannot load: ${shapeFault}`, `Correct it in ${winner}`);
   if (!own || same([effective.argv, effective.url], [own.server.argv, own.server.url])) return undefined;
   return broken(`is overridden by the entry of that name in ${winner}`, 'Rename or remove that entry');

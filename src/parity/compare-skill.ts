@@ -78,7 +78,9 @@ function rivalCopy(comparison: Comparison, wanted: Wanted): Outcome | undefined 
     if (!isAcbs && saysExec(text, wanted.capability.id)) continue;
     // A stale copy in another harness's folder is one fault with our own, and one apply mends both.
     if (isAcbs && text === survey.skills.get(wanted.capability.shim)) continue;
-    const fix = isAcbs ? `${desired.command('reconcile', '--apply')}, or remove that copy` : 'Rename or remove that copy';
+    const fix = isAcbs
+      ? `${desired.command('reconcile', '--apply')}, or remove that copy`
+      : 'Rename or remove that copy';
     return { state: 'broken', detail: `${survey.adapter.name} may use ${path}, which differs, as the skill`, fix };
   }
   return undefined;

@@ -62,7 +62,10 @@ function configFindings(surveyed: Survey, wanted: readonly Wanted[], { uninstall
   const { adapter, layout, faults, servers } = surveyed;
   const outcomes = faults.map(({ path, own, error }): [string, Outcome] => {
     const fix = error.extras.hint ?? `Correct ${path}`;
-    return [path, { detail: error.message, fix, ...(own ? { state: 'broken', blocked: 'failed' } : { state: 'unknown' }) }];
+    return [
+      path,
+      { detail: error.message, fix, ...(own ? { state: 'broken', blocked: 'failed' } : { state: 'unknown' }) },
+    ];
   });
   for (const [name, { shapeFault, entries }] of layout.dialect.strict ? servers : []) {
     const path = entries.at(-1)?.layer.file.path;
@@ -72,7 +75,9 @@ function configFindings(surveyed: Survey, wanted: readonly Wanted[], { uninstall
   }
   const ids = uninstall ? [''] : wanted.map(({ capability }) => capability.id);
   return outcomes.flatMap(([path, outcome]) =>
-    ids.map((capability): Finding => ({ harness: adapter.name, capability, part: 'server', name: '', path, ...outcome })),
+    ids.map(
+      (capability): Finding => ({ harness: adapter.name, capability, part: 'server', name: '', path, ...outcome }),
+    ),
   );
 }
 

@@ -38,7 +38,12 @@ export function desire(host: Host, library: Library, manifest: Manifest): Desire
     }
   };
   const bareShell = { ...host, env: { APPDATA: host.env.APPDATA } };
-  const facts = { manifest: manifest.path, namesManifest: !isFound(bareShell, true), node: host.node, entry: host.entry };
+  const facts = {
+    manifest: manifest.path,
+    namesManifest: !isFound(bareShell, true),
+    node: host.node,
+    entry: host.entry,
+  };
   const flag = isFound(host, false) ? [] : ['-m', manifest.path];
   const wanted = [...manifest.capabilities.values()].map((capability) => {
     const provider = providerOf(library, capability);

@@ -36,9 +36,14 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
       if (!listed.includes(adapter.name)) {
         return { ...place, verdict: 'not_applicable', faults: [], proved: `not listed for ${adapter.name}` };
       }
-      if (!installed.includes(adapter)) return { ...place, verdict: 'unknown', faults: [notInstalled(desired, adapter)] };
+      if (!installed.includes(adapter))
+        return { ...place, verdict: 'unknown', faults: [notInstalled(desired, adapter)] };
       const health = await probe(wanted, adapter);
-      return { ...place, ...judge(findings.get(place.name) ?? [], health), proved: proved(desired, adapter, id, health) };
+      return {
+        ...place,
+        ...judge(findings.get(place.name) ?? [], health),
+        proved: proved(desired, adapter, id, health),
+      };
     };
     return Promise.all(desired.wanted.flatMap((wanted) => adapters.map((adapter) => cell(wanted, adapter))));
   });

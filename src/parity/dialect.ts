@@ -52,5 +52,7 @@ export function replaceWords(dialect: Dialect, entry: KeyPath, count: number, wo
 
 function textsIn(value: unknown): Record<string, string> {
   const pairs = isTable(value) ? Object.entries(value) : [];
-  return Object.fromEntries(pairs.filter(([, item]) => typeof item !== 'object').map(([key, item]) => [key, `${item}`]));
+  return Object.fromEntries(
+    pairs.filter(([, item]) => typeof item !== 'object').map(([key, item]) => [key, `${item}`]),
+  );
 }

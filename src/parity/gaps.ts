@@ -12,7 +12,12 @@ export interface SkillGaps {
 }
 
 /** With `all`, or no manifest, every skill that any of the harnesses has is expected in each. */
-export function skillGaps(host: Host, adapters: readonly Adapter[], manifest: Manifest | undefined, all: boolean): SkillGaps {
+export function skillGaps(
+  host: Host,
+  adapters: readonly Adapter[],
+  manifest: Manifest | undefined,
+  all: boolean,
+): SkillGaps {
   const surfaces = new Map<string, Set<string>>();
   for (const adapter of adapters) {
     const layout = adapter.layout?.(host);
@@ -20,7 +25,10 @@ export function skillGaps(host: Host, adapters: readonly Adapter[], manifest: Ma
   }
   const expected = new Map<string, readonly string[]>();
   for (const { shim, harnesses } of manifest?.capabilities.values() ?? []) {
-    expected.set(shim, harnesses.filter((harness) => surfaces.has(harness)));
+    expected.set(
+      shim,
+      harnesses.filter((harness) => surfaces.has(harness)),
+    );
   }
   for (const names of all || !manifest ? surfaces.values() : []) {
     for (const name of names) expected.set(name, [...surfaces.keys()]);

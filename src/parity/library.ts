@@ -16,6 +16,11 @@ export function providerOf(library: Library, capability: Capability): Provider {
   return provider;
 }
 
+/** The one that `--harness` names, else all. */
+export function adaptersNamed(library: Library, name: string | undefined): Adapter[] {
+  return name === undefined ? [...library.adapters.values()] : [adapterOf(library, name)];
+}
+
 export function adapterOf(library: Library, name: string): Adapter {
   const adapter = library.adapters.get(name);
   if (adapter) return adapter;

@@ -15,7 +15,11 @@ const GRACE_MS = 700;
 export type Prober = (wanted: Wanted, adapter: Adapter) => Promise<Health>;
 
 /** `stop` ends the probes early; what they made is undone either way. */
-export async function withProber<T>(desired: Desired, stop: AbortSignal, work: (probe: Prober) => Promise<T>): Promise<T> {
+export async function withProber<T>(
+  desired: Desired,
+  stop: AbortSignal,
+  work: (probe: Prober) => Promise<T>,
+): Promise<T> {
   const deadline = new AbortController();
   setMaxListeners(0, deadline.signal);
   let timer = setTimeout(() => deadline.abort(), DEADLINE_MS);

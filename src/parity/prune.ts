@@ -34,7 +34,12 @@ function pruneServer(comparison: Comparison, owned: Owned): Outcome | undefined 
   if (!placed) return undefined;
   const detail = 'the manifest no longer asks for this server';
   if (owned.repair?.launcher.length) {
-    return mendable(comparison, 'leftover', detail, restoreLauncher(comparison.survey.layout.dialect, placed, owned.repair));
+    return mendable(
+      comparison,
+      'leftover',
+      detail,
+      restoreLauncher(comparison.survey.layout.dialect, placed, owned.repair),
+    );
   }
   const where = `the server ${owned.name} in ${owned.path} is no longer wanted, but`;
   const [secret] = literalSecretPlaces(placed.server);

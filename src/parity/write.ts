@@ -45,7 +45,10 @@ export async function writeChanges(
     }
   }
   if (unwritable) return results;
-  removeEmptyFolders(ledger, findings.filter(({ action }) => !action.owned));
+  removeEmptyFolders(
+    ledger,
+    findings.filter(({ action }) => !action.owned),
+  );
   // The next run repairs the ledger if this fails, and the results above stay true.
   await saveLedger(host, ledger).catch(failure);
   return results;
@@ -124,7 +127,9 @@ function removeEmptyFolders({ folders }: Ledger, removals: readonly Finding[]): 
 }
 
 function changedMeanwhile(path: string): AcbError {
-  return new AcbError('CONFIG_ERROR', `${path} changed while acb was working on it`, { hint: 'Run the command again.' });
+  return new AcbError('CONFIG_ERROR', `${path} changed while acb was working on it`, {
+    hint: 'Run the command again.',
+  });
 }
 
 function failure(error: unknown): Result {

@@ -13,7 +13,16 @@ const CELLS: Readonly<Record<Verdict, Cell>> = {
 
 export function checkJson(check: Check) {
   const { name, kind, capability, harness, verdict } = check;
-  return { name, kind, capability, harness, status: STATUS[verdict], verdict, detail: detailOf(check), fix: fixOf(check) };
+  return {
+    name,
+    kind,
+    capability,
+    harness,
+    status: STATUS[verdict],
+    verdict,
+    detail: detailOf(check),
+    fix: fixOf(check),
+  };
 }
 
 export function matrixLines(out: Output, checks: readonly Check[]): string[] {
@@ -31,10 +40,12 @@ export function matrixLines(out: Output, checks: readonly Check[]): string[] {
 export function provedLines(out: Output, checks: readonly Check[]): string[] {
   const groups = new Map<string, Set<string>>();
   for (const { verdict, proved, capability, name } of checks) {
-    if (verdict === 'present_ok' && proved) groups.set(proved, (groups.get(proved) ?? new Set()).add(capability ?? name));
+    if (verdict === 'present_ok' && proved)
+      groups.set(proved, (groups.get(proved) ?? new Set()).add(capability ?? name));
   }
   const lines = [...groups].map(([proved, ids]) => `${some(ids, 2)}: ${proved}`);
-  const shown = lines.length > 12 ? [...lines.slice(0, 10), `and ${lines.length - 10} more; --json has them all`] : lines;
+  const shown =
+    lines.length > 12 ? [...lines.slice(0, 10), `and ${lines.length - 10} more; --json has them all`] : lines;
   return shown.map((line) => out.paint('dim', line));
 }
 
@@ -65,7 +76,8 @@ function groupFaults(checks: readonly Check[]): { fault: Fault; places: string }
       const key = `${fault.detail}\0${fault.fix}`;
       const group = groups.get(key) ?? { fault, harnesses: new Map<string, Set<string>>() };
       groups.set(key, group);
-      if (capability && harness) group.harnesses.set(capability, (group.harnesses.get(capability) ?? new Set()).add(harness));
+      if (capability && harness)
+        group.harnesses.set(capability, (group.harnesses.get(capability) ?? new Set()).add(harness));
     }
   }
   return [...groups.values()]

@@ -31,7 +31,8 @@ export function stepLines(out: Output, steps: readonly Step[]): string[] {
     const [word, colour] = labelOf(step);
     const lines = steps[index - 1]?.finding.harness === harness ? [] : [out.paint('bold', harness)];
     lines.push(`  ${out.paint(colour, word.padEnd(8))} ${name ? `${part} ${name}` : 'config'}  ${path}`);
-    if (status !== 'planned' && status !== 'applied') lines.push(`           ${detail}`, ...(fix ? [`           fix: ${fix}`] : []));
+    if (status !== 'planned' && status !== 'applied')
+      lines.push(`           ${detail}`, ...(fix ? [`           fix: ${fix}`] : []));
     if (backup && isNew(backup)) lines.push(`           backup: ${backup}`);
     if (status !== 'planned' || !action) return lines;
     if (action.verb !== 'add') lines.push(`           ${detail}`);

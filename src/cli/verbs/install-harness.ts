@@ -31,15 +31,25 @@ export async function run(call: Call<Options>): Promise<number> {
   const adapters = named ? [named] : [...library.adapters.values()].filter(isIncluded);
   const purpose = `install-harness${uninstall ? ' --uninstall' : ''}${user === null ? '' : ` for ${user}`}`;
   const steps = await converge(out, desired, adapters, { dryRun, uninstall, purpose });
-  const checks = uninstall ? [] : (await examine(out, desired, adapters)).filter((check) => check.verdict !== 'not_applicable');
+  const checks = uninstall
+    ? []
+    : (await examine(out, desired, adapters)).filter((check) => check.verdict !== 'not_applicable');
   // A dry run is judged by what would still be wrong afterwards.
-  const remaining = checks.map((check) => ({ ...check, faults: check.faults.filter((fault) => !(dryRun && fault.mendable)) }));
+  const remaining = checks.map((check) => ({
+    ...check,
+    faults: check.faults.filter((fault) => !(dryRun && fault.mendable)),
+  }));
 
   const record = (harness: string, members: readonly Adapter[]) => {
     const covers = (each: string | null) => members.some((adapter) => adapter.name === each);
     const own = steps.filter((step) => covers(step.finding.harness));
     const isSupported = members.every((adapter) => adapter.layout);
-    const status = isSupported ? statusOf(own, remaining.filter((check) => covers(check.harness))) : 'unsupported';
+    const status = isSupported
+      ? statusOf(
+          own,
+          remaining.filter((check) => covers(check.harness)),
+        )
+      : 'unsupported';
     const no_op = status === 'installed' && own.every((step) => step.status === 'skipped');
     const cells = checks.filter((check) => covers(check.harness) && !check.kind).map(cellJson);
     return { tool: 'acb', harness, user, status, actions: own.map(stepJson), checks: cells, no_op, dry_run: dryRun };
@@ -63,7 +73,13 @@ export async function run(call: Call<Options>): Promise<number> {
 
 /** Uninstalling needs only the manifest's place, so it works when the file is broken or gone. */
 function emptied({ host, options }: Call): Manifest {
-  return { path: '', trusted: true, ...locateManifest(host, options.manifest), capabilities: new Map() };
+  return {
+    path: '',
+    trusted: true,
+    inConfig: false,
+    ...locateManifest(host, options.manifest),
+    capabilities: new Map(),
+  };
 }
 
 function statusOf(steps: readonly Step[], checks: readonly Check[]): Status {
@@ -73,7 +89,13 @@ function statusOf(steps: readonly Step[], checks: readonly Check[]): Status {
 }
 
 function cellJson(check: Check) {
-  return { capability: check.capability, harness: check.harness, status: check.verdict, detail: detailOf(check), fix: fixOf(check) };
+  return {
+    capability: check.capability,
+    harness: check.harness,
+    status: check.verdict,
+    detail: detailOf(check),
+    fix: fixOf(check),
+  };
 }
 
 function describe(status: Status): string {

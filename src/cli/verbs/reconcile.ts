@@ -28,10 +28,17 @@ export async function run({ host, library, options, out }: Call<Options>): Promi
   const pending = steps.some((step) => step.status === 'planned');
   const actions = out.json ? steps.map(stepJson) : [];
   out.result({ ok, mode: apply ? 'apply' : 'dry_run', pending, actions, not_installed: missing }, () => {
-    const next = desired.command('reconcile', '--apply', ...(harness ? ['--harness', harness] : []), ...(force ? ['--force'] : []));
+    const next = desired.command(
+      'reconcile',
+      '--apply',
+      ...(harness ? ['--harness', harness] : []),
+      ...(force ? ['--force'] : []),
+    );
     const lines = [
       ...stepLines(out, steps),
-      ...missing.map((name) => `${name} is not installed; to wire it anyway: ${desired.command('install-harness', name)}`),
+      ...missing.map(
+        (name) => `${name} is not installed; to wire it anyway: ${desired.command('install-harness', name)}`,
+      ),
     ];
     return [...lines, ...(lines.length > 0 ? [''] : []), stepTotals(steps, next)].map((line) => withTilde(host, line));
   });

@@ -8,7 +8,10 @@ export function run({ host, library, options, out }: Call<{ all?: boolean }>): n
   const manifest = findManifest(host, options.manifest) ? loadManifest(host, library, options.manifest) : undefined;
   const installed = [...library.adapters.values()].filter((adapter) => isInstalled(host, adapter));
   const { surfaces, expected, gap } = skillGaps(host, installed, manifest, options.all ?? false);
-  const document = { surfaces: Object.fromEntries([...surfaces].map(([harness, names]) => [harness, [...names]])), gap };
+  const document = {
+    surfaces: Object.fromEntries([...surfaces].map(([harness, names]) => [harness, [...names]])),
+    gap,
+  };
   out.result(document, () => {
     if (surfaces.size === 0) return ['No harness is installed.'];
     if (expected.size === 0) return ['There is no skill to compare.'];
