@@ -20,8 +20,8 @@ export function parseManifest(text: string, library: Library, origin: Origin): M
       throw new AcbError('MANIFEST_ERROR', `${origin.path}:${line}: ${message}`, { hint });
     },
   };
-  for (const [key, value] of Object.entries(document)) {
-    if (!TABLES.includes(key)) reading.refuse([key], strayName(key, value));
+  for (const key of Object.keys(document)) {
+    if (!TABLES.includes(key)) reading.refuse([key], strayName(key, document[key]));
   }
   return { path: origin.path, trusted: origin.trusted, capabilities: readCapabilities(document.capability, reading) };
 }

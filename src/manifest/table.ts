@@ -3,6 +3,8 @@ import { nearestName } from '../nearest.ts';
 import type { Library } from '../parity/library.ts';
 import type { Keys, Origin, Problem } from './types.ts';
 
+const ITEM_LIMIT = 1000;
+
 export type Table = Readonly<Record<string, unknown>>;
 
 /** What the reader of a top-level table is given. */
@@ -30,6 +32,8 @@ export function valueCheck(keys: Keys): (table: Table) => Problem | undefined {
   const required = Object.entries(keys).flatMap(([key, schema]) => (z.safeParse(schema, undefined).success ? [] : key));
   const check = (key: string, value: unknown): Problem | undefined => {
     const schema = Object.hasOwn(keys, key) ? keys[key] : undefined;
+    const items = Array.isArray(value) ? value.length : isTable(value) ? Object.keys(value).length : 0;
+    if (schema && items > ITEM_LIMIT) return { key, message: `${key} has more items than the limit of ${ITEM_LIMIT}` };
     const issue = schema && z.safeParse(schema, value).error?.issues[0];
     if (!issue) return undefined;
     if (value === undefined) return { message: `${key} is missing`, hint: `It ${issue.message}.` };
