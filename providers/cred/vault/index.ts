@@ -47,22 +47,22 @@ function fieldsOf({ field, fields }: Settings): readonly string[] {
 
 function pathProblems({ vault, mount }: Settings): Problem[] {
   if (!isVaultPath(vault)) {
-    const message = '`vault` must be <mount>/<path>, with no part that is empty, "." or ".."';
+    const message = 'vault must be <mount>/<path>, with no part that is empty, "." or ".."';
     return [{ key: 'vault', message, hint: 'Write it as for `vault kv get`, such as "kv/agents/deploy".' }];
   }
   if (mount === undefined || vault.startsWith(`${mount}/`)) return [];
-  const hint = '`vault` holds the whole path: vault = "team/kv/deploy" goes with mount = "team/kv".';
-  return [{ key: 'mount', message: '`mount` must be the first part of `vault`, with no slash at either end', hint }];
+  const hint = 'vault holds the whole path: vault = "team/kv/deploy" goes with mount = "team/kv".';
+  return [{ key: 'mount', message: 'mount must be the first part of vault, with no slash at either end', hint }];
 }
 
 function fieldProblems({ field, fields }: Settings): Problem[] {
   if (field === undefined && !fields) {
     const hint = 'Name each field that the command needs, such as fields = ["username", "password"].';
-    return [{ message: 'a Vault credential needs `field` or `fields`', hint }];
+    return [{ message: 'a Vault credential needs field or fields', hint }];
   }
   if (field !== undefined && fields) {
-    return [{ key: 'field', message: '`field` and `fields` cannot both be set', hint: 'Keep `fields`.' }];
+    return [{ key: 'field', message: 'field and fields cannot both be set', hint: 'Keep fields.' }];
   }
   const repeats = fields && new Set(fields).size < fields.length;
-  return repeats ? [{ key: 'fields', message: '`fields` names a field twice' }] : [];
+  return repeats ? [{ key: 'fields', message: 'fields names a field twice' }] : [];
 }

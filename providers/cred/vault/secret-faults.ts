@@ -41,7 +41,7 @@ export function missingFields(location: Location, fields: readonly string[], pre
 
 export function unexpectedStatus(location: Location, status: number): AcbError {
   return new AcbError('VAULT_ERROR', `Vault gave no secret for ${nameOf(location)} (status ${status})`, {
-    hint: `Check the path and \`engine\`; \`vault read\` on ${valuePath(location)} shows Vault's own reason.`,
+    hint: `Check the path and engine; \`vault read\` on ${valuePath(location)} shows Vault's own reason.`,
   });
 }
 

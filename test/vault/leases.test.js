@@ -1,0 +1,91 @@
+// Vault's real RabbitMQ engine makes and deletes the users; only the broker's management API is a mock.
+import { randomUUID } from 'node:crypto';
+import { afterAll, expect, test, vi } from 'vitest';
+import { identityFile, startVault } from '../support/vault.js';
+import { credHome, examine, expectNoLeak, expectRefusal, lend } from '../support/vault-cli.js';
+import { relayTo, sendJson, serve } from '../support/vault-wire.js';
+
+const vault = await startVault();
+afterAll(vault.stop);
+const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 50 });
+
+async function engine(ttl) {
+  const users = new Map();
+  const broker = await serve(({ method, url, body }, response) => {
+    const name = /^\/api\/users\/(.+)/.exec(url)?.[1];
+    if (name && method === 'PUT') users.set(name, JSON.parse(body).password);
+    if (name && method === 'DELETE') users.delete(name);
+    response.writeHead(204).end();
+  });
+  const mount = `mq-${randomUUID()}`;
+  await vault.api('POST', `sys/mounts/${mount}`, { type: 'rabbitmq' });
+  const connection = { connection_uri: broker.address, username: 'u', password: 'p', verify_connection: false };
+  await vault.api('POST', `${mount}/config/connection`, connection);
+  await vault.api('POST', `${mount}/config/lease`, { ttl, max_ttl: '1h' });
+  await vault.api('POST', `${mount}/roles/app`, { tags: 'management' });
+  const app = { vault: `${mount}/creds/app`, engine: 'dynamic', fields: ['username', 'password'], env_prefix: 'MQ' };
+  return { users, broker, app, rules: { [app.vault]: ['read'] } };
+}
+
+test('a lease and its token outlive their terms while the command runs, through a failed renewal', async () => {
+  const { users, app, rules } = await engine(6);
+  const role = await vault.appRole({ rules, settings: { token_ttl: 6 } });
+  const isRenewal = ({ url }) => url === '/v1/sys/leases/renew';
+  const front = await serve((request, response) =>
+    request === front.requests.find(isRenewal)
+      ? sendJson(response, 503, { errors: ['Vault is sealed'] })
+      : relayTo(vault)(request, response),
+  );
+  const home = credHome({ app }, identityFile({ ...role.env, VAULT_ADDR: front.address }));
+  const tokens = await vault.tokens();
+  const running = home.acb(['exec', 'cred:app', '--', 'cat'], { stdin: 'pipe' });
+  await eventually(() => expect(front.requests.filter(isRenewal).length).toBeGreaterThan(3));
+  expect(users.size).toBe(1);
+  const passwords = [...users.values()];
+  running.stdin.end();
+  expect(await running).toMatchObject({ exitCode: 0, stderr: '' });
+  await eventually(() => expect(users.size).toBe(0));
+  expect(await vault.tokens()).toEqual(tokens);
+  expectNoLeak(home, await running, passwords);
+});
+
+test.each([
+  ['an AppRole', (rules) => vault.appRole({ rules })],
+  ['a batch token', (rules) => vault.appRole({ rules, settings: { token_type: 'batch' } })],
+  [
+    "a user's token that may revoke",
+    (rules) => vault.token({ rules: { ...rules, 'sys/leases/revoke/*': ['update'] } }),
+  ],
+  ["a user's token that may only renew", (rules) => vault.token({ rules })],
+])('with %s, the fields are of one lease, which ends with the command', async (_, identity) => {
+  const { users, broker, app, rules } = await engine('30m');
+  const { got, stderr } = await lend(credHome({ app }, (await identity(rules)).file));
+  expect(stderr).toBe('');
+  const made = broker.requests.filter(({ method }) => method === 'PUT');
+  expect(made.map(({ url, body }) => [url, JSON.parse(body).password])).toEqual([
+    [`/api/users/${got.MQ_USERNAME}`, got.MQ_PASSWORD],
+  ]);
+  await eventually(() => expect(users.size).toBe(0));
+});
+
+test('the lease ends when acb is stopped, and when a field is missing', async () => {
+  const { users, broker, app, rules } = await engine('30m');
+  const home = credHome({ app, typo: { ...app, fields: ['pass'] } }, (await vault.token({ rules })).file);
+  const running = home.acb(['exec', 'cred:app', '--', 'sh', '-c', 'echo up; exec sleep 100']);
+  await new Promise((resolve) => running.stdout.once('data', resolve));
+  running.kill('SIGTERM');
+  expect((await running).exitCode).toBe(143);
+  expectRefusal(home, await lend(home, ['cred:typo']), /no field "pass"/);
+  expect(broker.requests.filter(({ method }) => method === 'PUT')).toHaveLength(2);
+  await eventually(() => expect(users.size).toBe(0));
+});
+
+test('doctor makes no lease, and says what that leaves unproved', async () => {
+  const { broker, app, rules } = await engine('30m');
+  const { checks } = await examine(credHome({ app }, (await vault.appRole({ rules })).file));
+  expect(checks['cred:app@claude']).toMatchObject({
+    verdict: 'present_ok',
+    detail: expect.stringContaining('not proved'),
+  });
+  expect(broker.requests).toEqual([]);
+});
