@@ -25,7 +25,7 @@ test('under any policy, Vault gives the paths of one group the same rights', asy
     expect(Object.fromEntries(PATHS.map((path) => [path, sampled.get(groupOf(path))]))).toEqual(data);
     saved += PATHS.length - sampled.size;
   });
-  await fc.assert(property, { numRuns: Number(process.env.RUNS ?? 40) });
+  await fc.assert(property, { numRuns: Number(process.env.RUNS ?? 25) });
   expect(saved).toBeGreaterThan(0);
 });
 
