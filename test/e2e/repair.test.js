@@ -1,0 +1,75 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { connectMcp } from '../support/mcp.js';
+import { serve } from '../support/page.js';
+import { browserHome, check, expectToBrowse, OPENCODE, startServer } from './support.js';
+
+const config = (command) => JSON.stringify({ mcp: { playwright: { type: 'local', command, enabled: true } } }, null, 2);
+const commandIn = (home) => JSON.parse(home.read(OPENCODE)).mcp.playwright.command;
+
+test('a server that npx fetches is broken, is repaired in place, and then browses with no registry', async () => {
+  const asked = [];
+  const registry = await serve((request, response) => response.writeHead(503).end(void asked.push(request.url)));
+  const files = { [OPENCODE]: config(['npx', '@playwright/mcp@latest', '--viewport-size', '640x480']) };
+  const home = browserHome('', files, { env: { npm_config_registry: registry.url } });
+  home.write('../bin/npx', `#!/bin/sh\ntouch ${home.base}/npx-ran\n`, 0o755);
+
+  expect(await check(home)).toMatchObject({ verdict: 'present_broken', exitCode: 1 });
+  expect((await home.acb(['reconcile', '--apply'])).exitCode).toBe(0);
+  expect(await check(home)).toMatchObject({ verdict: 'present_ok', exitCode: 0 });
+
+  const client = await connectMcp(home, commandIn(home));
+  await expectToBrowse(client);
+  expect((await client.call('browser_evaluate', { function: '() => innerWidth' })).text).toContain('640');
+  expect(readdirSync(home.cwd)).toEqual([]);
+  expect([asked, existsSync(`${home.base}/npx-ran`)]).toEqual([[], false]);
+});
+
+test.each([
+  [['npx', '-y', '@playwright/mcp@0.0.40', '--headless'], ['--headless']],
+  [['/usr/local/bin/bunx', '@playwright/mcp'], []],
+  [
+    ['pnpm', 'dlx', '@playwright/mcp@latest', '--browser', 'chrome'],
+    ['--browser', 'chrome'],
+  ],
+  [['npm', 'exec', '--yes', '@playwright/mcp@latest', '--', '--isolated'], ['--isolated']],
+  [['npx', '-p', '@playwright/mcp@next', 'playwright-mcp'], []],
+  [['npx', 'playwright@latest', 'mcp'], []],
+  [['cmd', '/c', 'C:\\Program Files\\nodejs\\npx.cmd', '-y', '@playwright/mcp@latest'], []],
+  [['bash', '-lc', 'npx @playwright/mcp@latest --headless'], ['--headless']],
+])('%j keeps its other words', async (command, kept) => {
+  const home = browserHome('', { [OPENCODE]: config(command) });
+  await home.acb(['reconcile', '--apply']);
+  const repaired = commandIn(home);
+  expect(repaired.slice(repaired.indexOf('e2e:web'))).toEqual(['e2e:web', '--', 'playwright', 'mcp', ...kept]);
+});
+
+test.each([
+  [['npx', '@playwright/mcp@latest', '--browser=firefox']],
+  [['npx', '@playwright/mcp@0.0.40', '--save-trace']],
+  [['npx', '--registry=http://user:made-up@127.0.0.1:1', '@playwright/mcp']],
+  [['sh', '-c', 'cd /srv && npx @playwright/mcp']],
+  [['node', '/srv/node_modules/@playwright/mcp/cli.js']],
+])('%j is left alone, and reported', async (command) => {
+  const home = browserHome('', { [OPENCODE]: config(command) });
+  await home.acb(['reconcile', '--apply']);
+  expect(commandIn(home)).toEqual(command);
+  const { json } = await home.json(['doctor']);
+  expect(json.checks.map(({ name }) => name)).toContain('rogue:opencode:mcp:playwright');
+});
+
+test.each([
+  ['a flag', (profile) => ({ words: ['--user-data-dir', profile, '--browser', 'chrome'] })],
+  ['a variable', (profile) => ({ words: [], env: { PLAYWRIGHT_MCP_USER_DATA_DIR: profile } })],
+  [
+    'a config file',
+    (userDataDir, home) => ({
+      words: [`--config=${home.write('pw.json', JSON.stringify({ browser: { userDataDir } }))}`],
+    }),
+  ],
+])("a user's own server keeps the profile that %s names", async (_, choose) => {
+  const home = browserHome();
+  const { words, env } = choose(home.path('profile'), home);
+  await expectToBrowse(await startServer(home, ['--', 'playwright', 'mcp', ...words], { env }));
+  expect(readdirSync(home.path('profile'))).toContain('Default');
+});
