@@ -21,6 +21,8 @@ export function usage(settings: Settings): Usage {
         'other commands, such as `goto`, `fill`, `press`, `eval` and `console`.',
       'If another agent may be browsing too, put `-s=<a name for your task>` after `cli` in every call. That gives ' +
         'you a browser of your own.',
+      'To type a credential, open the page first. Then name both capabilities in one call, and run ' +
+        '`sh -c \'playwright cli fill <ref> "$VARIABLE"\'`. Submit the form before you read the page again.',
     ],
   };
 }
