@@ -21,8 +21,8 @@ export function checkout(capability: Capability<Settings>, context: Context, com
   const { id, shim, settings } = capability;
   const { host, scope, callers } = context;
   const use = useOf(command, host);
-  const scratch = makeScratch(host);
-  scope.defer(() => removeFolder(scratch));
+  const scratch = context.folder ? join(context.folder, 'e2e') : makeScratch(host);
+  if (!context.folder) scope.defer(() => removeFolder(scratch));
   const isRemote = settings.backend === 'remote';
   const env: Variables = {
     ACB_E2E_CAPABILITY: id,

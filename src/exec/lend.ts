@@ -41,10 +41,12 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
     if (parts.some(({ terms }) => terms.fields?.some((field) => field.asFile))) folder.require();
     tree = await openTree(host, { marker: invocationId, folder: folder.path });
     if (!tree.isGuarded) outlets.note('acb: no guard could be started, so nothing cleans up if acb is killed');
-    const loans = await checkOutAll(parts, { host, manifest, callers, scope }, given).finally(() => {
-      isFetching = false;
-      fetching.signal.throwIfAborted();
-    });
+    const loans = await checkOutAll(parts, { host, manifest, callers, scope, folder: folder.path }, given).finally(
+      () => {
+        isFetching = false;
+        fetching.signal.throwIfAborted();
+      },
+    );
     const env = childEnvironment(host, parts, loans, folder);
     if (plan.hasCredential) env[RECEIPT_VARIABLE] = receiptOf(parts, invocationId, host.now(), plan.timeoutSeconds);
     const isServer = given.length === 0 && parts.some(({ provider, capability }) => provider.wiring(capability).server);

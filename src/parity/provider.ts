@@ -37,6 +37,8 @@ export interface Context {
   /** The harness that asks: none from a terminal, several when inherited markers leave it open. */
   readonly callers: readonly Caller[];
   readonly scope: Scope;
+  /** In an exec: its private folder, which goes even when acb is killed. */
+  readonly folder?: string | undefined;
 }
 
 export interface Caller {

@@ -118,13 +118,12 @@ test.each([
   const { verdict, detail, output } = await diagnose(home);
   expect(verdict).toBe('present_broken');
   expect(detail).toContain(cause);
-  const call = await (await startServer(home)).call('browser_navigate', { url: 'about:blank' });
+  const client = await startServer(home);
+  const call = await client.call('browser_navigate', { url: 'about:blank' });
   const open = await playwright(home, ['cli', 'open']);
   const printed = await home.acb(['exec', 'e2e:web', '--', 'node', '-p', 'process.env.ACB_E2E_ENDPOINT']);
   expect([call.isError, open.exitCode]).toEqual([true, 1]);
   expect(printed.stdout).toContain(`@127.0.0.1:${port}/?[acb:ACB_E2E_ENDPOINT]`);
-  for (const secret of [TOKEN, PASSWORD]) expect(call.text).not.toContain(secret);
-  const quiet = remoteHome(`${scheme}://agent:${PASSWORD}@127.0.0.1:${port}/?token=${TOKEN}`);
-  await playwright(quiet, ['cli', 'open']);
-  expectNoSecret(quiet, output + open.stdout + open.stderr + printed.stdout);
+  await client.close();
+  expectNoSecret(home, output + call.text + open.stdout + open.stderr + printed.stdout);
 });
