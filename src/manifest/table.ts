@@ -54,8 +54,8 @@ export function valueCheck(keys: Keys): (table: Table) => Problem | undefined {
 
 /** "Did you mean", for a slip of the finger or a name cut short. */
 export function suggest(typed: string, names: readonly string[]): string | undefined {
-  const start = typed.toLowerCase().replaceAll('-', '_');
-  const meant = nearestName(typed, names) ?? names.find((name) => start.length > 2 && name.startsWith(start));
+  const start = typed.normalize('NFKC').toLowerCase().replaceAll('-', '_');
+  const meant = nearestName(start, names) ?? names.find((name) => start.length > 2 && name.startsWith(start));
   return meant === undefined ? undefined : `Did you mean ${meant}?`;
 }
 

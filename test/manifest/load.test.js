@@ -1,8 +1,8 @@
-import { rmSync, symlinkSync } from 'node:fs';
+import { readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { capabilityOf, findManifest, loadManifest } from '../../src/manifest/load.ts';
-import { MANIFEST, makeHome } from '../support/home.js';
+import { MANIFEST, makeHome, ROOT } from '../support/home.js';
 import { envCred, hostIn, library, parse, refusal } from './support.js';
 
 const SUITE = '.config/agent-suite/capabilities.toml';
@@ -73,6 +73,26 @@ test('a file that is too large, or not Unicode, is refused', () => {
   const home = makeHome({ big: '#'.repeat(4 * 1024 * 1024 + 1), latin: Buffer.from('# café', 'latin1') });
   expect(refusal(() => loadManifest(hostIn(home), library, '~/big'))).toMatch(/MANIFEST_ERROR .*limit of 4 MiB/);
   expect(refusal(() => loadManifest(hostIn(home), library, '~/latin'))).toMatch(/MANIFEST_ERROR .*Save it as UTF-8/);
+});
+
+test('a fault in any capability stops a verb, with one message and no trace', async () => {
+  const home = makeHome({ [MANIFEST]: envCred('good') + envCred('bad', 'trusted_arg = ["/bin/true"]') });
+  const message = `${home.path(MANIFEST)}:9: cred:bad: unknown key "trusted_arg"`;
+  expect(await home.acb(['exec', 'cred:good', '--', 'echo', 'ran'], { env: { TOKEN: 'made-up' } })).toMatchObject({
+    exitCode: 125,
+    stdout: '',
+    stderr: `error: ${message}\nDid you mean trusted_argv?\n`,
+  });
+  expect(await home.json(['doctor'])).toMatchObject({
+    exitCode: 1,
+    json: { error: { code: 'MANIFEST_ERROR', message } },
+  });
+});
+
+test('every example in the reference is valid', () => {
+  const examples = [...readFileSync(join(ROOT, 'docs/manifest.md'), 'utf8').matchAll(/```toml\n([^`]*)```/g)];
+  expect(examples.length).toBeGreaterThan(0);
+  for (const [, text] of examples) expect(refusal(() => parse(text))).toBe('accepted');
 });
 
 test('an unknown id gets a suggestion', () => {
