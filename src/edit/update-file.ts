@@ -46,7 +46,7 @@ export async function updateFile(path: string, transform: Transform, options: Up
     if (first.changed) assertWritable(target);
     mkdirSync(dirname(target), { recursive: true, mode: (options.mode ?? 0) & 0o077 ? 0o777 : 0o700 });
     const work = async (renewLock = () => {}): Promise<Updated> => {
-      sweep(target);
+      for (const each of new Set([target, path])) sweep(each);
       for (let attempt = 0, draft = first; attempt < ATTEMPTS; attempt++) {
         if (!isCurrent(path, draft.old)) draft = await draftOf(path, transform);
         const result = draft.changed ? write(path, target, draft, options, renewLock) : { changed: false };

@@ -1,7 +1,7 @@
 import { rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { listFolder } from '../../files.ts';
-import { commit, stage, sweep } from './replace.ts';
+import { commit, stage } from './replace.ts';
 
 const KEPT = 5;
 const STAMP = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d\.\d{3})Z$/;
@@ -13,7 +13,6 @@ export function writeBackup(path: string, bytes: Buffer, now: Date, durable: boo
   const time = Math.max(now.getTime(), (taken.at(-1)?.time ?? 0) + 1);
   const backup = `${path}.bak-${new Date(time).toISOString().replace(/[-:]/g, '')}`;
   const { uid, gid } = statSync(path);
-  sweep(path);
   const staged = stage(path, bytes, { durable, like: { uid, gid, mode: 0o600 } });
   try {
     commit(staged, backup, durable);
