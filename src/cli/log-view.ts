@@ -17,7 +17,7 @@ export function* actLines(acts: readonly ActRecord[], out: Output): Generator<st
     rows.reduce((widest, { cells }) => Math.max(widest, Math.min(WIDEST_COLUMN, cells[column]?.length ?? 0)), 0),
   );
   let heading = '';
-  for (const { act, cells } of rows) {
+  for (const [index, { act, cells }] of rows.entries()) {
     const [day, time] = localTime(act.first.ts);
     if (day !== heading) yield out.paint('bold', day);
     heading = day;
@@ -25,7 +25,10 @@ export function* actLines(acts: readonly ActRecord[], out: Output): Generator<st
     const painted = out.paint(RESULT_COLOURS.get(result.trim()) ?? 'dim', result);
     yield `  ${out.paint('dim', time)}  ${painted}  ${rest.join('  ')}`.trimEnd();
     const indent = ' '.repeat(14 + (widths[0] ?? 0));
-    if (act.first.purpose) yield `${indent}${out.paint('dim', `reason: ${oneLine(act.first.purpose)}`)}`;
+    // Acts begun together give their reason once.
+    const { purpose, invocation_id } = act.first;
+    const goesOn = invocation_id !== undefined && acts[index + 1]?.first.invocation_id === invocation_id;
+    if (purpose && !goesOn) yield `${indent}${out.paint('dim', `reason: ${oneLine(purpose)}`)}`;
   }
 }
 

@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { recordRefusal, startAct } from '../../src/provenance/record.ts';
+import { recordRefusal, startAct, startActs } from '../../src/provenance/record.ts';
 import { makeHome, PROVENANCE } from '../support/home.js';
 import { ACT, makeLog, OLD_LINE } from './support.js';
 
@@ -29,6 +29,12 @@ test('each act is one row, in local time, and reading changes nothing', async ()
 `);
   await home.acb(['log', '--verify']);
   expect(home.snapshot()).toEqual(before);
+});
+
+test('acts begun together give their reason once', async () => {
+  const { home, host } = makeLog();
+  await startActs(host, Array(2).fill({ ...ACT, purpose: 'why' }));
+  expect((await home.acb(['log'])).stdout).toMatch(/^\S+\n.*psql\n.*psql\n +reason: why\n$/);
 });
 
 test('--json gives the stored events, and filters combine', async () => {

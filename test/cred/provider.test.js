@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { shellLine } from '../../../src/shell.ts';
-import { envCred, library, parse } from '../../manifest/support.js';
-import { makeHome } from '../../support/home.js';
+import { shellLine } from '../../src/shell.ts';
+import { envCred, library, parse } from '../manifest/support.js';
+import { makeHome } from '../support/home.js';
 
 const provider = library.providers.get('cred');
 const only = (text) => [...parse(text).capabilities.values()][0];
