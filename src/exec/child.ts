@@ -57,6 +57,7 @@ export async function runChild(tree: Tree, child: Child, outlets: Outlets): Prom
     return { ...ending, exitCode: ending.exitCode || 1 };
   } catch (error) {
     closeWriters(pipes);
+    await tree.end();
     throw startError(error, child);
   }
 }

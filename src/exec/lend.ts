@@ -13,7 +13,7 @@ import { receiptOf } from './receipt.ts';
 import { codeOfSignal, type Ending, isEnding } from './tree/supervise.ts';
 import { openTree, type Tree } from './tree/tree.ts';
 
-export interface Lending extends Omit<Context, 'scope'> {
+export interface Lending extends Pick<Context, 'host' | 'manifest' | 'callers'> {
   readonly plan: Plan;
   readonly command: Command;
   /** The command as the caller gave it. */
@@ -38,15 +38,16 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
   scope.defer(() => folder.remove());
   let tree: Tree | undefined;
   try {
-    if (parts.some(({ terms }) => terms.fields?.some((field) => field.asFile))) folder.require();
-    tree = await openTree(host, { marker: invocationId, folder: folder.path });
+    const holdsFiles = parts.some(({ terms }) => terms.fields?.some((field) => field.asFile));
+    if (holdsFiles) folder.require();
+    tree = await openTree(host, { marker: invocationId, holdsFiles });
+    if (folder.path) tree.guardFolder(folder.path);
     if (!tree.isGuarded) outlets.note('acb: no guard could be started, so nothing cleans up if acb is killed');
-    const loans = await checkOutAll(parts, { host, manifest, callers, scope, folder: folder.path }, given).finally(
-      () => {
-        isFetching = false;
-        fetching.signal.throwIfAborted();
-      },
-    );
+    const context = { host, manifest, callers, scope, folder: folder.path };
+    const loans = await checkOutAll(parts, context, given).finally(() => {
+      isFetching = false;
+      fetching.signal.throwIfAborted();
+    });
     const env = childEnvironment(host, parts, loans, folder);
     if (plan.hasCredential) env[RECEIPT_VARIABLE] = receiptOf(parts, invocationId, host.now(), plan.timeoutSeconds);
     const isServer = given.length === 0 && parts.some(({ provider, capability }) => provider.wiring(capability).server);

@@ -3,7 +3,6 @@ import type { Part } from './check.ts';
 
 const LARGEST_RECEIPT = 16 * 1024;
 const HOUR_SECONDS = 3600;
-const LAST_DATE_MS = Date.UTC(9999, 11, 31);
 
 /** Tells the child which variable holds which field. It names no value, and proves nothing. */
 export function receiptOf(parts: readonly Part[], invocationId: string, now: Date, seconds = HOUR_SECONDS): string {
@@ -16,7 +15,7 @@ export function receiptOf(parts: readonly Part[], invocationId: string, now: Dat
     return `{"capability_id":${JSON.stringify(capability.id)},"fields":{${pairs.join(',')}}}`;
   });
   const rest = JSON.stringify({
-    expires_at: new Date(Math.min(now.getTime() + seconds * 1000, LAST_DATE_MS)).toISOString(),
+    expires_at: new Date(now.getTime() + seconds * 1000).toISOString(),
     invocation_id: invocationId,
     issued_at: now.toISOString(),
     schema: 'acb.checkout-receipt.v1',

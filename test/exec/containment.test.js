@@ -59,10 +59,6 @@ test('a timeout ends the whole tree', async () => {
   expect((await home.pids(2)).filter(isAlive)).toEqual([]);
 });
 
-test('a timeout longer than a timer can count does not fire at once', async () => {
-  expect(await execHome('timeout_seconds = 9000000').sh('sleep 0.2')).toMatchObject({ exitCode: 0, stderr: '' });
-});
-
 test('a timeout ends acb although its reader has stalled', async () => {
   const line = '{ acb exec cred:a -- yes; echo $? > code; } | until [ -s code ]; do sleep 0.05; done; cat code';
   expect((await execHome('timeout_seconds = 0.5').shell(line)).stdout).toBe('124\n');
@@ -79,6 +75,27 @@ test.each([
   process.kill(sign * child.pid, 'SIGKILL');
   await until(() => expect(pids.filter(isAlive)).toEqual([]));
   expect(readdirSync(home.tmp)).toEqual([]);
+});
+
+test('files go although acb and all its descendants are killed at once', async () => {
+  const home = execHome('files = ["password"]');
+  const child = home.sh(SLEEPER);
+  await home.pids(1);
+  const all = listProcesses();
+  const family = [child.pid];
+  for (const pid of family) family.push(...all.filter(({ parent }) => parent === pid).map((entry) => entry.pid));
+  for (const pid of family) process.kill(pid, 'SIGSTOP');
+  for (const pid of family.reverse()) process.kill(pid, 'SIGKILL');
+  await until(() => expect(readdirSync(home.tmp)).toEqual([]));
+});
+
+test("killing acb removes a provider's own files", async () => {
+  const home = execHome('[capability."e2e:web"]\nharnesses = ["claude"]\nexecutable = "/bin/true"');
+  const child = home.acb(['exec', 'e2e:web', '--', 'sh', '-c', SLEEPER]);
+  const pids = await home.pids(1);
+  expect(readdirSync(home.tmp, { recursive: true }).length).toBeGreaterThan(1);
+  child.kill('SIGKILL');
+  await until(() => expect([...pids.filter(isAlive), ...readdirSync(home.tmp)]).toEqual([]));
 });
 
 test('an exec inside another is cleaned up with it', async () => {

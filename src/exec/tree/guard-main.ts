@@ -1,12 +1,21 @@
-// The program that a guard runs when acb has been killed: guard.cjs MARKER FOLDER ROOT.
+// What a guard runs when acb has been killed. After the marker come, as JSON, folders and the command's process id.
 import { rmSync } from 'node:fs';
 import { Sweep } from './sweep.ts';
 
-const [marker, folder, root] = process.argv.slice(2);
+const [marker, ...lines] = process.argv.slice(2);
+const told = lines.map((line): unknown => JSON.parse(line));
+const root = told.find((item) => typeof item === 'number');
 
-if (marker) void new Sweep(marker, Number(root) || undefined).end();
-try {
-  if (folder) rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
-} catch {
-  // Nobody is left to tell, and the sweep must go on.
+// At once, and again for what the tree wrote while it ended.
+removeFolders();
+if (marker) void new Sweep(marker, root).end().then(removeFolders);
+
+function removeFolders(): void {
+  for (const folder of told.filter((item) => typeof item === 'string')) {
+    try {
+      rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+    } catch {
+      // Nobody is left to tell, and the rest must still go.
+    }
+  }
 }

@@ -1,13 +1,14 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, constants, openSync } from 'node:fs';
+import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { Host } from '../../host.ts';
 import { GUARD_VARIABLE, Sweep } from './sweep.ts';
 import type { Launch, Tree, TreeOptions } from './tree.ts';
 
-/** Waits, in a session of its own, for its input to close. Only acb's death does that: `release` kills it first. */
-const GUARD = 'trap "" HUP INT TERM; read -r root; read -r _; exec "$@" "$root"';
-const WITNESS = 'ulimit -c 0; exec /bin/cat';
+/** Gathers lines until an empty one dismisses it. If its input ends first, acb has died, and it runs the cleanup. */
+const GUARD = 'trap "" HUP INT TERM; while read -r line; do set -- "$@" "$line"; [ "$line" ] || exit; done; exec "$@"';
+const WITNESS = 'ulimit -c 0; exec /bin/cat <&3';
 const WITNESS_WAIT_MS = 100;
 
 export class PosixTree implements Tree {
@@ -17,11 +18,16 @@ export class PosixTree implements Tree {
   #witness: ChildProcess | undefined;
   #sweep: Sweep | undefined;
 
-  constructor(host: Host, { marker, folder = '' }: TreeOptions) {
-    const cleanup = [host.node, join(dirname(host.entry), 'guard.cjs'), marker, folder];
+  constructor(host: Host, { marker, holdsFiles }: TreeOptions) {
     this.#marker = marker;
-    this.#guard = startShell(GUARD, cleanup, true);
+    // Not always an orphan: in a container whose first process waits for none, each would stay as a zombie.
+    const script = holdsFiles ? `(${GUARD}) <&3 &` : `exec <&3; ${GUARD}`;
+    this.#guard = startShell(script, [host.node, join(dirname(host.entry), 'guard.cjs'), marker], true);
     this.isGuarded = this.#guard.pid !== undefined;
+  }
+
+  guardFolder(path: string): void {
+    this.#tellGuard(JSON.stringify(path));
   }
 
   spawn({ program, argv, env, stdio, cwd }: Launch): ChildProcess {
@@ -34,7 +40,7 @@ export class PosixTree implements Tree {
     const startedAt = process.uptime();
     const child = spawn(program, argv.slice(1), { argv0: argv[0], env: marked, stdio, cwd, detached });
     if (child.pid === undefined) return child;
-    this.#guard.stdin?.write(`${child.pid}\n`);
+    this.#tellGuard(String(child.pid));
     const sweep = new Sweep(this.#marker, child.pid, startedAt);
     this.#sweep = sweep;
     return child.once('exit', () => sweep.forgetRoot());
@@ -51,8 +57,16 @@ export class PosixTree implements Tree {
   }
 
   release(): void {
-    for (const helper of [this.#guard, this.#witness]) if (helper?.pid) helper.kill('SIGKILL');
+    this.#tellGuard('');
+    if (this.#witness?.pid) this.#witness.kill('SIGKILL');
+    // Both end at once, and waiting for them leaves no zombie.
+    for (const helper of [this.#guard, this.#witness]) helper?.ref();
+    inputOf(this.#guard)?.destroy();
     this.#witness = undefined;
+  }
+
+  #tellGuard(line: string): void {
+    inputOf(this.#guard)?.write(`${line}\n`);
   }
 
   /** Node cannot tell Ctrl-C from `kill -INT`. An idle process in acb's group can: only the first ends it too. */
@@ -72,14 +86,21 @@ export class PosixTree implements Tree {
 function startShell(script: string, args: readonly string[], detached: boolean): ChildProcess {
   const shell = spawn('/bin/sh', ['-c', script, 'acb-guard', ...args], {
     env: { [GUARD_VARIABLE]: '1' },
-    stdio: ['pipe', 'ignore', 'ignore'],
+    // Node closes a child's stdin when the child exits, which an orphan would take for acb's death.
+    stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
     cwd: '/',
     detached,
   });
   // A shell that did not start has no pid, which is how callers learn of it.
-  shell.on('error', () => {}).stdin?.on('error', () => {});
-  shell.unref();
+  shell.on('error', () => {}).unref();
+  inputOf(shell)
+    ?.on('error', () => {})
+    .unref();
   return shell;
+}
+
+function inputOf(shell: ChildProcess): Socket | undefined {
+  return shell.stdio?.[3] as Socket | undefined;
 }
 
 function hasTerminal(): boolean {

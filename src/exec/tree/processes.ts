@@ -16,10 +16,13 @@ export interface Process {
 
 const scratch = Buffer.allocUnsafe(1024);
 
-/** The live processes, from the id `lowest` on. */
-export function listProcesses(lowest = 0): Process[] {
+/** The live processes. Those with an id below `lowest`, or older than the process `elder`, may be left out. */
+export function listProcesses(lowest = 0, elder?: number): Process[] {
   if (!exists('/proc/self/stat')) return listWithPs();
-  return readdirSync('/proc').flatMap((name) => (Number(name) >= lowest ? (readProcess(Number(name)) ?? []) : []));
+  const since = Number((elder && readProcess(elder)?.started) ?? 0);
+  return readdirSync('/proc')
+    .flatMap((name) => (Number(name) >= lowest ? (readProcess(Number(name)) ?? []) : []))
+    .filter(({ started }) => Number(started) >= since);
 }
 
 /** The id that the system gave out last; 0 where it does not say. */

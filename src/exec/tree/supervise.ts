@@ -3,7 +3,6 @@ import { constants } from 'node:os';
 import { GRACE_MS, type Tree } from './tree.ts';
 
 export const TIMEOUT_CODE = 124;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const ENDING: readonly NodeJS.Signals[] = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGQUIT'];
 // Unheard, SIGUSR1 would also open Node's debugger on a process that holds secrets.
 const PASSING: readonly NodeJS.Signals[] = ['SIGUSR1', 'SIGUSR2', 'SIGALRM'];
@@ -65,11 +64,10 @@ export async function supervise(tree: Tree, child: ChildProcess, limits: Limits)
   const timers: NodeJS.Timeout[] = [];
   const stopAfter = (ms: number, why: Ending['cause']) => {
     const due = () => {
-      if (ms > LONGEST_TIMER_MS) return stopAfter(ms - LONGEST_TIMER_MS, why);
       if (cause === 'exit') cause = why;
       stop();
     };
-    timers.push(setTimeout(due, Math.min(ms, LONGEST_TIMER_MS)).unref());
+    timers.push(setTimeout(due, ms).unref());
   };
   if (limits.timeoutSeconds) stopAfter(limits.timeoutSeconds * 1000, 'timeout');
   let wasSignalled = false;

@@ -12,7 +12,7 @@ export class Sweep {
   readonly #known = new Map<number, string>();
   #isFirstLook = true;
 
-  /** `startedAt` is when `root` was started, by `process.uptime`, if that is known. */
+  /** `startedAt` is when `root` was started, by `process.uptime`, if this process started it. */
   constructor(
     private readonly marker: string,
     private readonly root: number | undefined,
@@ -53,7 +53,8 @@ export class Sweep {
   #look(): number[] {
     const { root, marker } = this;
     const isRecent = root !== undefined && msSince(this.startedAt) < SHORT_RUN_MS && newestPid() >= root;
-    const all = listProcesses(isRecent ? root : 0).filter(({ pid }) => pid !== process.pid);
+    const elder = this.startedAt > 0 ? process.pid : undefined;
+    const all = listProcesses(isRecent ? root : 0, elder).filter(({ pid }) => pid !== process.pid);
     const isMember = ({ pid, leader, started, traits }: Process) =>
       (pid === root && this.#isFirstLook) ||
       leader === root ||

@@ -10,6 +10,8 @@ export { GRACE_MS } from './sweep.ts';
 export interface Tree {
   /** False when nothing would clean up after acb if it were killed outright. */
   readonly isGuarded: boolean;
+  /** Has a folder removed if acb is killed. */
+  guardFolder(path: string): void;
   /** Starts the command; once only. */
   spawn(launch: Launch): ChildProcess;
   /** Passes on a signal that acb received. False when the terminal gave it to the command already. */
@@ -23,8 +25,8 @@ export interface Tree {
 export interface TreeOptions {
   /** A random text that no other process has in its environment. */
   readonly marker: string;
-  /** Removed if acb is killed. */
-  readonly folder?: string | undefined;
+  /** Secrets will lie on disk, so the guard must also outlast a kill of all acb's descendants. */
+  readonly holdsFiles?: boolean;
 }
 
 export interface Launch {
