@@ -122,6 +122,7 @@ function podToken({ username, uid }) {
   const claims = {
     sub: username,
     aud: ['vault'],
+    nbf: Math.floor(Date.now() / 1000) - 60,
     exp: Math.floor(Date.now() / 1000) + 3600,
     'kubernetes.io': { namespace: 'ci', serviceaccount: { name: 'agent', uid } },
   };

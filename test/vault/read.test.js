@@ -37,8 +37,8 @@ test('a nested mount is read', async () => {
 });
 
 test('a value that is not text comes as its JSON text, with every digit', async () => {
-  await vault.api('POST', 'kv/data/typed', '{"data":{"n":9007199254740993,"b":false,"o":{"a":[1]},"z":null,"e":""}}');
-  const { got } = await lend(credHome({ app: { vault: 'kv/typed', fields: [...'nboze'] } }, role.file));
+  await vault.api('POST', 'old/typed', '{"n":9007199254740993,"b":false,"o":{"a":[1]},"z":null,"e":""}');
+  const { got } = await lend(credHome({ app: { vault: 'old/typed', engine: 'kv1', fields: [...'nboze'] } }, role.file));
   expect(got).toMatchObject({ N: '9007199254740993', B: 'false', O: '{"a":[1]}', Z: 'null', E: '' });
 });
 

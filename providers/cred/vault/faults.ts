@@ -51,7 +51,7 @@ export function networkFault(error: unknown, attempt: Attempt): AcbError {
 export function timedOut(attempt: Attempt): AcbError {
   if (!attempt.connected) return down(attempt, 'no connection was made in time');
   return new AcbError('VAULT_HUNG', `${describe(attempt)} is hung: it took the connection but did not answer in time`, {
-    hint: 'Check the server with `vault status`. If it is only slow, raise VAULT_CLIENT_TIMEOUT.',
+    hint: 'Check the server with `vault status`. If it is only slow, VAULT_CLIENT_TIMEOUT lets exec wait longer.',
     retryable: true,
   });
 }

@@ -23,11 +23,12 @@ export async function mountFault(session: Session, location: Location, isPermitt
   const mount = found.path.replace(/\/$/, '');
   const isKv = ['kv', 'generic', 'cubbyhole'].includes(String(found.type));
   const engine = isKv ? (tableAt(found, 'options')?.version === '2' ? 'kv2' : 'kv1') : 'dynamic';
-  // Only KV v2 puts a word between the mount and the path, so only there does the split matter.
+  // Only KV v2 puts a word between the mount and the path, so every other pair of settings reads alike.
+  const wrongEngine = (engine === 'kv2') !== (location.engine === 'kv2');
   const wrongMount = engine === 'kv2' && mount !== location.mount && whole.startsWith(`${mount}/`);
   const settings = [
     ...(wrongMount ? [`mount = ${JSON.stringify(mount)}`] : []),
-    ...(engine === location.engine ? [] : [`engine = "${engine}"`]),
+    ...(wrongEngine ? [`engine = "${engine}"`] : []),
   ];
   if (settings.length === 0) return undefined;
   const message = `${whole} is in the mount ${mount}/ (${ENGINE_NAMES[engine]}), and the manifest says otherwise`;

@@ -1,7 +1,7 @@
 // Which identity file applies, and how it combines with the process's environment.
 import { dirname, join } from 'node:path';
 import { AcbError } from '../../../src/errors.ts';
-import { exists, MIB, readText } from '../../../src/files.ts';
+import { MIB, readText } from '../../../src/files.ts';
 import type { Host } from '../../../src/host.ts';
 import type { Caller, Context } from '../../../src/parity/provider.ts';
 import { absolutePath, acbConfigFolder, pathFromVariable, suiteFolder } from '../../../src/places.ts';
@@ -80,8 +80,10 @@ function findFile(host: Host, name: string, caller: Caller | undefined): Identit
     ...(isDefault ? [join(suiteFolder(host), 'suite.env')] : []),
     join(acbConfigFolder(host), name),
   ];
-  const found = places.find(exists);
-  if (found) return readFile(found);
+  for (const place of places) {
+    const file = readFile(place);
+    if (file) return file;
+  }
   if (isDefault) return undefined;
   throw identityError(
     `the identity file ${name} does not exist`,
