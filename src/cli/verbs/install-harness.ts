@@ -31,9 +31,7 @@ export async function run(call: Call<Options>): Promise<number> {
   const adapters = named ? [named] : [...library.adapters.values()].filter(isIncluded);
   const purpose = `install-harness${uninstall ? ' --uninstall' : ''}${user === null ? '' : ` for ${user}`}`;
   const steps = await converge(out, desired, adapters, { dryRun, uninstall, purpose });
-  const checks = uninstall
-    ? []
-    : (await examine(out, desired, adapters)).filter((check) => check.verdict !== 'not_applicable');
+  const checks = uninstall ? [] : await examine(out, desired, adapters);
   // A dry run is judged by what would still be wrong afterwards.
   const remaining = checks.map((check) => ({
     ...check,
@@ -51,7 +49,9 @@ export async function run(call: Call<Options>): Promise<number> {
         )
       : 'unsupported';
     const no_op = status === 'installed' && own.every((step) => step.status === 'skipped');
-    const cells = checks.filter((check) => covers(check.harness) && !check.kind).map(cellJson);
+    const cells = checks
+      .filter((check) => covers(check.harness) && !check.kind && check.verdict !== 'not_applicable')
+      .map(cellJson);
     return { tool: 'acb', harness, user, status, actions: own.map(stepJson), checks: cells, no_op, dry_run: dryRun };
   };
   const whole = record(name, adapters);
