@@ -3,6 +3,7 @@ import { codex } from '../../adapters/codex.ts';
 import { opencode } from '../../adapters/opencode.ts';
 import { envSource } from '../../providers/cred/env.ts';
 import { credProvider } from '../../providers/cred/index.ts';
+import { suiteSource } from '../../providers/cred/suite/index.ts';
 import { vaultSource } from '../../providers/cred/vault/index.ts';
 import { e2eProvider } from '../../providers/e2e/index.ts';
 import type { Library } from '../parity/library.ts';
@@ -11,7 +12,7 @@ import type { Provider } from '../parity/provider.ts';
 /** The registry: a new harness, provider or secret source is one line here. */
 export function builtinLibrary(): Library {
   const adapters = [claude, opencode, codex];
-  const providers: Provider[] = [credProvider([vaultSource, envSource]), e2eProvider];
+  const providers: Provider[] = [credProvider([vaultSource, envSource, suiteSource]), e2eProvider];
   return { adapters: byName(adapters), providers: byName(providers) };
 }
 
