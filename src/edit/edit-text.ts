@@ -4,7 +4,7 @@ import { isBlank, withoutMark } from './read/decode.ts';
 import { intendedValue } from './text/intent.ts';
 import { Memory } from './text/memory.ts';
 import { type Editor, refusal } from './text/syntax.ts';
-import type { Edit, Format, Traces } from './types.ts';
+import type { Edit, Format, KeyPath, Traces } from './types.ts';
 import { sameValue, type Table } from './values.ts';
 
 /**
@@ -20,13 +20,16 @@ export async function editText(
   const body = withoutMark(text);
   const before = await parseDocument(body, format);
   const editor = await loadEditor(format);
+  const eol = /\r?\n/.exec(body)?.[0] ?? '\n';
+  const removed = edits.filter(({ op }) => op === 'remove');
+  const above = new Set(removed.flatMap(({ path }) => path.map((_, depth) => JSON.stringify(path.slice(0, depth)))));
+  const removesFrom = (path: KeyPath) => above.has(JSON.stringify(path));
   // A remembered spelling may no longer fit, as when the user has indented the file anew.
   for (const memory of [new Memory(traces), new Memory(traces).withoutSpellings()]) {
     const after = intendedValue(before, edits, memory);
     if (sameValue(before, after)) return { text, traces: memory.traces(after) };
-    const eol = /\r?\n/.exec(body)?.[0] ?? '\n';
     if (isBlank(body)) memory.note('blank', [], body);
-    const result = editor({ text: isBlank(body) ? '' : body, eol, memory }, before, after);
+    const result = editor({ text: isBlank(body) ? '' : body, eol, memory, removesFrom }, before, after);
     if (!(await means(result, format, after))) continue;
     const edited = isBlank(result) ? String(memory.take('blank', []) ?? '') : result;
     return { text: text.slice(0, text.length - body.length) + edited, traces: memory.traces(after) };

@@ -5,7 +5,7 @@ import { exists, readBytes } from '../files.ts';
 import { withLock } from '../lock.ts';
 import { pruneBackups, writeBackup } from './disk/backups.ts';
 import { withHarnessLock } from './disk/harness-lock.ts';
-import { assertWritable, commit, lockOf, realTarget, stage, sweep } from './disk/replace.ts';
+import { assertWritable, commit, lockOf, realTarget, stage, stillHolds, sweep } from './disk/replace.ts';
 import { decodeExactly } from './read/decode.ts';
 import { inFile, MAX_BYTES } from './read/faults.ts';
 
@@ -46,9 +46,10 @@ export async function updateFile(path: string, transform: Transform, options: Up
     if (first.changed) assertWritable(target);
     mkdirSync(dirname(target), { recursive: true, mode: (options.mode ?? 0) & 0o077 ? 0o777 : 0o700 });
     const work = async (renewLock = () => {}): Promise<Updated> => {
-      for (const each of new Set([target, path])) sweep(each);
+      // A backup is staged beside the first link.
+      for (const place of new Set([target, path])) sweep(place);
       for (let attempt = 0, draft = first; attempt < ATTEMPTS; attempt++) {
-        if (!isCurrent(path, draft.old)) draft = await draftOf(path, transform);
+        if (!stillHolds(path, draft.old)) draft = await draftOf(path, transform);
         const result = draft.changed ? write(path, target, draft, options, renewLock) : { changed: false };
         if (result) return result;
       }
@@ -75,7 +76,7 @@ async function draftOf(path: string, transform: Transform): Promise<Draft> {
       return { old, text, changed: text !== former };
     } catch (error) {
       // A program that writes in place may have been halfway.
-      if (attempt === ATTEMPTS || isCurrent(path, old)) throw inFile(path, error);
+      if (attempt === ATTEMPTS || stillHolds(path, old)) throw inFile(path, error);
     }
   }
 }
@@ -90,7 +91,7 @@ function write(path: string, target: string, draft: Draft, options: UpdateOption
     const backup = options.backup && draft.old ? writeBackup(path, draft.old, options.now, durable) : undefined;
     leftovers.push(backup);
     renewLock();
-    if (!isCurrent(path, draft.old)) return undefined;
+    if (!stillHolds(path, draft.old)) return undefined;
     commit(staged, target, durable);
     leftovers = [];
     if (!backup) return { changed: true };
@@ -99,9 +100,4 @@ function write(path: string, target: string, draft: Draft, options: UpdateOption
   } finally {
     for (const file of leftovers) if (file) rmSync(file, { force: true });
   }
-}
-
-function isCurrent(path: string, old: Buffer | undefined): boolean {
-  const now = readBytes(path, MAX_BYTES.json);
-  return now && old ? now.equals(old) : now === old;
 }

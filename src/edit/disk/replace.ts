@@ -2,7 +2,7 @@
 import * as fs from 'node:fs';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
 import { AcbError, systemCode } from '../../errors.ts';
-import { listFolder, statsOf } from '../../files.ts';
+import { listFolder, MIB, statsOf } from '../../files.ts';
 
 /** The file at the end of a chain of links, whether or not it exists yet. */
 export function realTarget(path: string): string {
@@ -59,6 +59,26 @@ export function stage(target: string, content: string | Buffer, options: StageOp
   } catch (error) {
     fs.rmSync(staged, { force: true });
     throw error;
+  } finally {
+    fs.closeSync(file);
+  }
+}
+
+/** Whether the file has these bytes, or is still missing. Reads in pieces, to spare a second copy of a large file. */
+export function stillHolds(path: string, bytes: Buffer | undefined): boolean {
+  const seen = statsOf(path);
+  if (!bytes || !seen?.isFile()) return !bytes && !seen;
+  const file = fs.openSync(path, 'r');
+  try {
+    const piece = Buffer.allocUnsafe(Math.min(bytes.length + 1, MIB));
+    let at = 0;
+    for (let length = fs.readSync(file, piece); length > 0; length = fs.readSync(file, piece)) {
+      if (!piece.subarray(0, length).equals(bytes.subarray(at, at + length))) return false;
+      at += length;
+    }
+    // It may have been replaced while it was being read.
+    const now = statsOf(path);
+    return at === bytes.length && now?.ino === seen.ino && now.mtimeMs === seen.mtimeMs;
   } finally {
     fs.closeSync(file);
   }

@@ -1,4 +1,4 @@
-import { Composer, type CST, type Document, isMap, isScalar, Lexer, Parser, type Tags } from 'yaml';
+import { Composer, type CST, type Document, isMap, isScalar, Lexer, Parser, type Tags, visit } from 'yaml';
 import { isTable, type Table } from '../values.ts';
 import { faultAt, MAX_DEPTH, NOT_A_TABLE, nestsTooDeep, TOO_DEEP } from './faults.ts';
 
@@ -10,11 +10,9 @@ export function parseYaml(text: string): Table {
   try {
     value = document.toJS({ maxAliasCount: 10_000 });
   } catch {
-    throw faultAt(
-      text,
-      contents.range[0],
-      'not valid YAML (an alias has no anchor, cannot be merged or repeats too much)',
-    );
+    const loose = looseAlias(document);
+    const reason = loose === undefined ? 'an alias cannot be merged or repeats too much' : 'an alias has no anchor';
+    throw faultAt(text, loose ?? contents.range[0], `not valid YAML (${reason})`);
   }
   if (!isMap(contents) || !isTable(value)) throw faultAt(text, contents.range[0], NOT_A_TABLE);
   // An alias can add depth, or hold itself.
@@ -36,6 +34,19 @@ export function composeYaml(text: string): Document.Parsed {
   const [error] = document.errors;
   if (error) throw faultAt(text, error.pos[0], `not valid YAML (${error.code.toLowerCase().replaceAll('_', ' ')})`);
   return document;
+}
+
+/** The offset of the first alias with no anchor before it. */
+function looseAlias(document: Document): number | undefined {
+  const anchors = new Set<string | undefined>();
+  let offset: number | undefined;
+  visit(document, {
+    Value: (_, node) => void anchors.add(node.anchor),
+    Alias: (_, alias) => {
+      if (!anchors.has(alias.source)) offset ??= alias.range?.[0];
+    },
+  });
+  return offset;
 }
 
 function* tokens(text: string): Generator<CST.Token> {

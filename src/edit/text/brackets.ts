@@ -58,7 +58,8 @@ export class Brackets {
 
   keep(body?: string): void {
     const cell = this.old[this.next++] as Cell;
-    this.cells.push({ ...cell, body: body ?? cell.body });
+    const pushedBack = cell === this.old[0] && this.cells.length > 0 && cell.lead === '';
+    this.cells.push({ ...cell, lead: pushedBack ? this.dialect.space : cell.lead, body: body ?? cell.body });
   }
 
   drop(): void {
@@ -76,7 +77,7 @@ export class Brackets {
   }
 
   close(): string {
-    const { text, eol, space, indentUnit } = this.dialect;
+    const { text, eol, indentUnit } = this.dialect;
     const last = this.cells.findLastIndex((cell) => cell.body !== undefined);
     let [result, inComment] = [text.charAt(this.span.start), false];
     // What follows a line comment must start a line.
@@ -85,7 +86,6 @@ export class Brackets {
     for (const [index, cell] of this.cells.entries()) {
       let { lead } = cell;
       if (index === 0 && /^[ \t]*$/.test(lead + this.firstLead)) lead = this.firstLead;
-      else if (index > 0 && lead === '' && lead === this.firstLead) lead = space;
       result += breakBefore(lead, (this.outerIndent ?? '') + indentUnit);
       if (cell.body !== undefined) {
         const comma = index < last || this.trailingComma ? ',' : '';

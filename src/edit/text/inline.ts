@@ -4,7 +4,7 @@ import { isTable, sameValue, type Table, valueAt } from '../values.ts';
 import { align } from './align.ts';
 import { Brackets } from './brackets.ts';
 import { respell } from './spelling.ts';
-import { type Change, type Dialect, gapsOf, type Member, type Node } from './syntax.ts';
+import { type Change, commentsIn, type Dialect, type Member, type Node } from './syntax.ts';
 
 /** The new text of a node. `indent` is that of its line; undefined keeps what is new on that line. */
 export function rewrite(dialect: Dialect, node: Node, change: Change, indent: string | undefined): string {
@@ -26,8 +26,9 @@ export function write(
     return writeTable(dialect, new Brackets(dialect, node, members, indent), members, change);
   }
   if (!members || !Array.isArray(before) || !Array.isArray(after)) {
-    const gaps = members && after === null ? gapsOf(dialect.text, node, members) : [];
-    const comments = gaps.flatMap((gap) => gap.match(dialect.comment) ?? []);
+    // YAML spells null with nothing, not even the space after the colon.
+    if (node.start === node.end) return ` ${dialect.value(after)}`;
+    const comments = members && after === null ? commentsIn(dialect, node, members) : [];
     return comments.map((comment) => comment + dialect.eol + (indent ?? '')).join('') + dialect.value(after, indent);
   }
   const brackets = new Brackets(dialect, node, members, indent);

@@ -3,7 +3,7 @@
 import { createHash } from 'node:crypto';
 import { isEmptyTable, isStringList } from '../values.ts';
 import { fillPattern, type Pattern, patternOf } from './string-pattern.ts';
-import { type Change, type Dialect, gapsOf, type Span } from './syntax.ts';
+import { type Change, commentsIn, type Dialect, gapsOf, type Span } from './syntax.ts';
 
 type Spelling = { hash: string; gaps: string[]; strings: Pattern[] };
 
@@ -22,7 +22,6 @@ export function respell(
   const { text, memory, comment } = dialect;
   const known = (memory.take('spelling', change.path) ?? []) as Spelling[];
   const keep = (spellings: Spelling[]) => spellings.length > 0 && memory.note('spelling', change.path, spellings);
-  const gaps = () => gapsOf(text, span, change.before === null ? [] : parts);
 
   const wanted = known.length > 0 ? stringsOf(change.after) : undefined;
   const hash = wanted && hashOf(change.after);
@@ -30,15 +29,21 @@ export function respell(
   const spelling = known[index];
   if (spelling && wanted) {
     keep(known.slice(0, index));
-    const comments = gaps().flatMap((gap) => gap.match(comment) ?? []);
-    return fill(spelling, wanted, comments) ?? write();
+    return fill(spelling, wanted, commentsIn(dialect, span, parts)) ?? write();
   }
 
+  // What is typed as acb would type it needs no note, and that covers all of acb's own entries.
+  if (isOwnSpelling(dialect, span, change.before)) {
+    keep(known);
+    return write();
+  }
   const strings = stringsOf(change.before)?.map((value, i) =>
     patternOf(text.slice(parts[i]?.start, parts[i]?.end), value),
   );
   if (strings?.every((pattern) => pattern !== undefined)) {
-    const slotted = gaps().map((gap) => gap.replace(comment, COMMENT_SLOT));
+    const slotted = gapsOf(text, span, change.before === null ? [] : parts).map((gap) =>
+      gap.replace(comment, COMMENT_SLOT),
+    );
     const former = { hash: hashOf(change.before), gaps: slotted, strings };
     const others = known.filter((other) => other.hash !== former.hash);
     keep([...others.slice(0, 1), ...others.slice(1).slice(-RECENT_KEPT), former]);
@@ -46,8 +51,25 @@ export function respell(
   return write();
 }
 
-function fill({ gaps, strings }: Spelling, values: readonly string[], comments: string[]): string | undefined {
-  if (gaps.join('').split(COMMENT_SLOT).length - 1 !== comments.length) return undefined;
+/** How many more comments the remembered spelling of the new value has than `span` holds now. */
+export function missingComments(dialect: Dialect, span: Span, parts: readonly Span[], change: Change): number {
+  const known = dialect.memory.peek('spelling', change.path) as Spelling[] | undefined;
+  const spelling = stringsOf(change.after) && known?.find(({ hash }) => hash === hashOf(change.after));
+  return spelling ? slotsOf(spelling) - commentsIn(dialect, span, parts).length : 0;
+}
+
+function isOwnSpelling(dialect: Dialect, span: Span, value: unknown): boolean {
+  if (typeof value !== 'string' && !isStringList(value)) return false;
+  return dialect.text.slice(span.start, span.end).replace(/^ /, '') === dialect.value(value);
+}
+
+function slotsOf({ gaps }: Spelling): number {
+  return gaps.join('').split(COMMENT_SLOT).length - 1;
+}
+
+function fill(spelling: Spelling, values: readonly string[], comments: string[]): string | undefined {
+  if (slotsOf(spelling) !== comments.length) return undefined;
+  const { gaps, strings } = spelling;
   let next = 0;
   const filled = gaps.map((gap) => gap.replaceAll(COMMENT_SLOT, () => comments[next++] ?? ''));
   return filled.map((gap, index) => gap + fillPattern(strings[index] ?? [], values[index] ?? '')).join('');

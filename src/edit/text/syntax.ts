@@ -7,9 +7,11 @@ export interface Source {
   readonly text: string;
   readonly eol: string;
   readonly memory: Memory;
+  /** Whether an edit removes a key somewhere below this table. */
+  readonly removesFrom: (path: KeyPath) => boolean;
 }
 
-/** Returns text that means `after`. Where the format cannot spell an emptied table, it deletes that from `after`. */
+/** Returns text that means `after`. A table that goes with its last removed key, as in TOML, it deletes from `after`. */
 export type Editor = (source: Source, before: Table, after: Table) => string;
 
 export interface Span {
@@ -66,6 +68,10 @@ export function patched(text: string, span: Span, patches: Patch[]): string {
 export function gapsOf(text: string, span: Span, parts: readonly Span[]): string[] {
   const starts = [span.start, ...parts.map((part) => part.end)];
   return starts.map((start, index) => text.slice(start, parts[index]?.start ?? span.end));
+}
+
+export function commentsIn({ text, comment }: Dialect, span: Span, parts: readonly Span[]): string[] {
+  return gapsOf(text, span, parts).flatMap((gap) => gap.match(comment) ?? []);
 }
 
 export function refusal(path: KeyPath, reason: string): AcbError {

@@ -3,7 +3,7 @@ import { isEmptyTable, isTable, sameValue, type Table, valueAt } from '../values
 import { rewrite } from './inline.ts';
 import { indentAt, insertion, lineEnd, lineRemoval, lineStart, previousLineEnd, withLineAbove } from './lines.ts';
 import { type OneLineDialect, oneLineDialect } from './one-line.ts';
-import { type Editor, type Patch, patched } from './syntax.ts';
+import { type Change, type Editor, type Patch, patched } from './syntax.ts';
 import { type Outline, outlineOf } from './toml-outline.ts';
 
 export const editToml: Editor = (source, before, after) =>
@@ -31,11 +31,10 @@ class TomlEditor {
       if (child?.value && change.after !== undefined) {
         const indent = indentAt(this.dialect.text, child.value.start);
         this.patches.push({ ...child.value, text: rewrite(this.dialect, child.value, change, indent) });
-      } else if (child && isTable(change.before) && isTable(change.after)) {
+      } else if (child && isTable(change.before) && isTable(change.after) && !this.needsOwnLine(child, change)) {
         const inner = Object.assign(Object.create(null), change.after);
         after[key] = inner;
         this.editTable(child, change.path, change.before, inner);
-        // A table with no header exists only through its keys.
         if (!child.header && isEmptyTable(inner)) delete after[key];
       } else {
         for (const line of child?.lines ?? []) this.removeLine(line);
@@ -43,16 +42,22 @@ class TomlEditor {
       }
     }
     this.add(outline, path, added);
-    const { memory } = this.dialect;
+    const { memory, removesFrom } = this.dialect;
     const needsHeader = (key: string) => {
       const child = outline.children.get(key);
       return child ? !child.lines.some((line) => line.isHeader) : !isTable(after[key]);
     };
-    if (outline.header && memory.peek('header', path) && !Object.keys(after).some(needsHeader)) {
+    const isNeeded = () => Object.keys(after).some(needsHeader) || (isEmptyTable(after) && !removesFrom(path));
+    if (outline.header && memory.peek('header', path) && !isNeeded()) {
       memory.take('header', path);
       this.removeLine({ ...outline.header, isHeader: true });
       outline.header = undefined;
     }
+  }
+
+  /** A table with no header exists only through its keys: it goes with the last, unless it is set to be empty. */
+  private needsOwnLine(outline: Outline, { path, after }: Change): boolean {
+    return !outline.header && isEmptyTable(after) && !this.dialect.removesFrom(path);
   }
 
   private add(outline: Outline, path: KeyPath, entries: [string, unknown][]): void {

@@ -28,12 +28,14 @@ export function endOf(text: string, item: ParsedNode | YamlPair): number {
   if (isPair(item)) return item.value ? endOf(text, item.value) : (colonOf(item)?.offset ?? item.key.range[1] - 1) + 1;
   const last = isCollection(item) && !item.flow ? item.items.at(-1) : undefined;
   if (last) return endOf(text, last as ParsedNode | YamlPair);
-  const end = item.range[1];
+  let end = item.range[1];
+  if (end === item.range[0]) while (text[end - 1] === ' ' || text[end - 1] === '\t') end--;
   return text[end - 1] === '\n' ? lineEnd(text, end - 1) : end;
 }
 
 export function spanOf(text: string, node: ParsedNode): Span {
-  return { start: node.range[0], end: endOf(text, node) };
+  const end = endOf(text, node);
+  return { start: Math.min(node.range[0], end), end };
 }
 
 /** A scalar, an alias or a collection in brackets, for the editor that all formats share. */

@@ -6,7 +6,7 @@ import { align } from './align.ts';
 import { rewrite, write } from './inline.ts';
 import { indentAt, insertion, lineEnd, lineRemoval, lineStart, withLineAbove } from './lines.ts';
 import { type OneLineDialect, oneLineDialect } from './one-line.ts';
-import { respell } from './spelling.ts';
+import { missingComments, respell } from './spelling.ts';
 import { type Change, type Editor, type Patch, patched, refusal } from './syntax.ts';
 import { refuseShared } from './yaml-aliases.ts';
 import { colonOf, endOf, isBlock, keyOf, nodeOf, spanOf, startOf, type YamlPair } from './yaml-nodes.ts';
@@ -55,12 +55,17 @@ function editPair(dialect: OneLineDialect, pair: YamlPair, change: Change): Patc
   const { text } = dialect;
   const [colon, node] = [colonOf(pair), pair.value];
   if (!colon || !node) throw refusal(change.path, 'its key has no colon');
-  const span = { start: colon.offset + 1, end: lineEnd(text, endOf(text, node)) };
+  const span = { start: colon.offset + 1, end: lineEnd(text, endOf(text, pair)) };
   const items = isCollection(node) ? (node.items as (ParsedNode | YamlPair)[]) : [node];
   const parts = items.map((item) => ({ start: 'key' in item ? startOf(item) : item.range[0], end: endOf(text, item) }));
   const indent = indentAt(text, startOf(pair));
-  const patches = () => editValue(dialect, node, span.start, indent, change);
-  return { ...span, text: respell(dialect, span, parts, change, () => patched(text, span, patches())) };
+  const patches = editValue(dialect, node, span.start, indent, change);
+  // The comments of dropped items end up below the value, and are taken from there when the items come back.
+  for (let missing = missingComments(dialect, span, parts, change); missing > 0; missing--) {
+    span.end += /^\s*\n[ \t]*#[^\r\n]*/.exec(text.slice(span.end))?.[0].length ?? 0;
+  }
+  span.end = patches.reduce((end, patch) => Math.max(end, patch.end), span.end);
+  return { ...span, text: respell(dialect, span, parts, change, () => patched(text, span, patches)) };
 }
 
 function editValue(
@@ -88,9 +93,8 @@ function editValue(
   }
   // The space before a scalar goes with it, and the comment on a block scalar's first line stays.
   const start = afterColon + text.slice(afterColon, span.start).replace(/[ \t]+$/, '').length;
-  const end = span.start === span.end ? start : span.end;
   const comment = /^[|>]\S*([ \t]+#[^\r\n]*)/.exec(text.slice(span.start, span.end))?.[1] ?? '';
-  if (isScalar(node) && asBlock) return [{ start, end, text: comment }, below()];
+  if (isScalar(node) && asBlock) return [{ start, end: span.end, text: comment }, below()];
   if (span.start === span.end) return [insertion(start, spaced)];
   const inline = nodeOf(text, node);
   return [{ ...span, text: write(dialect, inline, inline.members?.(), change, indent) + comment }];
@@ -102,17 +106,19 @@ function editList(dialect: OneLineDialect, list: YAMLSeq.Parsed, before: unknown
   const dashes = tokens.flatMap(({ start }) => start.filter(({ type }) => type === 'seq-item-ind'));
   const first = dashes[0]?.offset ?? list.range[0];
   const indent = ' '.repeat(first - lineStart(text, first));
-  let at = lineRemoval(text, { start: first, end: first }).start;
+  let at = lineEnd(text, text.slice(0, first).trimEnd().length);
   return align(before, after).flatMap(({ from, to }): Patch[] => {
     const line = to === undefined ? '' : `${eol}${indent}- ${dialect.value(after[to])}`;
     if (from === undefined) return [insertion(at, line)];
     const span = spanOf(text, list.items[from] as ParsedNode);
     const removal = lineRemoval(text, { start: dashes[from]?.offset ?? span.start, end: span.end });
+    const spaced = !line && !text.slice(at, removal.start).trim();
+    const start = spaced ? at : removal.start;
     at = removal.end;
     if (to !== undefined && sameValue(before[from], after[to])) return [];
     const comments = (text.slice(removal.start, span.start) + text.slice(span.end, at)).match(dialect.comment) ?? [];
     const kept = comments.map((comment, index) => (line && index === 0 ? ' ' : eol + indent) + comment);
-    return [{ ...removal, text: line + kept.join('') }];
+    return [{ start, end: at, text: line + kept.join('') }];
   });
 }
 
