@@ -21,7 +21,7 @@ test.each([
   ['yaml', 's:\n    a: &a 1\nz: *a', 's:\n    a: &a 1\n    x:\n        k: ["${DEMO}"]\nz: *a'],
   ['yaml', 's:\n  a: |+\n    kept\n\nz: 1\n', 's:\n  a: |+\n    kept\n\n  x:\n    k: ["${DEMO}"]\nz: 1\n'],
   ['yaml', 's:\n  a: |\n    last', 's:\n  a: |\n    last\n  x:\n    k: ["${DEMO}"]'],
-  ['yaml', '{s: , z: 1}', '{s: { x: { k: ["${DEMO}"] } } , z: 1}'],
+  ['yaml', '{s: , z: 1}', '{s: { x: { k: ["${DEMO}"] } }, z: 1}'],
 ])('an entry follows the style of %s %j, and goes without a trace', async (format, text, expected) => {
   const file = opened(text, format);
   expect(await file.edit(set('s/x', { k: ['${DEMO}'] }))).toBe(expected);

@@ -26,8 +26,8 @@ export function write(
     return writeTable(dialect, new Brackets(dialect, node, members, indent), members, change);
   }
   if (!members || !Array.isArray(before) || !Array.isArray(after)) {
-    // YAML spells null with nothing, not even the space after the colon.
-    if (node.start === node.end) return ` ${dialect.value(after)}`;
+    // YAML spells null with nothing, at times not even the space after the colon.
+    if (node.start === node.end && dialect.text[node.start - 1] !== ' ') return ` ${dialect.value(after)}`;
     const comments = members && after === null ? commentsIn(dialect, node, members) : [];
     return comments.map((comment) => comment + dialect.eol + (indent ?? '')).join('') + dialect.value(after, indent);
   }

@@ -47,8 +47,11 @@ export function nodeOf(text: string, node: ParsedNode): Node {
 }
 
 function memberOf(text: string, item: ParsedNode | YamlPair): Member {
-  const end = endOf(text, item);
+  let end = endOf(text, item);
   if (!isPair(item)) return { keys: [], start: item.range[0], end, value: nodeOf(text, item) };
-  const value = item.value ? nodeOf(text, item.value) : { start: end, end };
+  const isEmpty = !item.value || item.value.range[0] === item.value.range[1];
+  // A missing value stands after the colon's space, unless a comment needs that space.
+  if (isEmpty && /^ [^#]/.test(text.slice(end, end + 2))) end++;
+  const value = item.value && !isEmpty ? nodeOf(text, item.value) : { start: end, end };
   return { keys: [keyOf(item)], start: startOf(item), end, value };
 }
