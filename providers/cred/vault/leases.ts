@@ -6,7 +6,8 @@ import type { CallOptions, VaultClient } from './client.ts';
 import { isDeadToken, succeeded, type Table, tableAt } from './reply.ts';
 import { LONGEST_TIMER_MS } from './settings.ts';
 
-const RELEASE_LIMIT_MS = 3000;
+/** Short enough for doctor to end within its 10 s when Vault hangs after the login. */
+const RELEASE_LIMIT_MS = 2000;
 
 /** What a session has made in Vault: renewed while it is needed, and revoked at the end. */
 export class Leases {
