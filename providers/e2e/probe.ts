@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import type { Host } from '../../src/host.ts';
@@ -48,8 +49,8 @@ export async function probe(capability: Capability<Settings>, context: Context):
 }
 
 /** Undefined when the deadline came first. */
-async function runTrial(request: string, { host, scope: { signal } }: Context): Promise<Outcome | undefined> {
-  if (signal.aborted) return undefined;
+async function runTrial(request: string, { host, scope }: Context): Promise<Outcome | undefined> {
+  if (scope.signal.aborted) return undefined;
   const scratch = makeScratch(host);
   const trial = execa(host.node, [join(dirname(host.entry), 'browser-trial.cjs')], {
     cwd: scratch,
@@ -58,21 +59,20 @@ async function runTrial(request: string, { host, scope: { signal } }: Context): 
     reject: false,
     stderr: 'ignore',
   });
-  let killer: NodeJS.Timeout | undefined;
-  const giveUp = () => {
+  scope.defer(async () => {
+    // The end of its input tells the trial to kill the browser and go.
     trial.stdin.end();
-    killer = setTimeout(() => trial.kill('SIGKILL'), GRACE_MS);
-  };
-  signal.addEventListener('abort', giveUp);
-  trial.stdin.write(`${request}\n`);
-  try {
-    return JSON.parse((await trial).stdout) as Outcome;
-  } catch {
-    return signal.aborted ? undefined : { fault: 'other', facts: [] };
-  } finally {
-    signal.removeEventListener('abort', giveUp);
+    const killer = setTimeout(() => trial.kill('SIGKILL'), GRACE_MS);
+    await trial;
     clearTimeout(killer);
     removeFolder(scratch);
+  });
+  trial.stdin.write(`${request}\n`);
+  const ended = await Promise.race([trial, once(scope.signal, 'abort').then(() => undefined)]);
+  try {
+    return ended && (JSON.parse(ended.stdout) as Outcome);
+  } catch {
+    return { fault: 'other', facts: [] };
   }
 }
 

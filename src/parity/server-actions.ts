@@ -54,7 +54,8 @@ export function repairLauncher(
 ): Action {
   const { name, argv: former } = placed.server;
   const launcher = former.slice(0, claim.launcherWords);
-  const words = former.length > launcher.length ? [...argv, '--', ...claim.command] : argv;
+  // Even with no other words: the capability's own server would set aside the entry's variables.
+  const words = [...argv, '--', ...claim.command];
   const repair = { launcher, inserted: words.length };
   return {
     verb: 'repair',

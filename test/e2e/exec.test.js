@@ -127,3 +127,16 @@ test.each([
   expect(stderr).toContain(words);
   expect(stderr).not.toContain('made-up-token');
 });
+
+test('killing acb ends the server and its browser, and removes their files', async () => {
+  const home = browserHome();
+  const client = await startServer(home);
+  await expectToBrowse(client);
+  const browsers = async () =>
+    (await home.run('ps', ['axww', '-o', 'args'])).stdout.split('\n').filter((line) => line.includes(home.tmp));
+  expect(await browsers()).not.toEqual([]);
+  process.kill(client.pid, 'SIGKILL');
+  await expect.poll(browsers, { timeout: 30_000 }).toEqual([]);
+  const ownFolders = () => readdirSync(home.tmp).filter((name) => name.startsWith('acb-'));
+  await expect.poll(ownFolders, { timeout: 30_000 }).toEqual([]);
+});
