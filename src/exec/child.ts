@@ -34,13 +34,12 @@ export async function runChild(tree: Tree, child: Child, outlets: Outlets): Prom
   if (!isDirect) noteShortValues(loans, outlets);
   const pipes = makePipes(child.folder, sinks.length);
   const [stdout = isDirect ? 'inherit' : 'pipe', stderr = stdout] = pipes.map(({ writer }) => writer);
-  const forms = isDirect ? [] : formsOf(secrets);
-  let relays: Relay[] = [];
   try {
     const started = tree.spawn({ ...command, env, stdio: [outlets.stdin, stdout, stderr] });
     const sources = pipes.length > 0 ? pipes.map(({ reader }) => reader) : [started.stdout, started.stderr];
     closeWriters(pipes.splice(0));
-    relays = sources.flatMap((source, index) => {
+    const forms = isDirect ? [] : formsOf(secrets);
+    const relays = sources.flatMap((source, index) => {
       const sink = sinks[index] ?? sinks[0];
       const isProtocol = index === 0 && child.isServer && forms.length > 0;
       return source && sink ? new Relay(source, new (isProtocol ? JsonLinesMasker : Masker)(forms), sink) : [];
