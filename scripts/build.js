@@ -27,6 +27,8 @@ const { outputFiles, metafile } = await build({
     acb: 'src/cli/main.ts',
     'browser-trial': 'providers/e2e/trial.ts',
     guard: 'src/exec/tree/guard-main.ts',
+    'windows-gate': 'src/exec/tree/windows/gate-main.ts',
+    'windows-guard': 'src/exec/tree/windows/guard-main.ts',
   },
   outdir: dist,
   outExtension: { '.js': '.cjs' },

@@ -3,6 +3,8 @@ import { delimiter, extname, resolve } from 'node:path';
 import { isFile } from './files.ts';
 import type { Host } from './host.ts';
 
+const WINDOWS_ENDINGS = ['.com', '.exe', '.bat', '.cmd'];
+
 /** The file that a command's first word would run, found as a shell finds it. */
 export function findProgram(host: Host, word: string): string | undefined {
   return programCandidates(host, word).find(isRunnable);
@@ -14,7 +16,9 @@ export function programCandidates(host: Host, word: string): string[] {
   const hasFolder = word.includes('/') || (windows && word.includes('\\'));
   const folders = hasFolder
     ? ['']
-    : (host.env.PATH ?? (windows ? '' : '/usr/bin:/bin')).split(delimiter).filter(Boolean);
+    : (windows ? (host.env.PATH ?? '').replaceAll('"', '') : (host.env.PATH ?? '/usr/bin:/bin'))
+        .split(delimiter)
+        .filter(Boolean);
   const endings = windows ? windowsEndings(host, word) : [''];
   return folders.flatMap((folder) => endings.map((ending) => resolve(host.cwd, folder, word + ending)));
 }
@@ -29,7 +33,13 @@ export function isRunnable(path: string): boolean {
   }
 }
 
+export function isBatchFile(path: string): boolean {
+  return /\.(cmd|bat)$/i.test(path);
+}
+
+/** PATHEXT gives the order. Its other endings, such as .js and .vbs, are documents that only a shell opens. */
 function windowsEndings(host: Host, word: string): string[] {
-  const endings = (host.env.PATHEXT || '.COM;.EXE;.BAT;.CMD').toLowerCase().split(';').filter(Boolean);
-  return endings.includes(extname(word).toLowerCase()) ? [''] : endings;
+  if (WINDOWS_ENDINGS.includes(extname(word).toLowerCase())) return [''];
+  const listed = host.env.PATHEXT?.toLowerCase().split(';') ?? [];
+  return [...new Set([...listed, ...WINDOWS_ENDINGS])].filter((ending) => WINDOWS_ENDINGS.includes(ending));
 }

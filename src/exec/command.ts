@@ -1,8 +1,8 @@
-import { basename, dirname, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { AcbError } from '../errors.ts';
 import { exists, isFile, realPath } from '../files.ts';
 import type { Host } from '../host.ts';
-import { findProgram, programCandidates } from '../programs.ts';
+import { findProgram, isBatchFile, programCandidates } from '../programs.ts';
 import { shellLine, shellWord } from '../shell.ts';
 import type { Part } from './check.ts';
 
@@ -30,7 +30,14 @@ export function chooseCommand(host: Host, parts: readonly Part[], given: readonl
     }
     argv = terms.trustedArgv;
   }
-  return argv && { program: locate(host, argv[0] ?? ''), argv };
+  if (!argv) return undefined;
+  const program = locate(host, argv[0] ?? '');
+  if (host.platform === 'win32' && isBatchFile(program) && argv.some((word) => /[\r\n]/.test(word))) {
+    throw new AcbError('EXEC_ERROR', `cannot give ${program} an argument with a line break`, {
+      hint: 'cmd.exe would take the next line for a command. Pass the text in a file, or on stdin.',
+    });
+  }
+  return { program, argv };
 }
 
 /** A first word that may be shown. What follows a space or `=` is a mistaken shell line, which may hold a secret. */
@@ -55,6 +62,12 @@ function locate(host: Host, word: string): string {
   const program = findProgram(host, word);
   if (program) return program;
   const isPath = basename(word) !== word;
+  if (host.platform === 'win32' && isPath && isFile(resolve(host.cwd, word))) {
+    throw new AcbError('EXEC_ERROR', `cannot run ${word}: Windows starts only .exe, .com, .cmd and .bat files`, {
+      hint: 'Put its interpreter first, such as node, python or powershell -File.',
+      exitCode: 126,
+    });
+  }
   const blocked = programCandidates(host, word).find(isPath ? exists : isFile);
   if (blocked) {
     throw new AcbError('EXEC_ERROR', `cannot run ${blocked}: it is not ${isFile(blocked) ? 'executable' : 'a file'}`, {

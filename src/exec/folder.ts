@@ -7,12 +7,12 @@ import type { Host } from '../host.ts';
 export class PrivateFolder {
   /** Undefined when no temporary folder can be written to, which only `files` cannot do without. */
   readonly path: string | undefined;
+  readonly #variable: string;
   #fault = '';
 
   constructor(host: Host, invocationId: string) {
-    // The runtime folder comes first because it is in memory.
-    const { XDG_RUNTIME_DIR, TMPDIR, TEMP } = host.env;
-    for (const base of host.platform === 'win32' ? [TEMP] : [XDG_RUNTIME_DIR, TMPDIR, '/tmp']) {
+    this.#variable = host.platform === 'win32' ? 'TEMP' : 'TMPDIR';
+    for (const base of temporaryFolders(host)) {
       if (!base || !isAbsolute(base)) continue;
       try {
         const path = join(base, `acb-${invocationId}`);
@@ -29,7 +29,7 @@ export class PrivateFolder {
   require(): string {
     if (this.path) return this.path;
     throw new AcbError('EXEC_ERROR', `cannot make a private folder${this.#fault}`, {
-      hint: 'Set TMPDIR to a folder that you can write to.',
+      hint: `Set ${this.#variable} to a folder that you can write to.`,
     });
   }
 
@@ -40,7 +40,7 @@ export class PrivateFolder {
       return path;
     } catch (error) {
       throw new AcbError('EXEC_ERROR', `cannot write ${path}: ${reasonOf(error)}`, {
-        hint: 'Set TMPDIR to a folder that has room.',
+        hint: `Set ${this.#variable} to a folder that has room.`,
       });
     }
   }
@@ -58,4 +58,11 @@ export class PrivateFolder {
       }
     }
   }
+}
+
+function temporaryFolders({ env, home, platform }: Host): (string | undefined)[] {
+  // A Windows folder has no mode, only its parent's access list. The profile's is private; TEMP's may not be.
+  if (platform === 'win32') return [join(env.LOCALAPPDATA || join(home, 'AppData', 'Local'), 'Temp'), env.TEMP];
+  // The runtime folder comes first because it is in memory.
+  return [env.XDG_RUNTIME_DIR, env.TMPDIR, '/tmp'];
 }

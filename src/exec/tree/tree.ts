@@ -1,5 +1,4 @@
 import type { ChildProcess, StdioOptions } from 'node:child_process';
-import { AcbError } from '../../errors.ts';
 import type { Environment, Host } from '../../host.ts';
 import { PosixTree } from './posix.ts';
 
@@ -27,6 +26,10 @@ export interface TreeOptions {
   readonly marker: string;
   /** Secrets will lie on disk, so the guard must also outlast a kill of all acb's descendants. */
   readonly holdsFiles?: boolean;
+  /** Refuse, where only the command itself could be ended. */
+  readonly mustHold?: boolean;
+  /** This process starts no other tree, now or later. */
+  readonly isSole?: boolean;
 }
 
 export interface Launch {
@@ -41,5 +44,5 @@ export interface Launch {
 /** Open it before fetching a value: a platform that cannot hold a tree refuses here. */
 export async function openTree(host: Host, options: TreeOptions): Promise<Tree> {
   if (host.platform !== 'win32') return new PosixTree(host, options);
-  throw new AcbError('EXEC_ERROR', 'acb cannot contain a command on Windows', { hint: 'Run acb under WSL.' });
+  return (await import('./windows/index.ts')).openWindowsTree(host, options);
 }

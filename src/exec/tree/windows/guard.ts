@@ -1,0 +1,34 @@
+import { spawn } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { dirname, join } from 'node:path';
+import type { Host } from '../../../host.ts';
+
+/** A process outside the job that removes folders if acb is killed. The job itself sees to the processes. */
+export class FolderGuard {
+  readonly isRunning: boolean;
+  readonly #input: Socket | undefined;
+
+  /** An orphan also outlasts `taskkill /T` on acb, at the cost of a second start. */
+  constructor(host: Host, cwd: string, asOrphan = false) {
+    const script = join(dirname(host.entry), 'windows-guard.cjs');
+    const guard = spawn(host.node, asOrphan ? [script, '--orphan'] : [script], {
+      env: {},
+      // Node closes a child's stdin when the child exits, which an orphan would take for acb's death.
+      stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
+      cwd,
+      detached: true,
+    });
+    guard.on('error', () => {}).unref();
+    this.isRunning = guard.pid !== undefined;
+    this.#input = guard.stdio?.[3] as Socket | undefined;
+    this.#input?.on('error', () => {}).unref();
+  }
+
+  add(folder: string): void {
+    this.#input?.write(`${folder}\n`);
+  }
+
+  dismiss(): void {
+    this.#input?.write('\n', () => this.#input?.destroy());
+  }
+}
