@@ -37,12 +37,16 @@ export const claude: Adapter = {
       ignoredLayers: [...settings, join(folder, 'mcp.json'), join(folder, '.mcp.json')].map(serversIn),
       settings: settings.map(json),
       switches(read) {
-        const off = (names: unknown, path: string, setting: string) =>
-          stringsIn(names).map((name): Switch => ({ part: 'server', name, path, setting }));
+        const off = (names: unknown, path: string, setting: string): Switch => ({
+          part: 'server',
+          names: stringsIn(names),
+          path,
+          setting,
+        });
         const denied = (path: string) => tablesIn(read(json(path), 'deniedMcpServers')).map((rule) => rule.serverName);
         return [
-          ...off(read(state, ...project, 'disabledMcpServers'), state.path, 'disabledMcpServers'),
-          ...settings.flatMap((path) => off(denied(path), path, 'deniedMcpServers')),
+          off(read(state, ...project, 'disabledMcpServers'), state.path, 'disabledMcpServers'),
+          ...settings.map((path) => off(denied(path), path, 'deniedMcpServers')),
         ];
       },
       dialect: {

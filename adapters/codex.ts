@@ -36,7 +36,7 @@ export const codex: Adapter = {
           const isOurs = typeof path === 'string' && dirname(dirname(path)) === skills;
           const named = isOurs ? basename(dirname(path)) : name;
           if (enabled !== false || typeof named !== 'string') return [];
-          return [{ part: 'skill', name: named, path: config.path, setting: 'skills.config' }];
+          return [{ part: 'skill', names: [named], path: config.path, setting: 'skills.config' }];
         }),
       dialect: {
         argv: 'split',

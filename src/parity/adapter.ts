@@ -63,7 +63,9 @@ export type Reader = (file: ConfigFile, ...key: KeyPath) => unknown;
 
 export interface Switch {
   readonly part: 'skill' | 'server';
-  readonly name: string;
+  readonly names: readonly string[];
+  /** The names are the only ones that stay on. */
+  readonly allBut?: boolean;
   readonly path: string;
   /** The setting that does it. */
   readonly setting: string;

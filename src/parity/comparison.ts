@@ -32,8 +32,10 @@ export function isAnothers({ desired }: Pick<Comparison, 'desired'>, manifest: s
 }
 
 export function switchedOff({ survey }: Comparison, part: 'skill' | 'server', name: string): Outcome | undefined {
-  const off = survey.switches.find((each) => each.part === part && each.name === name);
+  const off = survey.switches.find(
+    (each) => each.part === part && each.names.includes(name) !== (each.allBut ?? false),
+  );
   if (!off) return undefined;
   const detail = `the ${part} ${name} is switched off by \`${off.setting}\` in ${off.path}`;
-  return { state: 'broken', detail, fix: `Remove it from that setting in ${off.path}` };
+  return { state: 'broken', detail, fix: `${off.allBut ? 'Add it to' : 'Remove it from'} that setting in ${off.path}` };
 }

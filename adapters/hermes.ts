@@ -1,0 +1,53 @@
+// Written from Hermes Agent's source and documentation; no test drives its CLI.
+import { basename, dirname, join } from 'node:path';
+import { isFile, MIB, readText } from '../src/files.ts';
+import type { Host } from '../src/host.ts';
+import type { Adapter, Layer } from '../src/parity/adapter.ts';
+import { stringsIn } from '../src/parity/tables.ts';
+import { pathFromVariable } from '../src/places.ts';
+
+export const hermes: Adapter = {
+  name: 'hermes',
+  description: 'Hermes Agent',
+  markers: ['HERMES_AGENT'],
+  program: 'hermes',
+  folder: (host) => dirname(configPath(host)),
+  layout(host) {
+    const path = configPath(host);
+    const target: Layer = { file: { path, format: 'yaml' }, key: ['mcp_servers'], own: true };
+    return {
+      skills: join(dirname(path), 'skills'),
+      rivalSkills: [],
+      ignoredSkills: () => [],
+      target,
+      layers: [target],
+      ignoredLayers: [{ file: target.file, key: ['mcpServers'] }],
+      switches: (read) => [
+        { part: 'skill', names: stringsIn(read(target.file, 'skills', 'disabled')), path, setting: 'skills.disabled' },
+      ],
+      dialect: {
+        argv: 'split',
+        merge: 'entry',
+        envKey: 'env',
+        headersKey: 'headers',
+        local: {},
+        remote: (url) => ({ url }),
+        honoursEnabled: true,
+        expands: /\$\{/,
+      },
+    };
+  },
+};
+
+function configPath(host: Host): string {
+  return pathFromVariable(host, 'ACB_HERMES_CONFIG') ?? join(activeHome(host), 'config.yaml');
+}
+
+/** A profile is a whole home of its own under the root, and `active_profile` names the one in use. */
+function activeHome(host: Host): string {
+  const root = pathFromVariable(host, 'HERMES_HOME') ?? join(host.home, '.hermes');
+  const marker = join(root, 'active_profile');
+  if (basename(dirname(root)) === 'profiles' || !isFile(marker)) return root;
+  const profile = readText(marker, MIB)?.trim() ?? '';
+  return profile !== 'default' && /^[a-z0-9][a-z0-9_-]{0,63}$/.test(profile) ? join(root, 'profiles', profile) : root;
+}

@@ -1,0 +1,15 @@
+import { join } from 'node:path';
+import type { Adapter } from '../src/parity/adapter.ts';
+import { pathFromVariable } from '../src/places.ts';
+import { familyLayout } from './gemini-family.ts';
+
+export const qwen: Adapter = {
+  name: 'qwen',
+  description: 'Qwen Code',
+  markers: ['QWEN_CODE'],
+  program: 'qwen',
+  proven: true,
+  folder: (host) => pathFromVariable(host, 'QWEN_HOME') ?? join(host.home, '.qwen'),
+  layout: (host) =>
+    familyLayout(host, { folder: qwen.folder(host), projectName: '.qwen', remote: (httpUrl) => ({ httpUrl }) }),
+};
