@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { MANIFEST } from '../support/home.js';
+import { MANIFEST, ROOT } from '../support/home.js';
 import { cred, execHome, SECRET, STEM } from './support.js';
 
 const TOUCH = ['--', 'touch', 'ran'];
@@ -85,16 +85,21 @@ test('a script whose interpreter is missing cannot be run', async () => {
   expectNoTrace(home, result);
 });
 
-test('does not act without a record, and blames a sandbox only under a harness', async () => {
+test('does not act without a record', async () => {
   const home = execHome();
-  // The kernel refuses a new folder in /sys to every user.
-  const env = { ACB_STATE_DIR: '/sys/acb-state' };
-  const plain = await home.acb(['exec', 'cred:a', ...TOUCH], { env });
-  const inside = await home.acb(['exec', 'cred:a', ...TOUCH], { env: { ...env, CODEX_THREAD_ID: '1' } });
-  expect([plain.exitCode, inside.exitCode]).toEqual([125, 125]);
-  expect(plain.stderr).not.toContain('sandbox');
-  expect(inside.stderr).toMatch(/sandbox of codex.*trusted_argv.*allow = true/s);
-  expectNoTrace(home, inside);
+  const result = await home.acb(['exec', 'cred:a', ...TOUCH], { env: { ACB_STATE_DIR: home.write('taken', '') } });
+  expect(result).toMatchObject({ exitCode: 125, stderr: expect.stringContaining('without a record') });
+  expect(result.stderr).not.toContain('sandbox');
+  expectNoTrace(home, result);
+});
+
+test("in Codex's real sandbox, the error names the way out", async () => {
+  const home = execHome();
+  home.write('.codex/config.toml', 'check_for_update_on_startup = false\n[analytics]\nenabled = false\n');
+  const codex = `${ROOT}/.parts/harnesses/node_modules/.bin/codex sandbox`;
+  const { stdout } = await home.shell(`CODEX_THREAD_ID=1 ${codex} -- acb exec cred:a echo ran 2>&1 | cat`);
+  expect(stdout).toMatch(/without a record.*sandbox of codex.*trusted_argv.*allow = true/s);
+  expect(stdout).not.toMatch(/^ran$/m);
 });
 
 test('records the start before the command runs, with no argument or value', async () => {

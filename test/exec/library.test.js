@@ -1,9 +1,12 @@
 // Terms that a provider can set, and the ways in to exec beside the CLI, with a provider of the test's own.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { captureExec } from '../../src/exec/capture.ts';
 import { checkCapability } from '../../src/exec/check.ts';
+import { makePipes } from '../../src/exec/pipes.ts';
 import { ENTRY, makeHome } from '../support/home.js';
 import { execHome, isAlive, SECRET } from './support.js';
+
+vi.mock('../../src/exec/pipes.ts', { spy: true });
 
 const FIELD = { name: 'key', variable: 'KEY', isPublic: false, asFile: false };
 
@@ -66,6 +69,12 @@ test('captured output is bounded, and masked even where a terminal would not be'
   const result = await captureExec(requestFor({ terms: { unmasked: true }, command }), { limitBytes: 22 });
   expect(result.stdout).toMatch(/^\[acb:KEY]1\n\n\[acb: \d+ bytes left out]\n999\n100000\n$/);
   expect(result).toMatchObject({ exitCode: 0, stderr: '[acb:KEY]', isTruncated: true });
+});
+
+test('where no pipe can be made, output is still masked', async () => {
+  makePipes.mockReturnValueOnce([]);
+  const command = ['sh', '-c', 'test -S /dev/stdout && printf %s "$KEY"; printf %s "$KEY" >&2'];
+  expect(await captureExec(requestFor({ command }))).toMatchObject({ stdout: '[acb:KEY]', stderr: '[acb:KEY]' });
 });
 
 test('an abort ends a captured exec', async () => {

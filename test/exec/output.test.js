@@ -98,6 +98,13 @@ test('a slow reader holds the child back, and loses nothing', async () => {
   expect(stdout).toBe('began\n30000000\n');
 });
 
+test('memory stays flat under a long stream', async () => {
+  const child = 'head -c 400000000 /dev/zero; grep VmHWM /proc/$PPID/status >&2';
+  const { stdout, stderr } = await execHome().shell(`acb exec cred:a -- sh -c '${child}' | wc -c`);
+  expect(stdout).toBe('400000000\n');
+  expect(Number(stderr.match(/(\d+) kB/)[1])).toBeLessThan(200_000);
+});
+
 test('what the child left in the pipe reaches a reader that starts late', async () => {
   const home = execHome();
   const done = 'grep -qs applied ~/.local/state/acb/provenance.jsonl';
