@@ -31,6 +31,7 @@ test.each([
   ['toml', 'canary = 1\ncanary = 2', 'line 2, column 1'],
   ['yaml', 'a: 1\nb: "canary', 'line 2, column'],
   ['yaml', 'a: 1\nb: *canary', 'line 2, column 4'],
+  ['yaml', '# why\rcanary: 1\r', 'line 1, column 6: a line ends in CR alone'],
   ['yaml', '- canary', 'line 1, column 1: the top level is not a table'],
   ['yaml', 'a: 1\n---\ncanary: 2', 'line 2, column 1: it holds more than one'],
 ])('%s %j is refused with its place and none of its content', async (format, text, place) => {

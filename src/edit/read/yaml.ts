@@ -22,6 +22,9 @@ export function parseYaml(text: string): Table {
 
 /** Reads as PyYAML does: version 1.1, with merge keys, and the last of two equal keys wins. */
 export function composeYaml(text: string): Document.Parsed {
+  // PyYAML ends a line there and this parser does not, so a comment would swallow the keys after it.
+  const loneReturn = text.search(/\r(?!\n)/);
+  if (loneReturn >= 0) throw faultAt(text, loneReturn, 'a line ends in CR alone; save the file with LF or CRLF');
   const composer = new Composer({
     version: '1.1',
     customTags: likePyYaml,
