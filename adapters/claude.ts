@@ -4,6 +4,7 @@ import type { Host } from '../src/host.ts';
 import type { Adapter, ConfigFile, Layer, Switch } from '../src/parity/adapter.ts';
 import { stringsIn, tablesIn } from '../src/parity/tables.ts';
 import { pathFromVariable } from '../src/places.ts';
+import { shellLine } from '../src/shell.ts';
 import { projectFolders, projectRoot } from './project.ts';
 
 export const claude: Adapter = {
@@ -18,8 +19,9 @@ export const claude: Adapter = {
     const state: ConfigFile = { path: statePath(host), format: 'json', harnessLock: true };
     const target: Layer = { file: state, key: ['mcpServers'], own: true };
     const project = ['projects', projectRoot(host).replaceAll('\\', '/')];
+    const userSettings = pathFromVariable(host, 'ACB_CLAUDE_SETTINGS') ?? join(folder, 'settings.json');
     const settings = [
-      pathFromVariable(host, 'ACB_CLAUDE_SETTINGS') ?? join(folder, 'settings.json'),
+      userSettings,
       join(host.cwd, '.claude', 'settings.json'),
       join(host.cwd, '.claude', 'settings.local.json'),
     ];
@@ -48,6 +50,13 @@ export const claude: Adapter = {
           off(read(state, ...project, 'disabledMcpServers'), state.path, 'disabledMcpServers'),
           ...settings.map((path) => off(denied(path), path, 'deniedMcpServers')),
         ];
+      },
+      rules: {
+        type: 'list',
+        file: json(userSettings),
+        key: ['permissions', 'allow'],
+        spell: (command) =>
+          command.join().includes('*') ? undefined : `Bash(${shellLine(command).replace(/[\\()]/g, '\\$&')})`,
       },
       dialect: {
         argv: 'split',

@@ -2,6 +2,7 @@ import { basename, dirname, join } from 'node:path';
 import type { Adapter, ConfigFile, Layer, Reader, Switch } from '../src/parity/adapter.ts';
 import { tablesIn } from '../src/parity/tables.ts';
 import { pathFromVariable } from '../src/places.ts';
+import { codexSandbox } from './codex-sandbox.ts';
 import { projectFolders, projectRoot } from './project.ts';
 
 export const codex: Adapter = {
@@ -10,6 +11,7 @@ export const codex: Adapter = {
   markers: ['CODEX_THREAD_ID', 'CODEX_SESSION_ID'],
   program: 'codex',
   proven: true,
+  loginShell: true,
   folder: (host) =>
     pathFromVariable(host, 'ACB_CODEX_HOME') ?? pathFromVariable(host, 'CODEX_HOME') ?? join(host.home, '.codex'),
   layout(host) {
@@ -38,6 +40,15 @@ export const codex: Adapter = {
           if (enabled !== false || typeof named !== 'string') return [];
           return [{ part: 'skill', names: [named], path: config.path, setting: 'skills.config' }];
         }),
+      // A rule matches a prefix, and acb itself refuses any word after the trusted command.
+      rules: {
+        type: 'files',
+        folder: join(folder, 'rules'),
+        extension: '.rules',
+        spell: (commands) =>
+          commands.map((words) => `prefix_rule(pattern=${JSON.stringify(words)}, decision="allow")\n`).join(''),
+      },
+      sandbox: (read) => codexSandbox(host, config, read),
       dialect: {
         argv: 'split',
         merge: 'keys',

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import type { Adapter, ConfigFile } from '../src/parity/adapter.ts';
+import { entryLines } from '../src/parity/diff.ts';
 import { isTable, valueAt } from '../src/parity/tables.ts';
 import { pathFromVariable } from '../src/places.ts';
+import { shellLine } from '../src/shell.ts';
 import { familyLayout } from './gemini-family.ts';
 
 export const gemini: Adapter = {
@@ -19,6 +21,12 @@ export const gemini: Adapter = {
       ...family,
       rivalSkills: [...family.rivalSkills, join(folder, '..', '.agents', 'skills')],
       settings: [enablement],
+      rules: {
+        type: 'files',
+        folder: join(folder, 'policies'),
+        extension: '.toml',
+        spell: (commands) => commands.map(policy).join(''),
+      },
       switches(read) {
         const servers = read(enablement);
         const names = Object.keys(isTable(servers) ? servers : {}).filter(
@@ -32,3 +40,12 @@ export const gemini: Adapter = {
     };
   },
 };
+
+/** The pattern is matched against the call as JSON, so the closing quote marks the command's end. */
+function policy(command: readonly string[]): string {
+  const pattern = JSON.stringify(shellLine(command))
+    .slice(1)
+    .replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  const keys = { toolName: 'run_shell_command', commandRegex: pattern, decision: 'allow', priority: 100 };
+  return `[[rule]]\n${entryLines(keys).join('\n')}\n`;
+}

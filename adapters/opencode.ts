@@ -3,6 +3,7 @@ import { exists } from '../src/files.ts';
 import type { Host } from '../src/host.ts';
 import type { Adapter, Layer } from '../src/parity/adapter.ts';
 import { pathFromVariable, xdgFolder } from '../src/places.ts';
+import { shellLine } from '../src/shell.ts';
 import { projectFolders } from './project.ts';
 
 const NAMES = ['opencode.json', 'opencode.jsonc'];
@@ -36,6 +37,12 @@ export const opencode: Adapter = {
       target: layer(target),
       layers: [...new Set([...own, ...later])].map(layer),
       ignoredLayers: [{ ...layer(target), key: ['mcpServers'] }],
+      rules: {
+        type: 'table',
+        file: layer(target).file,
+        key: ['permission', 'bash'],
+        spell: (command) => (/[*?]|\{(env|file):/.test(command.join()) ? undefined : shellLine(command)),
+      },
       dialect: {
         argv: 'list',
         merge: 'keys',

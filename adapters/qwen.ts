@@ -3,6 +3,7 @@ import type { Adapter } from '../src/parity/adapter.ts';
 import { pathFromVariable } from '../src/places.ts';
 import { familyLayout } from './gemini-family.ts';
 
+/** It gets no permission rule: Qwen's also match behind any `VAR=value`, and `NODE_OPTIONS` would then run any code. */
 export const qwen: Adapter = {
   name: 'qwen',
   description: 'Qwen Code',

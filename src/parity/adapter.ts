@@ -1,5 +1,6 @@
 import type { Format, KeyPath, Value } from '../edit/types.ts';
 import type { Environment, Host } from '../host.ts';
+import type { Rules } from './rules.ts';
 
 /** A harness: where it keeps its files, and how it spells what providers ask for. */
 export interface Adapter {
@@ -11,6 +12,8 @@ export interface Adapter {
   readonly program?: string;
   /** True when tests drive its real CLI. Only such a harness is part of `install-harness all`. */
   readonly proven?: boolean;
+  /** It runs commands in a login shell, whose profile may reset PATH. */
+  readonly loginShell?: boolean;
   /** Its own folder; a Vault identity file may sit there. */
   folder(host: Host): string;
   /** Absent when it has nothing to wire. */
@@ -39,6 +42,10 @@ export interface Layout {
   /** Skills and servers that are switched off from outside their own entry. */
   switches?(read: Reader): Switch[];
   readonly dialect: Dialect;
+  /** Absent when it has no rule that covers one command and no more. */
+  readonly rules?: Rules;
+  /** Why its sandbox would stop `acb exec`, and the way out. */
+  sandbox?(read: Reader): { readonly detail: string; readonly fix: string } | undefined;
 }
 
 export interface ConfigFile {

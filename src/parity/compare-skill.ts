@@ -3,10 +3,10 @@ import { isFile } from '../files.ts';
 import { isRunnable } from '../programs.ts';
 import { type Comparison, conflict, isAnothers, mendable, switchedOff, WIRED } from './comparison.ts';
 import type { Wanted } from './desired.ts';
-import { lineDiff, textLines } from './diff.ts';
+import { writeOwned } from './file-actions.ts';
 import type { Action, Finding, Outcome } from './finding.ts';
 import { keyOf } from './ledger.ts';
-import { hashOf, readSeal } from './seal.ts';
+import { readSeal } from './seal.ts';
 import { isOriginalSkill, saysExec, skillText } from './skill-text.ts';
 import { readOwnable, skillPath } from './survey.ts';
 
@@ -34,12 +34,8 @@ function ownCopy(comparison: Comparison, wanted: Wanted, place: Place): Outcome 
     return { state: 'broken', detail: text.message, fix: 'Make it a file that you can read.', blocked: 'failed' };
   }
   const seal = text === undefined ? undefined : readSeal(text);
-  const write = (verb: Action['verb']): Action => ({
-    verb,
-    diff: () => lineDiff(seal?.intact ? textLines(text) : [], textLines(wanted.skill)),
-    change: { type: 'file', before: text, after: wanted.skill, backup: text !== undefined && !seal?.intact },
-    owned: { manifest: desired.manifest.path, ...place, hash: hashOf(wanted.skill) },
-  });
+  const write = (verb: Action['verb']) =>
+    writeOwned(verb, { manifest: desired.manifest.path, ...place }, text, wanted.skill);
   if (text === undefined) {
     const ignored = survey.layout.ignoredSkills(name).find(isFile);
     const aside = ignored ? `; ${place.harness} never shows ${ignored} to the model` : '';

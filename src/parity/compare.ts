@@ -1,5 +1,6 @@
 // The planner: what one harness should have, beside what it has and what acb wrote there.
 import type { Adapter } from './adapter.ts';
+import { compareRule } from './compare-rule.ts';
 import { compareServer } from './compare-server.ts';
 import { compareSkill } from './compare-skill.ts';
 import { type Comparison, isAnothers, mendable } from './comparison.ts';
@@ -39,6 +40,7 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
   const findings = wanted.flatMap((each) => [
     ...setup(comparison, each),
     ...compareSkill(comparison, each),
+    ...compareRule(comparison, each),
     ...(each.wiring.server && canEdit ? compareServer(comparison, each, spare) : []),
   ]);
   const inUse = new Set(findings.map(({ part, path, name }) => (part === 'setup' ? '' : keyOf({ part, path, name }))));

@@ -8,6 +8,7 @@ import { launcherArgv, launcherFor } from './launcher.ts';
 import { plan } from './plan.ts';
 import { withProber } from './probe.ts';
 import type { Health } from './provider.ts';
+import { reach } from './reach.ts';
 
 export interface Examination {
   readonly adapters: readonly Adapter[];
@@ -29,6 +30,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
     const name = `${finding.capability}@${finding.harness}`;
     if (finding.state !== 'leftover') findings.set(name, [...(findings.get(name) ?? []), finding]);
   }
+  const reached = Promise.all(harnesses.map((harness) => reach(desired, harness)));
   const cells = await withProber(desired, stop, (probe) => {
     const cell = async (wanted: Wanted, adapter: Adapter): Promise<Check> => {
       const { id, harnesses: listed } = wanted.capability;
@@ -47,7 +49,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
     };
     return Promise.all(desired.wanted.flatMap((wanted) => adapters.map((adapter) => cell(wanted, adapter))));
   });
-  return [...cells, ...harnesses.flatMap((harness) => audit(desired, harness))];
+  return [...cells, ...harnesses.flatMap((harness) => audit(desired, harness)), ...(await reached).flat()];
 }
 
 function judge(findings: readonly Finding[], health: Health): Pick<Check, 'verdict' | 'faults'> {

@@ -64,8 +64,17 @@ export function readLedger(host: Host): Ledger {
 }
 
 export function ledgerText({ entries, files, folders }: Ledger): string {
-  const stored = { entries: [...entries.values()], files: Object.fromEntries(files), folders: [...folders] };
+  const stored = {
+    entries: [...entries.values()].map(inOrder),
+    files: Object.fromEntries(files),
+    folders: [...folders],
+  };
   return `${JSON.stringify({ version: VERSION, ...stored }, null, 1)}\n`;
+}
+
+/** Equal entries must give equal text, or a run with nothing to do would rewrite the ledger. */
+function inOrder({ manifest, harness, capability, part, path, name, hash, formerHash, repair }: Owned): Owned {
+  return { manifest, harness, capability, part, path, name, hash, formerHash, repair };
 }
 
 function parseJson(text: string | undefined): unknown {

@@ -1,50 +1,52 @@
 // Taking back wiring that is no longer wanted.
 import { realPath } from '../files.ts';
 import { type Comparison, mendable } from './comparison.ts';
-import { lineDiff, textLines } from './diff.ts';
-import type { Finding, Outcome } from './finding.ts';
+import { removeOwned } from './file-actions.ts';
+import type { Action, Finding, Outcome } from './finding.ts';
 import type { Owned } from './ledger.ts';
 import { literalSecretPlaces } from './literal-secrets.ts';
 import { placedAt } from './recover.ts';
+import { removeListed } from './rules.ts';
 import { readSeal } from './seal.ts';
 import { removeEntry, restoreLauncher } from './server-actions.ts';
-import { skillPath } from './survey.ts';
+import { readOwnable, skillPath } from './survey.ts';
 
 export function prune(comparison: Comparison, owned: Owned): Finding[] {
   const { harness, capability, part, name, path } = owned;
-  const outcome = part === 'server' ? pruneServer(comparison, owned) : pruneSkill(comparison, owned);
+  const outcome = { skill: pruneSkill, server: pruneServer, rule: pruneRule }[part](comparison, owned);
   return outcome ? [{ harness, capability, part, name, path, ...outcome }] : [];
 }
 
 function pruneSkill(comparison: Comparison, owned: Owned): Outcome | undefined {
-  const text = comparison.survey.skills.get(owned.name);
-  if (isWantedThroughLink(comparison, owned)) return undefined;
-  if (typeof text !== 'string' || !readSeal(text)?.intact) {
-    return kept(`${owned.path} is no longer wanted, but was edited by hand`);
-  }
-  return mendable(comparison, 'leftover', 'the manifest no longer asks for this skill', {
-    verb: 'remove',
-    diff: () => lineDiff(textLines(text), []),
-    change: { type: 'file', before: text, after: undefined, backup: false },
-  });
+  return isWantedThroughLink(comparison, owned) ? undefined : pruneFile(comparison, owned);
+}
+
+function pruneRule(comparison: Comparison, owned: Owned): Outcome {
+  const { layout, read } = comparison.survey;
+  if (!layout.rules || layout.rules.type === 'files') return pruneFile(comparison, owned);
+  return unwanted(comparison, owned, removeListed(layout.rules, read, owned.name));
+}
+
+function pruneFile(comparison: Comparison, owned: Owned): Outcome {
+  const text = readOwnable(owned.path);
+  if (typeof text === 'string' && readSeal(text)?.intact) return unwanted(comparison, owned, removeOwned(text));
+  return kept(`${owned.path} is no longer wanted, but was edited by hand`);
 }
 
 function pruneServer(comparison: Comparison, owned: Owned): Outcome | undefined {
   const placed = placedAt(comparison.survey, owned);
   if (!placed) return undefined;
-  const detail = 'the manifest no longer asks for this server';
   if (owned.repair?.launcher.length) {
-    return mendable(
-      comparison,
-      'leftover',
-      detail,
-      restoreLauncher(comparison.survey.layout.dialect, placed, owned.repair),
-    );
+    return unwanted(comparison, owned, restoreLauncher(comparison.survey.layout.dialect, placed, owned.repair));
   }
   const where = `the server ${owned.name} in ${owned.path} is no longer wanted, but`;
   const [secret] = literalSecretPlaces(placed.server);
   if (secret) return kept(`${where} ${secret} holds a secret`);
-  return mendable(comparison, 'leftover', detail, removeEntry(placed));
+  return unwanted(comparison, owned, removeEntry(placed));
+}
+
+function unwanted(comparison: Comparison, { part }: Owned, action: Action): Outcome {
+  return mendable(comparison, 'leftover', `the manifest no longer asks for this ${part}`, action);
 }
 
 function kept(detail: string): Outcome {

@@ -1,13 +1,14 @@
 // Brings the ledger, in memory, in line with the files: they may have been edited, or the ledger lost.
 import { LAUNCHER_WORDS, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
+import { listedRules, ruleFileNames, rulePath } from './rules.ts';
 import { hashOf, readSeal } from './seal.ts';
-import { type Placed, type Survey, skillPath } from './survey.ts';
+import { type Placed, readOwnable, type Survey, skillPath } from './survey.ts';
 import { canonical } from './tables.ts';
 
 /** Returns the entries for wiring that this harness now has. */
 export function recover(ledger: Ledger, survey: Survey): Owned[] {
-  const present = [...ownedSkills(ledger, survey), ...ownedServers(ledger, survey)];
+  const present = [...ownedSkills(ledger, survey), ...ownedServers(ledger, survey), ...ownedRules(ledger, survey)];
   const keys = new Set(present.map(keyOf));
   for (const [key, owned] of ledger.entries) {
     if (!keys.has(key) && wasSurveyed(owned, survey)) ledger.entries.delete(key);
@@ -24,16 +25,33 @@ export function placedAt(survey: Survey, { name, path }: Owned): Placed | undefi
   return survey.servers.get(name)?.entries.find(({ layer }) => layer.own && layer.file.path === path);
 }
 
-function* ownedSkills(ledger: Ledger, { adapter, layout, skills }: Survey): Iterable<Owned> {
-  for (const [name, text] of skills) {
-    const place = { part: 'skill', path: skillPath(layout.skills, name), name } as const;
-    const known = ledger.entries.get(keyOf(place));
-    const seal = typeof text === 'string' ? readSeal(text) : undefined;
-    if (seal?.intact || (seal && !known)) {
-      const { manifest, capability } = seal;
-      yield { manifest, harness: adapter.name, capability, ...place, hash: seal.intact ? hashOf(`${text}`) : '' };
-    } else if (known) yield known;
+function ownedSkills(ledger: Ledger, { adapter, layout, skills }: Survey): Owned[] {
+  return [...skills].flatMap(([name, text]) =>
+    ownedFile(ledger, { harness: adapter.name, part: 'skill', path: skillPath(layout.skills, name), name }, text),
+  );
+}
+
+function ownedRules(ledger: Ledger, { adapter, layout: { rules }, read }: Survey): Owned[] {
+  if (!rules) return [];
+  if (rules.type === 'files') {
+    return ruleFileNames(rules).flatMap((name) => {
+      const path = rulePath(rules, name);
+      return ownedFile(ledger, { harness: adapter.name, part: 'rule', path, name }, readOwnable(path));
+    });
   }
+  // A listed rule bears no mark, so only the ledger knows that it is acb's. Last first, as removals must go.
+  const known = (rule: unknown) =>
+    ledger.entries.get(keyOf({ part: 'rule', path: rules.file.path, name: `${rule}` })) ?? [];
+  return (listedRules(rules, read) ?? []).toReversed().flatMap(known);
+}
+
+function ownedFile(ledger: Ledger, place: Pick<Owned, 'harness' | 'part' | 'path' | 'name'>, text: unknown): Owned[] {
+  const known = ledger.entries.get(keyOf(place));
+  const seal = typeof text === 'string' ? readSeal(text) : undefined;
+  if (!seal || (known && !seal.intact)) return known ? [known] : [];
+  return [
+    { ...place, manifest: seal.manifest, capability: seal.capability, hash: seal.intact ? hashOf(`${text}`) : '' },
+  ];
 }
 
 function* ownedServers(ledger: Ledger, { adapter, servers, skills }: Survey): Iterable<Owned> {
@@ -59,6 +77,8 @@ function* ownedServers(ledger: Ledger, { adapter, servers, skills }: Survey): It
 /** False for a place in a relocated folder or an unreadable file, of which this survey can say nothing. */
 function wasSurveyed({ part, path, name }: Owned, { layout, faults }: Survey): boolean {
   if (part === 'skill') return path === skillPath(layout.skills, name);
-  const isOwnLayer = layout.layers.some((layer) => layer.own && layer.file.path === path);
-  return part === 'server' && isOwnLayer && !faults.some((fault) => fault.path === path);
+  if (faults.some((fault) => fault.path === path)) return false;
+  if (part === 'server') return layout.layers.some((layer) => layer.own && layer.file.path === path);
+  const { rules } = layout;
+  return path === (rules?.type === 'files' ? rulePath(rules, name) : rules?.file.path);
 }

@@ -4,7 +4,9 @@ import { MANIFEST, makeHome } from '../support/home.js';
 import { browserTable, CONFIGS, credTable, parityHome, SECRET, skillFile } from '../support/parity.js';
 
 test('gaps, apply, green', async () => {
-  const home = parityHome(credTable() + browserTable(['claude', 'codex']));
+  const home = parityHome(credTable() + browserTable(['claude', 'codex']), {
+    [CONFIGS.codex]: 'sandbox_mode = "danger-full-access"\n',
+  });
   const before = await home.acb(['doctor']);
   expect(before.exitCode).toBe(1);
   expect(before.stdout).toMatch(/e2e:web +ABSENT +- +ABSENT/);

@@ -1,0 +1,87 @@
+// The permission rule that lets one trusted command run with no prompt.
+import { AcbError } from '../errors.ts';
+import { type Comparison, conflict, isAnothers, mendable, WIRED } from './comparison.ts';
+import type { Wanted } from './desired.ts';
+import { writeOwned } from './file-actions.ts';
+import type { Finding, Outcome } from './finding.ts';
+import { addListed, listedRules, type RuleFiles, type RuleList, rulePath } from './rules.ts';
+import { hashOf, readSeal, sealed } from './seal.ts';
+import { execWords } from './skill-text.ts';
+import { readOwnable } from './survey.ts';
+
+type Place = Pick<Finding, 'harness' | 'capability' | 'name' | 'path'> & { readonly part: 'rule' };
+
+const MISSING = 'the permission rule is not in place';
+
+export function compareRule(comparison: Comparison, { capability, wiring }: Wanted): Finding[] {
+  if (!wiring.allowed) return [];
+  const { desired, survey } = comparison;
+  const { rules, target } = survey.layout;
+  const command = [...execWords(capability.id, desired.facts), '--', ...wiring.allowed];
+  const at = (name: string, path: string): Place => ({
+    harness: survey.adapter.name,
+    capability: capability.id,
+    part: 'rule',
+    name,
+    path,
+  });
+  if (rules?.type === 'files') {
+    const place = at(capability.shim, rulePath(rules, capability.shim));
+    return [{ ...place, ...ruleFile(comparison, rules, place, command) }];
+  }
+  const rule = rules?.spell(command);
+  if (rules && rule) {
+    const place = at(rule, rules.file.path);
+    return [{ ...place, ...listedRule(comparison, rules, place) }];
+  }
+  const cause = rules ? 'would take part of trusted_argv for a wildcard' : 'has no rule that covers just one command';
+  const detail = `${survey.adapter.name} ${cause}, so acb writes none and it may ask before running this one`;
+  return [{ ...at(capability.shim, target.file.path), state: 'unknown', detail }];
+}
+
+function ruleFile(comparison: Comparison, rules: RuleFiles, place: Place, command: readonly string[]): Outcome {
+  const { facts } = comparison.desired;
+  const textFor = (node: string) => {
+    // The skill offers acb's full path to a shell that cannot find it.
+    const body = rules.spell([command, [node, facts.entry, ...command.slice(1)]]);
+    return sealed(body, { ...facts, node, capability: place.capability }, 'hash');
+  };
+  const text = readOwnable(place.path);
+  const wanted = textFor(facts.node);
+  if (text === wanted) return WIRED;
+  if (text instanceof AcbError) return { state: 'broken', detail: text.message, blocked: 'failed' };
+  const owner = { manifest: facts.manifest, ...place };
+  if (text === undefined) return mendable(comparison, 'absent', MISSING, writeOwned('add', owner, text, wanted));
+  const seal = readSeal(text);
+  if (seal?.intact && !isAnothers(comparison, seal.manifest)) {
+    const state = text === textFor(seal.node) ? 'ok' : 'broken';
+    return mendable(comparison, state, 'the permission rule is out of date', writeOwned('update', owner, text, wanted));
+  }
+  const detail = `${place.path} was ${seal?.intact ? 'written for another manifest' : 'edited by hand'}`;
+  return conflict(comparison, detail, 'Keep it under another name', writeOwned('replace', owner, text, wanted));
+}
+
+function listedRule(comparison: Comparison, rules: RuleList, place: Place): Outcome {
+  const { desired, survey } = comparison;
+  const fault = survey.faults.find(({ path }) => path === place.path);
+  if (fault) return { state: 'broken', detail: fault.error.message, fix: fault.error.extras.hint, blocked: 'failed' };
+  const listed = listedRules(rules, survey.read);
+  if (listed?.includes(place.name)) return WIRED;
+  const where = `\`${rules.key.join('.')}\` in ${place.path}`;
+  if (!listed)
+    return {
+      state: 'unknown',
+      detail: `${where} is not a ${rules.type} of rules, so acb cannot add one`,
+      fix: `Make it a ${rules.type}`,
+    };
+  const action = addListed(rules, survey.read, place.name);
+  if (!action)
+    return {
+      state: 'broken',
+      detail: `${where} has another decision for this command`,
+      fix: 'Remove that rule, or `allow`',
+      blocked: 'conflict',
+    };
+  const owned = { manifest: desired.manifest.path, ...place, hash: hashOf(place.name) };
+  return mendable(comparison, 'absent', MISSING, { ...action, owned });
+}
