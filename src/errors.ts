@@ -1,3 +1,5 @@
+import { sep } from 'node:path';
+
 export interface PartialResult {
   readonly succeeded: number;
   readonly failed: number;
@@ -32,8 +34,14 @@ export function systemCode(error: unknown): string | undefined {
   return typeof code === 'string' && !(error instanceof AcbError) ? code : undefined;
 }
 
+/** Windows refuses to replace or remove what another program has open, such as a reader or a virus scanner. */
+export function mayBeHeldOpen(error: unknown): boolean {
+  return sep === '\\' && ['EACCES', 'EBUSY', 'EPERM'].includes(systemCode(error) ?? '');
+}
+
 const REASONS: Readonly<Record<string, string>> = {
   EACCES: 'permission denied',
+  EBUSY: 'another program is using it',
   EDQUOT: 'the disk quota is used up',
   EEXIST: 'something else is in its place',
   EFBIG: 'the file would be too large',

@@ -14,3 +14,8 @@ export interface Host {
   readonly version: string;
   now(): Date;
 }
+
+/** Equal for two names of one variable: Windows ignores their case. */
+export function variableKey(host: Host, name: string): string {
+  return host.platform === 'win32' ? name.toUpperCase() : name;
+}

@@ -6,13 +6,14 @@
 import * as fs from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { AcbError, reasonOf, systemCode } from './errors.ts';
+import { AcbError, mayBeHeldOpen, reasonOf, systemCode } from './errors.ts';
 
 const PATIENCE_MS = 30_000;
 const STALE_MS = 20_000;
 const REFRESH_MS = 2_000;
 /** A waiter that has not polled for this long, such as a suspended one, is overtaken. */
 const ASLEEP_MS = 1_000;
+const MOST_DENIALS = 100;
 const TICKET = /^\d+-(\d+)-(\d*)-(\w+)-\w*\.(wait|hold)$/;
 
 /**
@@ -44,7 +45,7 @@ export async function withLock<T>(lockPath: string, work: () => T | Promise<T>, 
 async function acquire(folder: string, name: string, patienceMs: number): Promise<void> {
   const [waiting, held] = [join(folder, `${name}.wait`), join(folder, `${name}.hold`)];
   let blocker = { ticket: '', since: performance.now() };
-  for (;;) {
+  for (let denials = 0; ; ) {
     let ahead: string[] = [];
     try {
       fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -57,8 +58,10 @@ async function acquire(folder: string, name: string, patienceMs: number): Promis
         fs.renameSync(held, waiting);
       }
     } catch (error) {
-      // The last holder removes the folder as it leaves.
-      if (systemCode(error) !== 'ENOENT' || performance.now() - blocker.since > patienceMs) throw error;
+      attempt(() => fs.unlinkSync(held));
+      // The last holder removes the folder as it leaves, and Windows denies access to it meanwhile.
+      const isPassing = systemCode(error) === 'ENOENT' || (mayBeHeldOpen(error) && ++denials < MOST_DENIALS);
+      if (!isPassing || performance.now() - blocker.since > patienceMs) throw error;
     }
     const ticket = ahead.find(isHolder) ?? ahead[0] ?? blocker.ticket;
     if (ticket !== blocker.ticket) blocker = { ticket, since: performance.now() };

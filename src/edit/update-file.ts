@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { AcbError, reasonOf, systemCode } from '../errors.ts';
+import { AcbError, mayBeHeldOpen, reasonOf, systemCode } from '../errors.ts';
 import { exists, readBytes } from '../files.ts';
 import { withLock } from '../lock.ts';
 import { pruneBackups, writeBackup } from './disk/backups.ts';
@@ -50,8 +50,13 @@ export async function updateFile(path: string, transform: Transform, options: Up
       for (const place of new Set([target, path])) sweep(place);
       for (let attempt = 0, draft = first; attempt < ATTEMPTS; attempt++) {
         if (!stillHolds(path, draft.old)) draft = await draftOf(path, transform);
-        const result = draft.changed ? write(path, target, draft, options, renewLock) : { changed: false };
-        if (result) return result;
+        try {
+          const result = draft.changed ? write(path, target, draft, options, renewLock) : { changed: false };
+          if (result) return result;
+        } catch (error) {
+          if (!mayBeHeldOpen(error) || attempt === ATTEMPTS - 1) throw error;
+          await new Promise((wake) => setTimeout(wake, 25 * attempt));
+        }
       }
       throw new AcbError('LOCKED', `another program keeps changing ${path}`, {
         hint: 'Let it finish, then try again.',

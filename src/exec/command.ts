@@ -49,6 +49,11 @@ function isSameCommand(host: Host, [word = '', ...args]: readonly string[], trus
   const [path = '', ...trustedArgs] = trusted;
   if (args.length !== trustedArgs.length || args.some((arg, index) => arg !== trustedArgs[index])) return false;
   if (word === path) return true;
+  // One Windows path has many spellings: either slash, any case, no ending.
+  if (host.platform === 'win32') {
+    const [one, other] = [word, path].map((each) => inRealFolder(findProgram(host, each) ?? each).toLowerCase());
+    return one === other;
+  }
   const found = isAbsolute(word) ? undefined : (findProgram(host, word) ?? programCandidates(host, word).find(exists));
   return found !== undefined && inRealFolder(found) === inRealFolder(path);
 }

@@ -1,5 +1,5 @@
 import { AcbError } from '../errors.ts';
-import type { Host } from '../host.ts';
+import { type Host, variableKey } from '../host.ts';
 import type { Part } from './check.ts';
 import type { Loan, Value } from './checkout.ts';
 import type { PrivateFolder } from './folder.ts';
@@ -18,7 +18,8 @@ export function childEnvironment(
   const owners = new Map<string, string>();
   for (const { capability, values, env } of loans) {
     const delivered = values.map((value) => [value.field.variable, deliver(host, value, folder)] as const);
-    for (const [name, text] of [...Object.entries(env), ...delivered]) {
+    for (const [spelled, text] of [...Object.entries(env), ...delivered]) {
+      const name = variableKey(host, spelled);
       if (lent.has(name) && lent.get(name) !== text) {
         throw new AcbError('EXEC_ERROR', `${owners.get(name)} and ${capability} both set ${name}`, {
           hint: 'Use them in separate calls.',
@@ -28,7 +29,10 @@ export function childEnvironment(
       owners.set(name, capability);
     }
   }
-  return Object.fromEntries([...inherited(host, parts), ...lent]);
+  return Object.fromEntries([
+    ...inherited(host, parts).filter(([name]) => !lent.has(variableKey(host, name))),
+    ...lent,
+  ]);
 }
 
 /** Throws if a value cannot travel as the manifest says. Node's own error for that would quote it. */
@@ -53,13 +57,13 @@ function deliver(host: Host, value: Value, folder: PrivateFolder): string {
 }
 
 function inherited(host: Host, parts: readonly Part[]): [string, string][] {
-  const canonical = (name: string) => (host.platform === 'win32' ? name.toUpperCase() : name);
+  const canonical = (name: string) => variableKey(host, name);
   const dropped = new Set([...LOGIN_VARIABLES, ...parts.flatMap(({ terms }) => terms.consumes ?? [])].map(canonical));
   const isIsolated = parts.some(({ terms }) => terms.isolated);
   const isTrusted = parts.some(({ terms }) => terms.trustedArgv);
   return Object.entries(host.env).flatMap(([spelled, text]): [string, string][] => {
     const name = canonical(spelled);
     const isKept = isIsolated ? MINIMAL.includes(name) : !(isTrusted && isLoaderVariable(name));
-    return text !== undefined && isKept && !dropped.has(name) ? [[name, text]] : [];
+    return text !== undefined && isKept && !dropped.has(name) ? [[spelled, text]] : [];
   });
 }

@@ -1,5 +1,5 @@
 import { AcbError } from '../errors.ts';
-import type { Host } from '../host.ts';
+import { type Host, variableKey } from '../host.ts';
 import type { Part } from './check.ts';
 
 export const RECEIPT_VARIABLE = 'ACB_CHECKOUT_RECEIPT';
@@ -41,7 +41,9 @@ export function checkNames(host: Host, parts: readonly Part[]): void {
         throw refuse('is reserved');
       }
       if (owners.has(variable)) throw refuse(`${owners.get(variable)} already uses`);
-      const isDropped = terms.consumes?.includes(variable) || LOGIN_VARIABLES.includes(variable);
+      const isDropped = [...(terms.consumes ?? []), ...LOGIN_VARIABLES].some(
+        (each) => variableKey(host, each) === variable,
+      );
       if (host.env[variable] !== undefined && !lenient && !isDropped) {
         throw refuse('is already set', `Unset ${variable}, or choose another name with \`inject\` or \`env_prefix\`.`);
       }

@@ -11,6 +11,10 @@ export interface SkillFacts {
   readonly entry: string;
 }
 
+const POWERSHELL =
+  "These lines are for Git Bash. In PowerShell, write `--` as `'--'`, put `&` before a line that starts with a quoted " +
+  "path, and in place of `sh -c '... $NAME'` use `powershell -NoProfile -Command '... $env:NAME'`.";
+
 /** The words that an agent types before `--`. Permission rules cover the same words. */
 export function execWords(id: string, facts: Pick<SkillFacts, 'manifest' | 'namesManifest'>): string[] {
   return ['acb', 'exec', ...(facts.namesManifest ? ['-m', facts.manifest] : []), id];
@@ -31,6 +35,7 @@ export function skillText(capability: Capability, usage: Usage, facts: SkillFact
     ...usage.examples.map(example),
     ...(variables.length > 0 ? [`The command gets these variables:\n\n${variables.join('\n')}`] : []),
     ...usage.notes,
+    ...(facts.node.startsWith('/') ? [] : [POWERSHELL]),
     '## When it fails',
     `If the shell cannot find \`acb\`, put this in its place:\n\n${fenced(shellLine([facts.node, facts.entry]))}`,
     'Exit 125 means that acb refused or failed and ran nothing; its error says why. 124 is a timeout, and 126 or 127 ' +

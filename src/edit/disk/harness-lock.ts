@@ -1,6 +1,6 @@
 // The lock that Claude Code takes around its own writes: an empty folder `<file>.lock`, abandoned once it is 10 s old.
 import * as fs from 'node:fs';
-import { AcbError, systemCode } from '../../errors.ts';
+import { AcbError, mayBeHeldOpen, systemCode } from '../../errors.ts';
 
 const STALE_MS = 10_000;
 const REFRESH_MS = 2_000;
@@ -42,6 +42,8 @@ async function acquire(lock: string): Promise<void> {
       fs.mkdirSync(lock, MARK | 0o700);
       return;
     } catch (error) {
+      // Windows denies access to a folder that is being removed.
+      if (mayBeHeldOpen(error) && performance.now() - start < REFRESH_MS) continue;
       if (systemCode(error) !== 'EEXIST') throw error;
     }
     const stats = fs.lstatSync(lock, { throwIfNoEntry: false });
