@@ -20,6 +20,18 @@ const slimNodeVault = {
   },
 };
 
+// The Azure SDK gets acb's transport too, and never opens a browser.
+const slimAzure = {
+  name: 'slim-azure',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(https?-proxy-agent|open)$/ }, ({ importer }) =>
+      /node_modules.@(azure|typespec)/.test(importer) ? { path: 'agents', namespace: 'stub' } : undefined,
+    );
+    const contents = 'export class HttpProxyAgent {} export class HttpsProxyAgent {}';
+    bundler.onLoad({ filter: /^agents$/, namespace: 'stub' }, () => ({ contents }));
+  },
+};
+
 // esbuild splits only ESM, so the chunks are converted afterwards.
 const { outputFiles, metafile } = await build({
   absWorkingDir: root,
@@ -41,7 +53,7 @@ const { outputFiles, metafile } = await build({
   mainFields: ['module', 'main'],
   external: ['playwright', 'playwright-core', 'koffi'],
   define: { ACB_VERSION: JSON.stringify(version) },
-  plugins: [slimNodeVault],
+  plugins: [slimNodeVault, slimAzure],
   metafile: true,
   write: false,
 });

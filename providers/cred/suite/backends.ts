@@ -16,7 +16,28 @@ const vault: Backend = {
   },
 };
 
-export const BACKENDS: readonly Backend[] = [vault];
+const azure: Backend = {
+  scheme: 'azure',
+  form: 'azure:<secret name>',
+  // The SDK puts a name into the address unchecked.
+  fault: (target) =>
+    /^[a-z\d-]{1,127}$/i.test(target) ? undefined : 'needs a name of up to 127 letters, digits and -',
+  probe: async ({ target, vaultEnv }, context) => (await loadAzure()).probeSecret(target, vaultEnv, context),
+  read: async ({ target, vaultEnv }, context) => (await loadAzure()).readSecret(target, vaultEnv, context),
+};
+
+const windows: Backend = {
+  scheme: 'windows',
+  form: 'windows:<base64 DPAPI blob>',
+  fault: (target) => (/^[a-z\d+/]+={0,2}$/i.test(target) ? undefined : 'needs a blob in base64'),
+  probe: async ({ target }, { host }) => (await loadWindows()).probeBlob(target, host),
+  read: async ({ target }, { host }) => (await loadWindows()).unprotect(target, host),
+};
+
+export const BACKENDS: readonly Backend[] = [vault, azure, windows];
+
+const loadAzure = () => import('../azure/secrets.ts');
+const loadWindows = () => import('../windows/index.ts');
 
 function wantedOf({ target, vaultEnv }: Ref): Wanted {
   const slash = target.lastIndexOf('/');

@@ -15,7 +15,11 @@ export interface Route {
 const KEPT_ALIVE = { keepAlive: true, maxSockets: 1 };
 
 /** `closed` ends a tunnel that is still being dug. */
-export async function routeTo(origin: URL, { proxies, tls }: Connection, closed: AbortSignal): Promise<Route> {
+export async function routeTo(
+  origin: URL,
+  { proxies, tls }: Pick<Connection, 'proxies' | 'tls'>,
+  closed: AbortSignal,
+): Promise<Route> {
   const proxy = parseProxy(proxyFor(origin, proxies));
   if (proxy && origin.protocol === 'http:') return forwarded(proxy, tls);
   const { Agent, request } = await moduleFor(origin);

@@ -1,0 +1,36 @@
+import {
+  AzureCliCredential,
+  ClientCertificateCredential,
+  ClientSecretCredential,
+  ManagedIdentityCredential,
+  type TokenCredential,
+  WorkloadIdentityCredential,
+} from '@azure/identity';
+import type { Identity } from './identity.ts';
+import type { Wire } from './wire.ts';
+
+/** A program that outlived this would keep doctor from ending. */
+const CLI_TIMEOUT_MS = 7_000;
+
+/** Never DefaultAzureCredential: it tries one login after another, a cloud's metadata address among them. */
+export function credentialOf({ login, authority }: Identity, wire: Wire): TokenCredential {
+  // Discovery would ask Microsoft's public cloud about an authority that the user has named already.
+  const options = { ...wire.options, authorityHost: authority, disableInstanceDiscovery: true };
+  switch (login.method) {
+    case 'client secret':
+      return new ClientSecretCredential(login.tenant, login.client, login.secret, options);
+    case 'certificate': {
+      const certificate = { certificate: login.pem, certificatePassword: login.password };
+      const sending = { ...options, sendCertificateChain: login.sendsChain };
+      return new ClientCertificateCredential(login.tenant, login.client, certificate, sending);
+    }
+    case 'workload identity': {
+      const { tenant: tenantId, client: clientId, tokenFile: tokenFilePath } = login;
+      return new WorkloadIdentityCredential({ ...options, tenantId, clientId, tokenFilePath });
+    }
+    case 'managed identity':
+      return new ManagedIdentityCredential({ ...options, clientId: login.client });
+    case 'Azure CLI':
+      return new AzureCliCredential({ tenantId: login.tenant, processTimeoutInMs: CLI_TIMEOUT_MS });
+  }
+}
