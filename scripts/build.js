@@ -38,6 +38,7 @@ const { outputFiles, metafile } = await build({
   entryPoints: {
     acb: 'src/cli/main.ts',
     'browser-trial': 'providers/e2e/trial.ts',
+    'mcp-bridge': 'providers/mcp/bridge-main.ts',
     guard: 'src/exec/tree/guard-main.ts',
     'windows-gate': 'src/exec/tree/windows/gate-main.ts',
     'windows-guard': 'src/exec/tree/windows/guard-main.ts',

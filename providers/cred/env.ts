@@ -18,6 +18,7 @@ export const envSource: SecretSource<Settings> = {
   keys: KEYS,
   fields: (settings) => [fieldOf(settings)],
   terms: (settings) => ({ consumes: [settings.from_env] }),
+  inherits: ({ from_env }) => (isName(from_env) ? [from_env] : []),
   async probe({ settings }, { host }) {
     requireVariable(settings, host);
     return { state: 'ok', detail: `${nameOf(settings)} is set here; not proved: that the harness passes it on` };
@@ -37,8 +38,11 @@ function requireVariable(settings: Settings, host: Host): string {
   });
 }
 
-/** A token pasted into `from_env` can pass for a name, and must not be echoed. */
 function nameOf({ from_env }: Settings): string {
-  const isName = /^[A-Z\d]*_[A-Z\d_]*$/.test(from_env) || quoted(from_env).includes(from_env);
-  return isName ? `$${from_env}` : 'the variable that from_env names';
+  return isName(from_env) ? `$${from_env}` : 'the variable that from_env names';
+}
+
+/** A token pasted into `from_env` can pass for a name, and must not be echoed or copied into a config. */
+function isName(text: string): boolean {
+  return /^[A-Z\d]*_[A-Z\d_]*$/.test(text) || quoted(text).includes(text);
 }

@@ -42,6 +42,7 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
     wiring: (cred) => ({
       usage: credUsage(cred.name, cred.settings, fieldsOf(cred)),
       server: false,
+      inherits: sourceOf(cred).inherits?.(cred.settings) ?? [],
       ...(cred.settings.allow && { allowed: cred.settings.trusted_argv }),
     }),
     probe: (cred, context) => sourceOf(cred).probe(cred, context),

@@ -12,6 +12,8 @@ export interface SecretSource<Settings = unknown> {
   /** The names of the fields that `read` returns. */
   fields(settings: Settings): readonly string[];
   terms?(settings: Settings): Pick<Terms, 'consumes' | 'isolated' | 'timeoutSeconds'>;
+  /** The variables that `read` looks at, which a harness must pass on to a server that uses the credential. */
+  inherits?(settings: Settings): readonly string[];
   /** Checks that `read` would work, without reading a value. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
   /** Every field's value, or an AcbError. */

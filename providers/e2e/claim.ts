@@ -1,13 +1,11 @@
 import type { Capability } from '../../src/manifest/types.ts';
 import type { Server } from '../../src/parity/adapter.ts';
 import type { Claim } from '../../src/parity/provider.ts';
+import { bareProgram, FLAGS, RUNNER } from '../runners.ts';
 import { asksForAnother, choicesIn } from './choices.ts';
 import { familyOf, type Settings } from './settings.ts';
 
 const VERSION = String.raw`(@[\w.^~*+-]+)?`;
-// Only flags that hold no secret: the launcher's words are kept, to be given back.
-const FLAGS = '( (-y|--yes|-q|--quiet|-s|--silent|--bun|--prefer-offline|--prefer-online|--))*';
-const RUNNER = `(npx|bunx|pnpx|(pnpm|yarn)${FLAGS} dlx|bun x|npm${FLAGS} (exec|x))${FLAGS}`;
 const PACKAGE = [
   `(-p |--package[ =])@playwright/mcp${VERSION}${FLAGS} (playwright-mcp|mcp-server-playwright)`,
   `@playwright/mcp${VERSION}`,
@@ -56,13 +54,4 @@ function shellLauncher(argv: readonly string[]): Claim | undefined {
   const switches = line.slice(inner?.launcherWords);
   if (!inner || !switches.every((word) => /^--[a-z-]+$/.test(word))) return undefined;
   return { launcherWords: argv.length, command: [...inner.command, ...switches] };
-}
-
-/** The argv with its program, and the one after `/c`, reduced to a name: `C:\nodejs\npx.cmd` is `npx`. */
-function bareProgram(argv: readonly string[]): string[] {
-  return argv.map((word, index) =>
-    index === 0 || (argv[index - 1]?.toLowerCase() === '/c' && index < argv.length - 1)
-      ? word.replace(/^.*[\\/]/, '').replace(/\.(cmd|exe)$/i, '')
-      : word,
-  );
 }

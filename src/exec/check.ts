@@ -1,7 +1,7 @@
 import { AcbError } from '../errors.ts';
 import type { Host } from '../host.ts';
-import type { Capability } from '../manifest/types.ts';
-import { type Library, providerOf } from '../parity/library.ts';
+import type { Capability, Manifest } from '../manifest/types.ts';
+import { type Library, providerOf, requiredBy } from '../parity/library.ts';
 import type { Provider, Terms } from '../parity/provider.ts';
 import { type Command, chooseCommand } from './command.ts';
 import { checkNames, RECEIPT_VARIABLE } from './names.ts';
@@ -26,17 +26,19 @@ export interface Plan {
 }
 
 /** Throws the AcbError with which `acb exec <id>` would refuse, whatever the command. It starts and fetches nothing. */
-export function checkCapability(host: Host, library: Library, capability: Capability): void {
-  planExec(host, library, [capability], []);
+export function checkCapability(host: Host, library: Library, manifest: Manifest, capability: Capability): void {
+  planExec(host, library, manifest, [capability], []);
 }
 
 export function planExec(
   host: Host,
   library: Library,
+  manifest: Manifest,
   capabilities: readonly Capability[],
   given: readonly string[],
 ): Plan {
-  const parts = capabilities.map((capability) => partOf(host, library, capability, given));
+  const named = capabilities.map((capability) => partOf(host, library, capability, given));
+  const parts = withRequired(host, library, manifest, named, given);
   checkCompany(host, parts);
   checkNames(host, parts);
   checkReceiptSize(parts);
@@ -54,6 +56,24 @@ export function planExec(
 export function partOf(host: Host, library: Library, capability: Capability, given: readonly string[] = []): Part {
   const provider = providerOf(library, capability);
   return { capability, provider, terms: provider.terms(capability, given, host) };
+}
+
+function withRequired(
+  host: Host,
+  library: Library,
+  manifest: Manifest,
+  named: readonly Part[],
+  given: readonly string[],
+): Part[] {
+  const required = new Map<string, Part>();
+  for (const { capability, terms } of named) {
+    for (const credential of requiredBy(library, manifest, capability)) {
+      const part = partOf(host, library, credential, terms.command ?? given);
+      // `mask = false` is for a terminal program, and a server's output goes to a model.
+      required.set(credential.id, { ...part, terms: { ...part.terms, unmasked: false } });
+    }
+  }
+  return [...named.filter(({ capability }) => !required.has(capability.id)), ...required.values()];
 }
 
 function checkCompany(host: Host, parts: readonly Part[]): void {

@@ -50,4 +50,26 @@ export function checkNames(host: Host, parts: readonly Part[]): void {
       owners.set(variable, field);
     }
   }
+  for (const part of parts) checkOwnNames(part, credentials, owners);
+}
+
+function checkOwnNames({ capability, terms }: Part, credentials: readonly Part[], owners: Map<string, string>): void {
+  const refuse = (why: string, hint: string) => new AcbError('EXEC_ERROR', `${capability.id} ${why}`, { hint });
+  const limited = credentials.find((part) => part.terms.trustedArgv)?.capability.id;
+  for (const name of terms.sets ?? []) {
+    const hint = `Remove ${name} from its table in the manifest.`;
+    if (owners.has(name)) throw refuse(`sets ${name}, which ${owners.get(name)} already uses`, hint);
+    if (limited && isLoaderVariable(name)) {
+      throw refuse(`sets ${name}, which would load other code into the trusted_argv of ${limited}`, hint);
+    }
+  }
+  const values = credentials.flatMap((part) => part.terms.fields ?? []).filter((field) => !field.asFile);
+  const supplied = values.map((field) => field.variable);
+  const missing = terms.needs?.find((name) => !supplied.includes(name));
+  if (missing === undefined) return;
+  const others = supplied.length > 0 ? `Use one of: ${supplied.join(', ')}; or name` : 'Name';
+  throw refuse(
+    `uses ${missing}, which none of its credentials injects as a value`,
+    `${others} a credential's field ${missing} with \`inject\`.`,
+  );
 }

@@ -71,7 +71,7 @@ export async function runExec(request: ExecRequest, outlets: Outlets): Promise<E
 function settle({ host, library, manifest, ids, command }: ExecRequest): [Plan, Command] {
   if (ids.length === 0) throw new AcbError('EXEC_ERROR', 'no capability was named');
   const capabilities = ids.map((id) => capabilityOf(manifest, id));
-  const plan = planExec(host, library, capabilities, command);
+  const plan = planExec(host, library, manifest, capabilities, command);
   if (plan.command) return [plan, plan.command];
   throw new AcbError('EXEC_ERROR', 'no command was given', { hint: `Run: acb exec ${ids.join(' ')} -- COMMAND...` });
 }

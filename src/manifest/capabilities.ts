@@ -45,6 +45,8 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
     }
     shims.set(capability.shim.toLowerCase(), id);
     capabilities.set(id, capability);
+    const undeclared = provider.requires?.(capability).find((other) => !Object.hasOwn(tables, other));
+    if (undeclared !== undefined) refuse(undeclaredId(undeclared, table, ids));
   }
   return capabilities;
 }
@@ -59,6 +61,12 @@ export function commonKeys(library: Library, provider: Provider) {
     shim: z.optional(matching(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be a name of up to 64 letters, digits, - and _')),
     timeout_seconds: z.optional(z.number({ error }).check(z.gt(0, { error }), z.lte(TIMEOUT_LIMIT, { error }))),
   };
+}
+
+function undeclaredId(id: string, table: Table, ids: readonly string[]): Problem {
+  const key = Object.keys(table).find((name) => [table[name]].flat().includes(id));
+  const message = `it needs ${quoted(id)}, which the manifest does not declare`;
+  return { key, message, hint: suggest(id, ids) ?? 'Declare it, or take it out of the list.' };
 }
 
 function providerOfId(id: string, reading: Reading): Provider {

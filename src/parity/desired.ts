@@ -4,7 +4,7 @@ import type { Host } from '../host.ts';
 import { locateManifest } from '../manifest/locate.ts';
 import type { Capability, Manifest } from '../manifest/types.ts';
 import { shellLine } from '../shell.ts';
-import { type Library, providerOf } from './library.ts';
+import { type Library, providerOf, requiredBy } from './library.ts';
 import type { Provider, Wiring } from './provider.ts';
 import { type SkillFacts, skillText } from './skill-text.ts';
 
@@ -47,7 +47,9 @@ export function desire(host: Host, library: Library, manifest: Manifest): Desire
   const flag = isFound(host, false) ? [] : ['-m', manifest.path];
   const wanted = [...manifest.capabilities.values()].map((capability) => {
     const provider = providerOf(library, capability);
-    const wiring = provider.wiring(capability);
+    const own = provider.wiring(capability);
+    const lent = requiredBy(library, manifest, capability).map((each) => providerOf(library, each).wiring(each));
+    const wiring = { ...own, inherits: [own, ...lent].flatMap(({ inherits }) => inherits ?? []) };
     return { capability, provider, wiring, skill: skillText(capability, wiring.usage, facts) };
   });
   const command = (verb: string, ...words: readonly string[]) => shellLine(['acb', verb, ...words, ...flag]);

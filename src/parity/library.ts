@@ -1,5 +1,5 @@
 import { AcbError } from '../errors.ts';
-import type { Capability } from '../manifest/types.ts';
+import type { Capability, Manifest } from '../manifest/types.ts';
 import { nearestName } from '../nearest.ts';
 import type { Adapter } from './adapter.ts';
 import type { Provider } from './provider.ts';
@@ -14,6 +14,12 @@ export function providerOf(library: Library, capability: Capability): Provider {
   const provider = library.providers.get(capability.provider);
   if (!provider) throw new AcbError('INTERNAL_ERROR', `no provider is registered for ${capability.id}`);
   return provider;
+}
+
+/** The credentials that are lent with a capability. The manifest's reader has made sure that each is declared. */
+export function requiredBy(library: Library, manifest: Manifest, capability: Capability): Capability[] {
+  const ids = new Set(providerOf(library, capability).requires?.(capability));
+  return [...ids].flatMap((id) => manifest.capabilities.get(id) ?? []);
 }
 
 /** The one that `--harness` names, else all. */

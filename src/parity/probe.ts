@@ -2,10 +2,12 @@
 import { setMaxListeners } from 'node:events';
 import { AcbError, reasonOf } from '../errors.ts';
 import { checkCapability } from '../exec/check.ts';
+import type { Capability } from '../manifest/types.ts';
 import { Scope } from '../scope.ts';
 import type { Adapter } from './adapter.ts';
 import { asCaller } from './callers.ts';
 import type { Desired, Wanted } from './desired.ts';
+import { providerOf, requiredBy } from './library.ts';
 import type { Context, Health } from './provider.ts';
 
 /** With the grace and the cleanup after it, doctor ends within ten seconds. */
@@ -43,21 +45,37 @@ export async function withProber<T>(
     contexts.set(adapter, context);
     return context;
   };
-  const probe = async ({ capability, provider }: Wanted, context: Context): Promise<Health> => {
-    try {
-      checkCapability(context.host, desired.library, capability);
-      return await provider.probe(capability, context);
-    } catch (error) {
-      if (error instanceof AcbError) return { state: 'broken', detail: error.message, fix: error.extras.hint };
-      return { state: 'unknown', detail: `its check failed: ${reasonOf(error)}` };
-    }
-  };
+  const { library, manifest } = desired;
+  const probe = (capability: Capability, context: Context): Promise<Health> =>
+    context.scope.once(`probe ${capability.id} ${context.callers[0]?.name}`, async () => {
+      try {
+        checkCapability(context.host, library, manifest, capability);
+        const [own, ...lent] = await Promise.all([
+          providerOf(library, capability).probe(capability, context).catch(healthOf),
+          ...requiredBy(library, manifest, capability).map((credential) => probe(credential, context)),
+        ]);
+        return worstOf(own, lent);
+      } catch (error) {
+        return healthOf(error);
+      }
+    });
   try {
     return await work((wanted, adapter) =>
-      Promise.race([probe(wanted, contexts.get(adapter) ?? contextFor(adapter)), overdue]),
+      Promise.race([probe(wanted.capability, contexts.get(adapter) ?? contextFor(adapter)), overdue]),
     );
   } finally {
     await Promise.all([...scopes.values()].map((scope) => scope.close()));
     clearTimeout(timer);
   }
+}
+
+/** What a check that threw has shown. */
+export function healthOf(error: unknown): Health {
+  if (error instanceof AcbError) return { state: 'broken', detail: error.message, fix: error.extras.hint };
+  return { state: 'unknown', detail: `its check failed: ${reasonOf(error)}` };
+}
+
+function worstOf(own: Health, others: readonly Health[]): Health {
+  const inState = (state: Health['state']) => [own, ...others].find((health) => health.state === state);
+  return inState('broken') ?? inState('unknown') ?? own;
 }

@@ -13,6 +13,8 @@ export interface Provider<Settings = unknown> {
   /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
   validate?(capability: Capability<Settings>, origin: Origin): Problem[];
   wiring(capability: Capability<Settings>): Wiring;
+  /** The ids of credentials that are lent whenever it is. Their limits hold, and doctor checks them with it. */
+  requires?(capability: Capability<Settings>): readonly string[];
   /** Recognises a server that the user wired by hand as this capability. */
   claim?(capability: Capability<Settings>, server: Server): Claim | undefined;
   /** True for a user's own server that already is this capability, so that acb adds no second one. */
@@ -57,7 +59,7 @@ export interface Wiring {
   readonly remote?: { readonly url: string; readonly headers: Readonly<Record<string, string>> } | undefined;
   /** The real tool call that `doctor --live` makes, where a handshake proves nothing. */
   readonly liveCall?: { readonly tool: string; readonly arguments: Readonly<Record<string, unknown>> };
-  /** Variables that the server needs from its harness, when they are set there. */
+  /** Variables that its server, or one that requires it, needs from the harness, when they are set there. */
   readonly inherits?: readonly string[];
 }
 
@@ -106,6 +108,10 @@ export interface Terms {
   readonly fields?: readonly Field[];
   /** Inherited variables that are the credential's source, which the child does not get. */
   readonly consumes?: readonly string[];
+  /** Variables that the manifest sets for the command. */
+  readonly sets?: readonly string[];
+  /** Variables whose values the required credentials must supply. */
+  readonly needs?: readonly string[];
   /** The manifest chose no names, so on its own the credential may replace inherited variables. */
   readonly defaultNames?: boolean;
   /** Runs alone, in a minimal environment. */

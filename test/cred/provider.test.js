@@ -48,7 +48,7 @@ test('only allow pre-approves the trusted command, which is the one example', ()
 
 test('the usage names no source, and its example survives the outer shell', () => {
   const { usage } = provider.wiring(vaultCred('env_prefix = "DB"\npublic = ["user"]'));
-  expect(JSON.stringify([usage, provider.wiring(only(envCred()))])).not.toMatch(/hidden|TOKEN/);
+  expect(JSON.stringify([usage, provider.wiring(only(envCred())).usage])).not.toMatch(/hidden|TOKEN/);
   const home = makeHome();
   home.write(`${home.cwd}/your-program`, '#!/bin/sh\necho "$2"', 0o755);
   const line = `env DB_API_KEY='in side' ${shellLine(usage.examples[1].command)}`;

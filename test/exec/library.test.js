@@ -91,7 +91,7 @@ test('an abort ends a captured exec', async () => {
 test('checkCapability refuses what exec would, and fetches nothing', () => {
   const check = (options) => {
     const { host, library, manifest, calls } = requestFor(options);
-    checkCapability(host, library, manifest.capabilities.get('own:a'));
+    checkCapability(host, library, manifest, manifest.capabilities.get('own:a'));
     return calls;
   };
   expect(check({})).toEqual([]);

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { listOf, matching, oneOf, type SettingsOf, text } from '../../../src/manifest/keys.ts';
 import type { Problem } from '../../../src/manifest/types.ts';
+import { NETWORK_VARIABLES } from '../../network.ts';
 import type { SecretSource } from '../source.ts';
 import { ENGINES, isVaultPath, locate } from './location.ts';
 
@@ -19,12 +20,22 @@ const keys = {
 };
 type Settings = SettingsOf<typeof keys>;
 
+const VARIABLES = [
+  ...`ADDR NAMESPACE TOKEN ROLE_ID ROLE_ID_FILE SECRET_ID SECRET_ID_FILE SECRET_ID_RESPONSE_WRAPPED APPROLE_MOUNT_POINT
+  K8S_ROLE K8S_MOUNT_POINT K8S_TOKEN_FILE CACERT CACERT_BYTES CAPATH CLIENT_CERT CLIENT_KEY SKIP_VERIFY TLS_SERVER_NAME
+  CLIENT_TIMEOUT DISABLE_REDIRECTS PROXY_ADDR HTTP_PROXY`
+    .split(/\s+/)
+    .map((name) => `VAULT_${name}`),
+  ...NETWORK_VARIABLES,
+];
+
 export const vaultSource: SecretSource<Settings> = {
   name: 'vault',
   description: 'A secret in HashiCorp Vault: KV version 1 or 2, or a dynamic one with a lease',
   keys,
   validate: ({ settings }) => [...pathProblems(settings), ...fieldProblems(settings)],
   fields: fieldsOf,
+  inherits: () => VARIABLES,
   probe: async ({ settings }, context) => (await loadVault()).probeSecret(wanted(settings), context),
   read: async ({ settings }, context) => (await loadVault()).readSecret(wanted(settings), context),
 };

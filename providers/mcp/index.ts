@@ -1,0 +1,65 @@
+import { dirname, join } from 'node:path';
+import type { Host } from '../../src/host.ts';
+import type { Capability } from '../../src/manifest/types.ts';
+import type { Provider, Usage } from '../../src/parity/provider.ts';
+import { same } from '../../src/parity/tables.ts';
+import { findProgram } from '../../src/programs.ts';
+import { NETWORK_VARIABLES } from '../network.ts';
+import { ADDRESS_VARIABLE, variablesIn } from './address.ts';
+import { probeLocal } from './probe-local.ts';
+import { asServer, keys, type Settings, validate } from './settings.ts';
+
+export const mcpProvider: Provider<Settings> = {
+  name: 'mcp',
+  description: 'An MCP server, local or remote, whose credentials are in no config',
+  keys,
+  validate,
+  requires: ({ settings }) => settings.creds ?? [],
+
+  matches: ({ settings }, { name: _, ...server }) => !settings.creds && same(server, asServer(settings)),
+
+  wiring(capability) {
+    const { url, headers = {}, creds } = capability.settings;
+    return {
+      usage: usage(capability),
+      server: true,
+      remote: url !== undefined && !creds ? { url, headers } : undefined,
+      inherits: url === undefined ? [] : NETWORK_VARIABLES,
+    };
+  },
+
+  async probe({ settings }, context) {
+    const { url, headers = {}, command = [] } = settings;
+    if (url === undefined) return probeLocal(command, context.host);
+    return (await import('./probe-remote.ts')).probeRemote({ url, headers }, context);
+  },
+
+  terms: ({ settings }, command, host) => ({
+    command: command.length === 0 ? ownCommand(settings, host) : undefined,
+    sets: Object.keys(settings.env ?? {}),
+    needs: variablesIn(...Object.values(settings.headers ?? {})),
+  }),
+
+  checkout: async ({ settings: { url, headers = {}, env = {} } }) => ({
+    env: url === undefined ? env : { [ADDRESS_VARIABLE]: JSON.stringify({ url, headers }) },
+  }),
+};
+
+function ownCommand({ command, env }: Settings, host: Host): readonly string[] {
+  if (!command) return [host.node, join(dirname(host.entry), 'mcp-bridge.cjs')];
+  const [word = '', ...rest] = command;
+  const onOwnPath = env?.PATH && findProgram({ ...host, env: { ...host.env, PATH: env.PATH } }, word);
+  return [onOwnPath || word, ...rest];
+}
+
+function usage({ name, shim }: Capability<Settings>): Usage {
+  return {
+    summary: `Use the tools of the ${name} MCP server.`,
+    examples: [{ purpose: 'For a client of your own, this runs the server on stdio', command: [] }],
+    variables: [],
+    notes: [
+      `Your harness starts this server by itself, usually as \`${shim}\`, so call its tools directly. It needs no key ` +
+        'from you. If its tools are missing, the harness may need a restart.',
+    ],
+  };
+}

@@ -1,0 +1,33 @@
+import { basename, isAbsolute, resolve } from 'node:path';
+import { exists } from '../../src/files.ts';
+import type { Host } from '../../src/host.ts';
+import type { Health } from '../../src/parity/provider.ts';
+import { bareProgram, installerFor } from '../runners.ts';
+
+const INTERPRETER = /^(node|bun|tsx|python[\d.]*|ruby|perl|php|(ba|z|da)?sh)$/;
+const SCRIPT = /^[^-].*\.([cm]?[jt]s|py|rb|pl|php|sh)$/;
+const FULL_PATH = 'Give its full path in `command`; there is no shell, so ~ is not expanded.';
+
+/** Starts nothing. That the program exists is one of exec's own checks, which doctor has already made. */
+export function probeLocal(argv: readonly string[], host: Host): Health {
+  const [program = '', first = ''] = argv;
+  const [name = ''] = bareProgram(argv);
+  const installer = installerFor(argv);
+  if (installer) {
+    return {
+      state: 'broken',
+      detail: `the server is fetched at every launch (by ${name}), so it fails with no network and may change unseen`,
+      fix: `Install it once with \`${installer} PACKAGE\`, and put the installed program in \`command\`.`,
+    };
+  }
+  const script = INTERPRETER.test(name) && SCRIPT.test(first) ? first : undefined;
+  if (script && !exists(resolve(host.cwd, script))) {
+    return { state: 'broken', detail: `the server's script ${script} does not exist`, fix: FULL_PATH };
+  }
+  const relative = [basename(program) === program ? undefined : program, script].find((p) => p && !isAbsolute(p));
+  if (relative) {
+    const detail = `${relative} is a relative path, so what runs depends on the folder that the harness starts in`;
+    return { state: 'unknown', detail, fix: FULL_PATH };
+  }
+  return { state: 'ok', detail: `${script ?? program} exists; not proved: that it starts (doctor --live tries)` };
+}
