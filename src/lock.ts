@@ -7,6 +7,7 @@ import * as fs from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { AcbError, mayBeHeldOpen, reasonOf, systemCode } from './errors.ts';
+import { makeFolder } from './make-folder.ts';
 
 const PATIENCE_MS = 30_000;
 const STALE_MS = 20_000;
@@ -48,7 +49,7 @@ async function acquire(folder: string, name: string, patienceMs: number): Promis
   for (let denials = 0; ; ) {
     let ahead: string[] = [];
     try {
-      fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+      makeFolder(folder, 0o700);
       fs.writeFileSync(waiting, '', { mode: 0o600 });
       ahead = ticketsAhead(folder, name);
       if (ahead.length === 0) {

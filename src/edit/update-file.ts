@@ -1,8 +1,9 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { AcbError, mayBeHeldOpen, reasonOf, systemCode } from '../errors.ts';
 import { exists, readBytes } from '../files.ts';
 import { withLock } from '../lock.ts';
+import { makeFolder } from '../make-folder.ts';
 import { pruneBackups, writeBackup } from './disk/backups.ts';
 import { withHarnessLock } from './disk/harness-lock.ts';
 import { assertWritable, commit, lockOf, realTarget, stage, stillHolds, sweep } from './disk/replace.ts';
@@ -44,7 +45,7 @@ export async function updateFile(path: string, transform: Transform, options: Up
     const target = realTarget(path);
     if (!first.changed && !exists(lockOf(target))) return { changed: false };
     if (first.changed) assertWritable(target);
-    mkdirSync(dirname(target), { recursive: true, mode: (options.mode ?? 0) & 0o077 ? 0o777 : 0o700 });
+    makeFolder(dirname(target), (options.mode ?? 0) & 0o077 ? 0o777 : 0o700);
     const work = async (renewLock = () => {}): Promise<Updated> => {
       // A backup is staged beside the first link.
       for (const place of new Set([target, path])) sweep(place);

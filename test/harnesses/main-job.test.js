@@ -5,7 +5,7 @@ import { runHarness, shell, tool } from '../support/rig/index.js';
 import { startVault } from '../support/vault.js';
 import { USER_CONFIGS } from './configs.js';
 
-const HARNESSES = ['claude', 'opencode', 'codex'];
+const HARNESSES = ['claude', 'opencode', 'codex', 'gemini', 'qwen'];
 const SECRET = 'made-up-password-90210';
 const manifest = `
 [capability."cred:svc-bot"]

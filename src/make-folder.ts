@@ -1,0 +1,21 @@
+import { mkdirSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { systemCode } from './errors.ts';
+
+/** Makes a folder and those above it. Node's own recursive mkdir reports a read-only disk as a missing folder. */
+export function makeFolder(path: string, mode: number): void {
+  const make = () => {
+    try {
+      mkdirSync(path, { mode });
+    } catch (error) {
+      if (systemCode(error) !== 'EEXIST') throw error;
+    }
+  };
+  try {
+    make();
+  } catch (error) {
+    if (systemCode(error) !== 'ENOENT' || dirname(path) === path) throw error;
+    makeFolder(dirname(path), mode);
+    make();
+  }
+}
