@@ -9,6 +9,7 @@ import { type Part, type Plan, planExec } from './check.ts';
 import { type Command, nameOfProgram } from './command.ts';
 import { lend } from './lend.ts';
 import type { Outlets } from './outlets.ts';
+import { checkRole, roleInForce } from './role.ts';
 import { explainSandbox } from './sandbox.ts';
 import type { Ending } from './tree/supervise.ts';
 
@@ -71,6 +72,7 @@ export async function runExec(request: ExecRequest, outlets: Outlets): Promise<E
 function settle({ host, library, manifest, ids, command }: ExecRequest): [Plan, Command] {
   if (ids.length === 0) throw new AcbError('EXEC_ERROR', 'no capability was named');
   const capabilities = ids.map((id) => capabilityOf(manifest, id));
+  checkRole(roleInForce(host, manifest), ids);
   const plan = planExec(host, library, manifest, capabilities, command);
   if (plan.command) return [plan, plan.command];
   throw new AcbError('EXEC_ERROR', 'no command was given', { hint: `Run: acb exec ${ids.join(' ')} -- COMMAND...` });

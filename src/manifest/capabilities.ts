@@ -1,14 +1,12 @@
 import * as z from 'zod/mini';
 import type { Library } from '../parity/library.ts';
 import type { Provider } from '../parity/provider.ts';
-import { listOf, matching, oneOf, type SettingsOf } from './keys.ts';
+import { listOf, matching, oneOf, type SettingsOf, seconds } from './keys.ts';
 import { isTable, quoted, type Reading, suggest, type Table, unknownKey, valueCheck } from './table.ts';
 import type { Capability, Keys, Problem } from './types.ts';
 
 const COUNT_LIMIT = 5000;
 const ID_LIMIT = 200;
-/** Just under the longest wait that Node's timers can hold. */
-const TIMEOUT_LIMIT = 24 * 86_400;
 const HEADER = 'Start each one with a header such as [capability."cred:name"]';
 
 /** Reads `[capability.*]`, in the file's order. */
@@ -53,13 +51,12 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
 
 /** The keys that every capability has. */
 export function commonKeys(library: Library, provider: Provider) {
-  const error = `must be a number of seconds, above 0 and at most ${TIMEOUT_LIMIT}, without quotes`;
   return {
     provider: z.optional(z.literal(provider.name, { error: `must be "${provider.name}", as in the id, or left out` })),
     harnesses: listOf(oneOf([...library.adapters.keys()]), '["claude", "codex"]'),
     description: z.optional(matching(/^[\P{Cc}\t\r\n]{0,1024}$/u, 'must be text in quotes, up to 1024 characters')),
     shim: z.optional(matching(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be a name of up to 64 letters, digits, - and _')),
-    timeout_seconds: z.optional(z.number({ error }).check(z.gt(0, { error }), z.lte(TIMEOUT_LIMIT, { error }))),
+    timeout_seconds: z.optional(seconds()),
   };
 }
 

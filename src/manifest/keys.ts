@@ -3,6 +3,8 @@ import * as z from 'zod/mini';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to refuse
 const ONE_LINE = /^[^\u0000-\u001f\u007f]+$/;
+/** Just under the longest wait that Node's timers can hold. */
+const TIMEOUT_LIMIT = 24 * 86_400;
 
 export function matching(pattern: RegExp, error: string) {
   return z.string({ error }).check(z.regex(pattern, { error }));
@@ -14,6 +16,11 @@ export function text(error = 'must be one line of text in quotes') {
 
 export function flag() {
   return z.boolean({ error: 'must be true or false, without quotes' });
+}
+
+export function seconds() {
+  const error = `must be a number of seconds, above 0 and at most ${TIMEOUT_LIMIT}, without quotes`;
+  return z.number({ error }).check(z.gt(0, { error }), z.lte(TIMEOUT_LIMIT, { error }));
 }
 
 export function oneOf<const Names extends readonly string[]>(names: Names) {

@@ -1,13 +1,15 @@
 import { AcbError } from '../errors.ts';
 import type { Library } from '../parity/library.ts';
+import { readAgents } from './agents.ts';
 import { readCapabilities } from './capabilities.ts';
 import { lineOf } from './lines.ts';
+import { readRoles } from './roles.ts';
 import { parseToml } from './syntax.ts';
 import { isTable, quoted, type Reading, suggest } from './table.ts';
 import type { Manifest, Origin } from './types.ts';
 
 /** A new top-level table is a name here, a reader like `readCapabilities`, and a field of `Manifest`. */
-const TABLES = ['capability'];
+const TABLES = ['capability', 'agent', 'role'];
 
 /** Validates the whole text. The first fault is a `MANIFEST_ERROR` with file and line. */
 export function parseManifest(text: string, library: Library, origin: Origin): Manifest {
@@ -23,7 +25,14 @@ export function parseManifest(text: string, library: Library, origin: Origin): M
   for (const key of Object.keys(document)) {
     if (!TABLES.includes(key)) reading.refuse([key], strayName(key, document[key]));
   }
-  return { path: origin.path, trusted: origin.trusted, capabilities: readCapabilities(document.capability, reading) };
+  const capabilities = readCapabilities(document.capability, reading);
+  return {
+    path: origin.path,
+    trusted: origin.trusted,
+    capabilities,
+    agents: readAgents(document.agent, capabilities, reading),
+    roles: readRoles(document.role, capabilities, reading),
+  };
 }
 
 function strayName(key: string, value: unknown) {

@@ -1,10 +1,14 @@
 import type { ZodMiniType } from 'zod/mini';
+import type { DeclaredAgent } from './agents.ts';
+import type { Role } from './roles.ts';
 
 export interface Manifest {
   readonly path: string;
   /** False when it was found only by being in the working directory, so it may be a stranger's. */
   readonly trusted: boolean;
   readonly capabilities: ReadonlyMap<string, Capability>;
+  readonly agents: ReadonlyMap<string, DeclaredAgent>;
+  readonly roles: ReadonlyMap<string, Role>;
 }
 
 /** Where a manifest was found. */

@@ -1,4 +1,5 @@
 // What the manifest asks for, worked out once for all harnesses.
+import { RUN_VARIABLES } from '../exec/role.ts';
 import { realPath } from '../files.ts';
 import type { Host } from '../host.ts';
 import { locateManifest } from '../manifest/locate.ts';
@@ -45,11 +46,13 @@ export function desire(host: Host, library: Library, manifest: Manifest): Desire
     entry: host.entry,
   };
   const flag = isFound(host, false) ? [] : ['-m', manifest.path];
+  // A harness that starts its servers in a bare environment would otherwise lose the role.
+  const ofRuns = manifest.roles.size > 0 ? RUN_VARIABLES : [];
   const wanted = [...manifest.capabilities.values()].map((capability) => {
     const provider = providerOf(library, capability);
     const own = provider.wiring(capability);
     const lent = requiredBy(library, manifest, capability).map((each) => providerOf(library, each).wiring(each));
-    const wiring = { ...own, inherits: [own, ...lent].flatMap(({ inherits }) => inherits ?? []) };
+    const wiring = { ...own, inherits: [...[own, ...lent].flatMap(({ inherits }) => inherits ?? []), ...ofRuns] };
     return { capability, provider, wiring, skill: skillText(capability, wiring.usage, facts) };
   });
   const command = (verb: string, ...words: readonly string[]) => shellLine(['acb', verb, ...words, ...flag]);

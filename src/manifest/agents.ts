@@ -1,0 +1,75 @@
+import * as z from 'zod/mini';
+import { argv, type SettingsOf, text } from './keys.ts';
+import { readNamed } from './named.ts';
+import { quoted, type Reading, suggest } from './table.ts';
+import type { Capability, Problem } from './types.ts';
+
+export const PROMPT_SLOT = '{prompt}';
+export const MODEL_SLOT = '{model}';
+
+const KEYS = {
+  command: z.optional(argv()),
+  url: z.optional(text()),
+  model: z.optional(text()),
+  cred: z.optional(text()),
+};
+
+type Settings = SettingsOf<typeof KEYS>;
+
+/** Another CLI, or an OpenAI-compatible endpoint. */
+export interface DeclaredAgent {
+  readonly name: string;
+  /** Its whole table, validated. It has either `command` or `url`. */
+  readonly settings: Settings;
+}
+
+/** Reads `[agent.*]`. */
+export function readAgents(tables: unknown, capabilities: ReadonlyMap<string, Capability>, reading: Reading) {
+  return readNamed('agent', tables, KEYS, reading, (name, table, refuse): DeclaredAgent => {
+    const settings = table as Settings;
+    const { command, url, cred } = settings;
+    if (reading.library.adapters.has(name)) refuse({ message: 'a harness has that name', hint: 'Choose another.' });
+    if ((command === undefined) === (url === undefined)) {
+      refuse({ message: 'it needs either command or url', hint: 'command runs a CLI; url names a model endpoint.' });
+    }
+    const problem = command ? commandProblem(command, settings) : addressProblem(url ?? '', cred !== undefined);
+    if (problem) refuse(problem);
+    if (cred !== undefined && !capabilities.has(cred)) {
+      const hint = suggest(cred, [...capabilities.keys()]) ?? 'It is the id of a credential, never the key itself.';
+      const named = /^\w+:/.test(cred) ? quoted(cred) : 'what cred names';
+      refuse({ key: 'cred', message: `the manifest does not declare ${named}`, hint });
+    }
+    return { name, settings };
+  });
+}
+
+export function addressProblem(address: string, isSentKey: boolean): Problem | undefined {
+  const key = 'url';
+  const url = URL.canParse(address) ? new URL(address) : undefined;
+  if (!url || !['http:', 'https:'].includes(url.protocol)) {
+    return { key, message: 'url must be an http or https address', hint: 'Such as http://127.0.0.1:8080/v1.' };
+  }
+  if (url.username || url.password || url.search || url.hash) {
+    return { key, message: 'url may hold no user, password, query or fragment', hint: 'Give a key with cred.' };
+  }
+  if (isSentKey && url.protocol === 'http:' && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)) {
+    return { key, message: 'the key would cross the network in the clear', hint: 'Use https, or a local tunnel.' };
+  }
+  return undefined;
+}
+
+function commandProblem(command: readonly string[], { cred, model }: Settings): Problem | undefined {
+  const key = 'command';
+  const slots = command.filter((word) => word.includes(PROMPT_SLOT));
+  if (cred !== undefined) return { key: 'cred', message: 'cred applies only with url' };
+  if (model !== undefined && !command.some((word) => word.includes(MODEL_SLOT))) {
+    return { key: 'model', message: `model is not used, since command has no ${MODEL_SLOT}` };
+  }
+  if (slots.length === 0 || command[0]?.includes(PROMPT_SLOT)) {
+    return { key, message: `command needs a program, then "${PROMPT_SLOT}" among its arguments` };
+  }
+  // Inside a longer word, such as a shell line, a prompt could turn into code.
+  if (slots.every((word) => /^(--?[\w-]+=)?\{prompt\}$/.test(word))) return undefined;
+  const hint = `For a shell line: ["sh", "-c", 'tool "$1"', "sh", "${PROMPT_SLOT}"].`;
+  return { key, message: `${PROMPT_SLOT} must be a word of its own, or follow --flag=`, hint };
+}

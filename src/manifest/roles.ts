@@ -1,0 +1,48 @@
+import * as z from 'zod/mini';
+import { providerOf } from '../parity/library.ts';
+import { flag, matching, type SettingsOf, seconds, text } from './keys.ts';
+import { readNamed } from './named.ts';
+import { quoted, type Reading, suggest } from './table.ts';
+import type { Capability } from './types.ts';
+
+const KEYS = {
+  objective: z.optional(matching(/^[\P{Cc}\t\r\n]*$/u, 'must be text in quotes')),
+  capabilities: z.array(text(), { error: 'must be a list of ids, such as ["cred:db"], or [] for none' }),
+  timeout_seconds: z.optional(seconds()),
+  max_turns: z.optional(wholeNumber(1)),
+  max_tokens: z.optional(wholeNumber(1)),
+  depth: z.optional(wholeNumber(0)),
+  any_command: z.optional(flag()),
+};
+
+export interface Role {
+  readonly name: string;
+  /** Its whole table, validated, under the manifest's own key names. */
+  readonly settings: SettingsOf<typeof KEYS>;
+}
+
+/** Reads `[role.*]`. */
+export function readRoles(tables: unknown, capabilities: ReadonlyMap<string, Capability>, reading: Reading) {
+  return readNamed('role', tables, KEYS, reading, (name, table, refuse): Role => {
+    const settings = table as Role['settings'];
+    const key = 'capabilities';
+    for (const id of settings.capabilities) {
+      const capability =
+        capabilities.get(id) ??
+        refuse({
+          key,
+          message: `the manifest does not declare ${quoted(id)}`,
+          hint: suggest(id, [...capabilities.keys()]) ?? 'Declare it, or take it out of the list.',
+        });
+      const lentWithIt = providerOf(reading.library, capability).requires?.(capability);
+      const unlisted = lentWithIt?.find((other) => !settings.capabilities.includes(other));
+      if (unlisted) refuse({ key, message: `${id} also lends ${unlisted}`, hint: `Add ${unlisted} to the list.` });
+    }
+    return { name, settings };
+  });
+}
+
+function wholeNumber(least: number) {
+  const error = `must be a whole number, ${least} or more, without quotes`;
+  return z.int({ error }).check(z.gte(least, { error }));
+}
