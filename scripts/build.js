@@ -1,13 +1,24 @@
-// Bundles the CLI into dist/: one chunk per lazily loaded part, each as CommonJS, which Node starts faster than ESM.
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+// Bundles the CLI into dist/: a small starter for each program, and one chunk for each lazily loaded part.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { build, transform } from 'esbuild';
+import { build } from 'esbuild';
 import { thirdPartyNotices } from './steps/notices.js';
+import { packChunks } from './steps/pack.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+
+const PROGRAMS = {
+  acb: 'src/cli/main.ts',
+  'browser-trial': 'providers/e2e/trial.ts',
+  'mcp-bridge': 'providers/mcp/bridge-main.ts',
+  guard: 'src/exec/tree/guard-main.ts',
+  'windows-gate': 'src/exec/tree/windows/gate-main.ts',
+  'windows-guard': 'src/exec/tree/windows/guard-main.ts',
+};
 
 // node-vault gets acb's transport and only its plain calls are used, so all that it requires but `events` is left out.
 const slimNodeVault = {
@@ -32,17 +43,10 @@ const slimAzure = {
   },
 };
 
-// esbuild splits only ESM, so the chunks are converted afterwards.
-const { outputFiles, metafile } = await build({
+const bundle = await build({
   absWorkingDir: root,
-  entryPoints: {
-    acb: 'src/cli/main.ts',
-    'browser-trial': 'providers/e2e/trial.ts',
-    'mcp-bridge': 'providers/mcp/bridge-main.ts',
-    guard: 'src/exec/tree/guard-main.ts',
-    'windows-gate': 'src/exec/tree/windows/gate-main.ts',
-    'windows-guard': 'src/exec/tree/windows/guard-main.ts',
-  },
+  entryPoints: PROGRAMS,
+  entryNames: '[name]-main',
   outdir: dist,
   outExtension: { '.js': '.cjs' },
   chunkNames: '[name]-[hash]',
@@ -59,15 +63,27 @@ const { outputFiles, metafile } = await build({
   write: false,
 });
 
+const { pack, files } = await packChunks(bundle);
+
 rmSync(dist, { recursive: true, force: true });
-for (const file of outputFiles) {
-  const { code } = await transform(file.text, {
-    format: 'cjs',
+mkdirSync(dist);
+for (const [name, text] of files) writeFileSync(join(dist, name), text);
+for (const name of Object.keys(PROGRAMS)) await buildStarter('load', name);
+await buildStarter('precompile', 'precompile');
+writeFileSync(join(dist, 'THIRD-PARTY-NOTICES.txt'), thirdPartyNotices(bundle.metafile));
+execFileSync(process.execPath, [join(dist, 'precompile.cjs')]);
+
+async function buildStarter(source, name) {
+  const outfile = join(dist, `${name}.cjs`);
+  await build({
+    absWorkingDir: root,
+    entryPoints: [`src/cli/boot/${source}.ts`],
+    outfile,
+    bundle: true,
+    platform: 'node',
     target: 'node20',
-    supported: { 'dynamic-import': false },
-    banner: "'use strict';",
+    banner: { js: '#!/usr/bin/env node' },
+    define: { ACB_PACK: JSON.stringify(pack), ACB_MAIN: JSON.stringify(`./${name}-main.cjs`) },
   });
-  mkdirSync(dirname(file.path), { recursive: true });
-  writeFileSync(file.path, code, { mode: code.startsWith('#!') ? 0o755 : 0o644 });
+  chmodSync(outfile, 0o755);
 }
-writeFileSync(join(dist, 'THIRD-PARTY-NOTICES.txt'), thirdPartyNotices(metafile));

@@ -2,6 +2,7 @@ import type { Adapter } from '../parity/adapter.ts';
 import type { Request } from '../parity/apply.ts';
 import type { Desired } from '../parity/desired.ts';
 import { plan, type Step, stepsOf } from '../parity/plan.ts';
+import { ensureCompiled } from './boot/ensure-compiled.ts';
 import type { Output } from './output.ts';
 
 /** The steps that bring harnesses to the manifest: planned, and unless it is a dry run, carried out. */
@@ -16,5 +17,7 @@ export async function converge(
   if (request.dryRun) return stepsOf(await plan(desired, adapters, request));
   out.progress('applying…');
   const { apply } = await import('../parity/apply.ts');
-  return apply(desired, adapters, request);
+  const steps = await apply(desired, adapters, request);
+  if (!request.uninstall) ensureCompiled(desired.host);
+  return steps;
 }

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { AcbError, reasonOf } from '../errors.ts';
 import { builtinLibrary } from './builtins.ts';
 import type { Call } from './call.ts';

@@ -1,0 +1,11 @@
+import { spawnSync } from 'node:child_process';
+import { dirname, join } from 'node:path';
+import type { Host } from '../../host.ts';
+
+/**
+ * Gives an installed package its compiled form for this Node. Wiring is the moment for it: it follows every install and
+ * every change of Node. Where acb's folder is read-only this fails, and exec just starts more slowly.
+ */
+export function ensureCompiled(host: Host): void {
+  if (!boot.isPrecompiled) spawnSync(host.node, [join(dirname(host.entry), 'precompile.cjs')], { stdio: 'ignore' });
+}
