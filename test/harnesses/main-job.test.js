@@ -58,7 +58,7 @@ describe.for(HARNESSES)('%s', (name) => {
     const home = await installedHome(name, USER_CONFIGS[name]);
     const [[file, before]] = Object.entries(USER_CONFIGS[name]);
     expect(home.read(file)).toContain('e2e-chromium');
-    for (const line of before.split('\n')) expect(home.read(file)).toContain(line.replace(/, \/\/.*/, ''));
+    for (const line of before.split('\n')) expect(home.read(file)).toContain(line.replace(/,? \/[/*] keep.*/, ''));
     for (const comment of before.match(/(\/\/|#) .*/g) ?? []) expect(home.read(file)).toContain(comment);
 
     const steps = [tool('ping_mine'), tool('browser_navigate', { url: (await servePage()).url })];
