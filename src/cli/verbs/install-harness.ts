@@ -79,6 +79,8 @@ function emptied({ host, options }: Call): Manifest {
     inConfig: false,
     ...locateManifest(host, options.manifest),
     capabilities: new Map(),
+    agents: new Map(),
+    roles: new Map(),
   };
 }
 
