@@ -3,8 +3,14 @@ import { installAndBuild } from './steps/checkout.js';
 import { getParts } from './steps/parts.js';
 import { npm, run } from './steps/run.js';
 import { runVitest } from './steps/vitest.js';
+import { testWindows } from './steps/windows.js';
 
-const { passed, failures } = testEverything(process.argv.slice(2));
+// A first argument of --windows runs the tests under Wine instead, and --all runs both.
+const SUITES = { '--windows': [testWindows], '--all': [testEverything, testWindows] };
+const words = process.argv.slice(2);
+const results = SUITES[words[0]]?.map((suite) => suite(words.slice(1))) ?? [testEverything(words)];
+const passed = results.reduce((sum, result) => sum + result.passed, 0);
+const failures = results.flatMap((result) => result.failures);
 for (const failure of failures) console.log(`FAILED ${failure}`);
 console.log(`${passed} passed, ${failures.length} failed`);
 process.exitCode = failures.length === 0 ? 0 : 1;

@@ -22,14 +22,15 @@ const HARNESSES = {
 
 /** Gets the real programs that the tests run against. Whatever is already there is left alone. */
 export function getParts() {
-  getSystemPrograms();
+  getSystemPrograms(DEBIAN_PACKAGES);
   getVault();
   getHarnesses();
   fillNpmCache();
 }
 
-function getSystemPrograms() {
-  const missing = Object.entries(DEBIAN_PACKAGES).flatMap(([program, name]) => (which(program) ? [] : name));
+/** `packages` gives the Debian package of each program. */
+export function getSystemPrograms(packages) {
+  const missing = Object.entries(packages).flatMap(([program, name]) => (which(program) ? [] : name));
   if (missing.length === 0) return;
   if (process.getuid?.() !== 0 || !which('apt-get')) {
     throw new Error(`The tests need more programs on PATH. On Debian: sudo apt-get install ${missing.join(' ')}`);
@@ -41,7 +42,7 @@ function getSystemPrograms() {
   must([...apt, 'install', '--yes', '--no-install-recommends', ...missing], { env });
 }
 
-function getVault() {
+export function getVault() {
   const prefix = join(PARTS, 'vault');
   const program = join(prefix, 'bin/vault');
   if (existsSync(program)) return;
