@@ -23,7 +23,11 @@ test('doctor finds the gaps, install-harness closes them, and uninstall takes th
   expect(user.list('AppData/Local/acb')).toContain('provenance.jsonl');
   expect(user.filesHolding(SECRET)).toEqual([]);
 
-  await json('install-harness', 'all', '--uninstall');
+  expect(await user.acb(['install-harness', 'all', '--uninstall'])).toEqual({
+    exitCode: 0,
+    stdout: expect.stringContaining('3 changes'),
+    stderr: '',
+  });
   expect(skills.filter(user.has)).toEqual([]);
 });
 
@@ -36,7 +40,7 @@ test('concurrent execs leave one log that verifies', async () => {
   expect(await user.acb(['log', '--verify'])).toMatchObject({ exitCode: 0 });
 });
 
-const SERVER = capability('mcp:tool', { harnesses, command: [NODE, 'server.cjs'] });
+const SERVER = capability('mcp:tool', { harnesses, command: [NODE, '--version'] });
 const CODEX = '# mine\r\nmodel = "x"\r\n';
 
 test('a server is wired by its Windows paths, beside a backup, and uninstall gives the bytes back', async () => {
