@@ -2,9 +2,9 @@ import { dirname, join } from 'node:path';
 import { exists } from '../src/files.ts';
 import type { Host } from '../src/host.ts';
 import type { Adapter, ConfigFile, Layer, Switch } from '../src/parity/adapter.ts';
-import { stringsIn, tablesIn } from '../src/parity/tables.ts';
 import { pathFromVariable } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
+import { stringsIn, tablesIn } from '../src/values.ts';
 import { projectFolders, projectRoot } from './project.ts';
 
 export const claude: Adapter = {

@@ -1,8 +1,8 @@
 import { isAbsolute, relative } from 'node:path';
 import type { Host } from '../src/host.ts';
 import type { ConfigFile, Reader } from '../src/parity/adapter.ts';
-import { isTable, stringsIn } from '../src/parity/tables.ts';
 import { absolutePath, stateFolder } from '../src/places.ts';
+import { isTable, stringsIn } from '../src/values.ts';
 
 /** exec needs to write its record, and the network to reach a secret store. Codex's default sandbox gives it neither. */
 export function codexSandbox(host: Host, config: ConfigFile, read: Reader) {

@@ -1,7 +1,7 @@
 import { basename, dirname, join } from 'node:path';
 import type { Adapter, ConfigFile, Layer, Reader, Switch } from '../src/parity/adapter.ts';
-import { tablesIn } from '../src/parity/tables.ts';
 import { pathFromVariable } from '../src/places.ts';
+import { tablesIn } from '../src/values.ts';
 import { codexSandbox } from './codex-sandbox.ts';
 import { projectFolders, projectRoot } from './project.ts';
 

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import type { Host } from '../src/host.ts';
 import type { ConfigFile, Dialect, Layer, Layout, Switch } from '../src/parity/adapter.ts';
-import { stringsIn } from '../src/parity/tables.ts';
+import { stringsIn } from '../src/values.ts';
 
 export interface Family {
   readonly folder: string;

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import type { Adapter, ConfigFile } from '../src/parity/adapter.ts';
 import { entryLines } from '../src/parity/diff.ts';
-import { isTable, valueAt } from '../src/parity/tables.ts';
 import { pathFromVariable } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
+import { isTable, valueAt } from '../src/values.ts';
 import { familyLayout } from './gemini-family.ts';
 
 export const gemini: Adapter = {

@@ -3,8 +3,8 @@ import { basename, dirname, join } from 'node:path';
 import { isFile, MIB, readText } from '../src/files.ts';
 import type { Host } from '../src/host.ts';
 import type { Adapter, Layer } from '../src/parity/adapter.ts';
-import { stringsIn } from '../src/parity/tables.ts';
 import { pathFromVariable } from '../src/places.ts';
+import { stringsIn } from '../src/values.ts';
 
 export const hermes: Adapter = {
   name: 'hermes',

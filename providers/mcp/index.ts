@@ -2,8 +2,8 @@ import { dirname, join } from 'node:path';
 import type { Host } from '../../src/host.ts';
 import type { Capability } from '../../src/manifest/types.ts';
 import type { Provider, Usage } from '../../src/parity/provider.ts';
-import { same } from '../../src/parity/tables.ts';
 import { findProgram } from '../../src/programs.ts';
+import { sameValue } from '../../src/values.ts';
 import { NETWORK_VARIABLES } from '../network.ts';
 import { ADDRESS_VARIABLE, variablesIn } from './address.ts';
 import { probeLocal } from './probe-local.ts';
@@ -16,7 +16,7 @@ export const mcpProvider: Provider<Settings> = {
   validate,
   requires: ({ settings }) => settings.creds ?? [],
 
-  matches: ({ settings }, { name: _, ...server }) => !settings.creds && same(server, asServer(settings)),
+  matches: ({ settings }, { name: _, ...server }) => !settings.creds && sameValue(server, asServer(settings)),
 
   wiring(capability) {
     const { url, headers = {}, creds } = capability.settings;

@@ -1,11 +1,11 @@
 import { AcbError } from '../errors.ts';
+import { sameValue, type Table } from '../values.ts';
 import { parseDocument } from './document.ts';
 import { isBlank, withoutMark } from './read/decode.ts';
 import { intendedValue } from './text/intent.ts';
 import { Memory } from './text/memory.ts';
 import { type Editor, refusal } from './text/syntax.ts';
 import type { Edit, Format, KeyPath, Traces } from './types.ts';
-import { sameValue, type Table } from './values.ts';
 
 /**
  * Applies the edits in order and changes no other byte. Pass the traces of the last call on the same file, or none.

@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
 import type { Library } from '../parity/library.ts';
 import type { Provider } from '../parity/provider.ts';
+import { isTable, type Table } from '../values.ts';
 import { listOf, matching, oneOf, type SettingsOf, seconds } from './keys.ts';
-import { isTable, quoted, type Reading, suggest, type Table, unknownKey, valueCheck } from './table.ts';
+import { quoted, type Reading, suggest, unknownKey, valueCheck } from './table.ts';
 import type { Capability, Keys, Problem } from './types.ts';
 
 const COUNT_LIMIT = 5000;

@@ -1,6 +1,6 @@
 // smol-toml keeps no positions, and a parser that does would be loaded by every exec. This runs only to word an error.
 import { parse } from 'smol-toml';
-import { isTable } from './table.ts';
+import { isTable } from '../values.ts';
 
 const TOKEN = /"""(?:\\[\s\S]|[^\\])*?"{3,5}|'''[\s\S]*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|#[^\n]*|[[\]{}=\n]/g;
 

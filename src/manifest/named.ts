@@ -1,4 +1,5 @@
-import { isTable, quoted, type Reading, type Table, unknownKey, valueCheck } from './table.ts';
+import { isTable, type Table } from '../values.ts';
+import { quoted, type Reading, unknownKey, valueCheck } from './table.ts';
 import type { Keys, Problem } from './types.ts';
 
 export type Refuse = (problem: Problem) => never;

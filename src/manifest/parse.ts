@@ -1,11 +1,12 @@
 import { AcbError } from '../errors.ts';
 import type { Library } from '../parity/library.ts';
+import { isTable } from '../values.ts';
 import { readAgents } from './agents.ts';
 import { readCapabilities } from './capabilities.ts';
 import { lineOf } from './lines.ts';
 import { readRoles } from './roles.ts';
 import { parseToml } from './syntax.ts';
-import { isTable, quoted, type Reading, suggest } from './table.ts';
+import { quoted, type Reading, suggest } from './table.ts';
 import type { Manifest, Origin } from './types.ts';
 
 /** A new top-level table is a name here, a reader like `readCapabilities`, and a field of `Manifest`. */

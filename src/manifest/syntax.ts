@@ -1,6 +1,6 @@
 import { parse, TomlError } from 'smol-toml';
 import { AcbError } from '../errors.ts';
-import type { Table } from './table.ts';
+import type { Table } from '../values.ts';
 
 const NESTING_LIMIT = 16;
 /** A key of very many dotted parts nests without a bracket, and would cost seconds to parse. */

@@ -1,11 +1,12 @@
 import * as z from 'zod/mini';
 import { nearestName } from '../nearest.ts';
 import type { Library } from '../parity/library.ts';
+import { isTable, type Table } from '../values.ts';
 import type { Keys, Origin, Problem } from './types.ts';
 
 const ITEM_LIMIT = 1000;
 
-export type Table = Readonly<Record<string, unknown>>;
+export { isTable, type Table } from '../values.ts';
 
 /** What the reader of a top-level table is given. */
 export interface Reading {
@@ -13,10 +14,6 @@ export interface Reading {
   readonly origin: Origin;
   /** Throws the problem, with the line of its key in the table at this path. */
   refuse(table: readonly string[], problem: Problem): never;
-}
-
-export function isTable(value: unknown): value is Table {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Date);
 }
 
 /** The first key that `keys` does not have, with the name that was likely meant. */

@@ -1,5 +1,6 @@
 import { isFile } from '../files.ts';
 import { isRunnable } from '../programs.ts';
+import { canonical, sameValue, stringsIn } from '../values.ts';
 import { type Comparison, conflict, isAnothers, mendable, switchedOff, WIRED } from './comparison.ts';
 import type { Wanted } from './desired.ts';
 import { type Entry, localEntry, remoteEntry } from './dialect.ts';
@@ -9,7 +10,6 @@ import { keyOf, type Owned } from './ledger.ts';
 import { literalSecretPlaces } from './literal-secrets.ts';
 import { type Owner, repairLauncher, updateLauncher, writeEntry } from './server-actions.ts';
 import type { LoadedServer, Placed } from './survey.ts';
-import { canonical, same, stringsIn } from './tables.ts';
 
 interface Goal extends Wanted {
   readonly owner: Owner;
@@ -80,7 +80,7 @@ function existing(comparison: Comparison, goal: Goal, placed: Placed): Outcome {
   const replace = writeEntry(owner, layer, server.name, goal.entry, placed);
   const isOurs = owned && !isAnothers(comparison, owned.manifest);
   if (isOurs && launcher && !goal.wiring.remote) return launched(comparison, goal, placed, owned, launcher);
-  if (same(placed.entry, goal.entry) || (!owned && provider.matches?.(capability, server))) return WIRED;
+  if (sameValue(placed.entry, goal.entry) || (!owned && provider.matches?.(capability, server))) return WIRED;
   const claim = owned ? undefined : provider.claim?.(capability, server);
   if (claim) {
     const action = repairLauncher(comparison.survey.layout.dialect, owner, placed, claim, goal.argv);
@@ -105,7 +105,7 @@ function launched(comparison: Comparison, goal: Goal, placed: Placed, owned: Own
   const { dialect } = comparison.survey.layout;
   const forwarded = dialect.forwardsKey && !owned.repair ? stringsIn(placed.entry[dialect.forwardsKey]) : goal.inherits;
   const unforwarded = goal.inherits.filter((name) => !forwarded.includes(name));
-  const isCurrent = (argv: readonly string[]) => unforwarded.length === 0 && same(argv, goal.argv);
+  const isCurrent = (argv: readonly string[]) => unforwarded.length === 0 && sameValue(argv, goal.argv);
   if (isCurrent(launcherArgv(launcher))) return WIRED;
   const action = updateLauncher(dialect, { ...owned, ...goal.owner }, placed, goal.argv, unforwarded);
   const gone = isRunnable(launcher.node)
@@ -129,7 +129,7 @@ function overridden({ effective, own, entries, disabledIn, shapeFault }: LoadedS
   if (disabledIn)
     return broken(`is switched off in ${disabledIn}`, `Remove its \`enabled\` setting from ${disabledIn}`);
   if (shapeFault) return broken(`cannot load: ${shapeFault}`, `Correct it in ${winner}`);
-  if (!own || same([effective.argv, effective.url], [own.server.argv, own.server.url])) return undefined;
+  if (!own || sameValue([effective.argv, effective.url], [own.server.argv, own.server.url])) return undefined;
   return broken(`is overridden by the entry of that name in ${winner}`, 'Rename or remove that entry');
 }
 

@@ -1,7 +1,7 @@
 // Between a harness's spelling of a server and the neutral one.
 import type { Edit, KeyPath, Value } from '../edit/types.ts';
+import { isTable, stringsIn, type Table } from '../values.ts';
 import type { Dialect, Server } from './adapter.ts';
-import { isTable, stringsIn, type Table } from './tables.ts';
 
 export type Entry = Readonly<Record<string, Value>>;
 

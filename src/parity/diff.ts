@@ -1,4 +1,4 @@
-import type { Table } from './tables.ts';
+import type { Table } from '../values.ts';
 
 /** The lines that only one side has. Both sides are acb's own text, in which order says little. */
 export function lineDiff(before: readonly string[], after: readonly string[]): string[] {

@@ -6,7 +6,7 @@ import { AcbError } from '../errors.ts';
 import { MIB, readBytes } from '../files.ts';
 import type { Host } from '../host.ts';
 import { stateFolder } from '../places.ts';
-import { valueAt } from './tables.ts';
+import { valueAt } from '../values.ts';
 
 const VERSION = 1;
 

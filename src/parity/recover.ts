@@ -1,10 +1,11 @@
 // Brings the ledger, in memory, in line with the files: they may have been edited, or the ledger lost.
+
+import { canonical } from '../values.ts';
 import { LAUNCHER_WORDS, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
 import { listedRules, ruleFileNames, rulePath } from './rules.ts';
 import { hashOf, readSeal } from './seal.ts';
 import { type Placed, readOwnable, type Survey, skillPath } from './survey.ts';
-import { canonical } from './tables.ts';
 
 /** Returns the entries for wiring that this harness now has. */
 export function recover(ledger: Ledger, survey: Survey): Owned[] {

@@ -2,9 +2,9 @@
 import { join } from 'node:path';
 import type { Edit, KeyPath } from '../edit/types.ts';
 import { listFolder } from '../files.ts';
+import { isTable } from '../values.ts';
 import type { ConfigFile, Reader } from './adapter.ts';
 import type { Action } from './finding.ts';
-import { isTable } from './tables.ts';
 
 export type Rules = RuleFiles | RuleList;
 

@@ -1,5 +1,6 @@
 // The edits that add, change and take back one server.
 import type { Edit } from '../edit/types.ts';
+import { stringsIn } from '../values.ts';
 import type { Dialect, Layer } from './adapter.ts';
 import { type Entry, replaceWords } from './dialect.ts';
 import { entryLines, lineDiff } from './diff.ts';
@@ -9,7 +10,6 @@ import type { Owned } from './ledger.ts';
 import type { Claim } from './provider.ts';
 import { entryHash } from './recover.ts';
 import type { Placed } from './survey.ts';
-import { stringsIn } from './tables.ts';
 
 export type Owner = Pick<Owned, 'manifest' | 'harness' | 'capability'>;
 

@@ -5,9 +5,9 @@ import { AcbError } from '../errors.ts';
 import { exists, isFile, listFolder, MIB, readBytes } from '../files.ts';
 import type { Host } from '../host.ts';
 import { findProgram } from '../programs.ts';
+import { isTable, type Table, valueAt } from '../values.ts';
 import type { Adapter, ConfigFile, Layer, Layout, Reader, Server, Switch } from './adapter.ts';
 import { readServer, shapeFault } from './dialect.ts';
-import { isTable, type Table, valueAt } from './tables.ts';
 
 export interface Survey {
   readonly adapter: Adapter;

@@ -8,11 +8,11 @@ import { updateFile } from '../edit/update-file.ts';
 import { AcbError, reasonOf } from '../errors.ts';
 import { exists } from '../files.ts';
 import type { Host } from '../host.ts';
+import { sameValue, valueAt } from '../values.ts';
 import type { Actionable, ConfigChange, FileChange, Finding } from './finding.ts';
 import { keyOf, type Ledger, ledgerPath, ledgerText } from './ledger.ts';
 import type { Step } from './plan.ts';
 import { readOwnable } from './survey.ts';
-import { same, valueAt } from './tables.ts';
 
 type Result = Pick<Step, 'status'> & Partial<Step>;
 
@@ -84,7 +84,7 @@ async function editConfig(host: Host, ledger: Ledger, group: readonly Actionable
   let next = known;
   const edit = async (text: string | undefined) => {
     const document = await parseDocument(text ?? '', format);
-    if (changes.some(({ key, before }) => !same(valueAt(document, key), before))) throw changedMeanwhile(path);
+    if (changes.some(({ key, before }) => !sameValue(valueAt(document, key), before))) throw changedMeanwhile(path);
     const edited = await editText(text ?? '', format, edits, text === undefined ? [] : (known?.traces ?? []));
     next = { created: text === undefined || (known?.created ?? false), traces: edited.traces };
     if (adds) await saveLedger(host, { ...ledger, files: new Map(ledger.files).set(path, next) });

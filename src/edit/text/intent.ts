@@ -1,5 +1,5 @@
+import { isEmptyTable, isTable, type Table, valueAt } from '../../values.ts';
 import type { Edit, KeyPath } from '../types.ts';
-import { isEmptyTable, isTable, type Table, valueAt } from '../values.ts';
 import type { Memory } from './memory.ts';
 import { refusal } from './syntax.ts';
 

@@ -1,5 +1,5 @@
+import { isEmptyTable, isTable } from '../../values.ts';
 import { skipTrivia, skipValue } from '../read/json-scan.ts';
-import { isEmptyTable, isTable } from '../values.ts';
 import { rewrite } from './inline.ts';
 import type { Dialect, Editor, Member, Node, Source } from './syntax.ts';
 

@@ -1,5 +1,5 @@
+import { isStringList, type Table, valueAt } from '../../values.ts';
 import type { KeyPath, Traces, Value } from '../types.ts';
-import { isStringList, type Table, valueAt } from '../values.ts';
 
 /**
  * - made: acb made this table or list, where there was nothing or a null

@@ -1,4 +1,4 @@
-import { isEmptyTable, isTable } from '../values.ts';
+import { isEmptyTable, isTable } from '../../values.ts';
 import type { Dialect, Source } from './syntax.ts';
 
 /** What TOML and YAML share: `#` comments, and values in brackets written on one line. */

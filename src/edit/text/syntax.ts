@@ -1,6 +1,6 @@
 import { AcbError } from '../../errors.ts';
+import type { Table } from '../../values.ts';
 import type { KeyPath } from '../types.ts';
-import type { Table } from '../values.ts';
 import type { Memory } from './memory.ts';
 
 export interface Source {

@@ -1,5 +1,5 @@
+import { isEmptyTable, isTable, sameValue, type Table, valueAt } from '../../values.ts';
 import type { KeyPath } from '../types.ts';
-import { isEmptyTable, isTable, sameValue, type Table, valueAt } from '../values.ts';
 import { rewrite } from './inline.ts';
 import { indentAt, insertion, lineEnd, lineRemoval, lineStart, previousLineEnd, withLineAbove } from './lines.ts';
 import { type OneLineDialect, oneLineDialect } from './one-line.ts';

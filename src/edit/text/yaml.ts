@@ -1,7 +1,7 @@
 import { isCollection, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
+import { isEmptyTable, isTable, sameValue, type Table, valueAt } from '../../values.ts';
 import { composeYaml } from '../read/yaml.ts';
 import type { KeyPath } from '../types.ts';
-import { isEmptyTable, isTable, sameValue, type Table, valueAt } from '../values.ts';
 import { align } from './align.ts';
 import { rewrite, write } from './inline.ts';
 import { indentAt, insertion, lineEnd, lineRemoval, lineStart, withLineAbove } from './lines.ts';

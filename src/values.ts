@@ -1,4 +1,4 @@
-import type { KeyPath } from './types.ts';
+// Looking into a parsed file, where anything may be of any type.
 
 export type Table = Record<string, unknown>;
 
@@ -17,7 +17,7 @@ export function isStringList(value: unknown): value is string[] {
 }
 
 /** Own keys only, so that `constructor` and `__proto__` are names like any other. */
-export function valueAt(root: unknown, path: KeyPath): unknown {
+export function valueAt(root: unknown, path: readonly string[]): unknown {
   return path.reduce((value, key) => (isTable(value) && Object.hasOwn(value, key) ? value[key] : undefined), root);
 }
 
@@ -31,4 +31,21 @@ export function sameValue(a: unknown, b: unknown): boolean {
   return (
     keys.length === Object.keys(b).length && keys.every((key) => Object.hasOwn(b, key) && sameValue(a[key], b[key]))
   );
+}
+
+export function stringsIn(value: unknown): string[] {
+  return Array.isArray(value) ? value.filter((item) => typeof item === 'string') : [];
+}
+
+export function tablesIn(value: unknown): Table[] {
+  return Array.isArray(value) ? value.filter(isTable) : [];
+}
+
+/** JSON with sorted keys, so that equal values give equal text. */
+export function canonical(value: unknown): string {
+  const sorted = (_key: string, item: unknown) => {
+    if (typeof item === 'bigint') return String(item);
+    return isTable(item) ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1))) : item;
+  };
+  return JSON.stringify(value, sorted) ?? '';
 }
