@@ -1,6 +1,7 @@
 // Which key vault, and the one way to log in to it. Only the user's identity file and environment have a say.
+
+import { type Proxies, proxiesIn } from '../../../src/http/proxy.ts';
 import type { Context } from '../../../src/parity/provider.ts';
-import { type Proxies, proxiesOf } from '../vault/proxy.ts';
 import { badSetting, fileOf } from '../vault/settings.ts';
 import { type Family, identityError, identityVariables, type Variables } from '../vault/variables.ts';
 
@@ -47,7 +48,7 @@ export function resolveIdentity(
   const identity = {
     address: addressOf(variables),
     authority: variables.get(AUTHORITY) ? originIn(variables, AUTHORITY) : 'https://login.microsoftonline.com',
-    proxies: proxiesOf({ ...variables, get: (name) => (name.startsWith('VAULT_') ? undefined : variables.get(name)) }),
+    proxies: proxiesIn(variables.get),
     login: loginOf(variables),
   };
   return { identity, origin: variables.origin };

@@ -1,6 +1,6 @@
 // The SDK's own HTTP client gives Node its headers as options, which NODE_DEBUG=http prints, token and all; its proxy
 // agent shows the proxy's password under DEBUG; and nothing stops a login that hangs. This one takes its place.
-import type { ClientRequest, IncomingMessage } from 'node:http';
+import type { IncomingMessage } from 'node:http';
 import {
   createHttpHeaders,
   type HttpClient,
@@ -9,17 +9,17 @@ import {
 } from '@azure/core-rest-pipeline';
 import type { AcbError } from '../../../src/errors.ts';
 import { MIB } from '../../../src/files.ts';
-import type { Proxies } from '../vault/proxy.ts';
-import { type Route, routeTo } from '../vault/route.ts';
+import { HttpClient as Client } from '../../../src/http/client.ts';
+import type { Proxies } from '../../../src/http/proxy.ts';
 import { networkFault } from './faults.ts';
 
 const LARGEST_REPLY = MIB;
 const LONGEST_PAUSE_SECONDS = 2;
 const WIDTH = 8;
-const VERIFIED = { rejectUnauthorized: true, ca: undefined, cert: undefined, key: undefined, servername: undefined };
+const PEER = { name: 'Azure', settingCode: 'AZURE_IDENTITY', downCode: 'AZURE_DOWN' };
 
 export class Wire implements HttpClient {
-  readonly #routes = new Map<string, Promise<Route>>();
+  readonly #client: Client;
   /** How the last request ended. The SDK's login reports neither. */
   last: { status?: number; fault?: AcbError } = {};
 
@@ -29,7 +29,10 @@ export class Wire implements HttpClient {
     readonly proxies: Proxies,
     readonly admits: (url: URL) => boolean,
     readonly closed: AbortSignal,
-  ) {}
+  ) {
+    this.#client = new Client({ proxies, tls: { rejectUnauthorized: true } }, PEER);
+    closed.addEventListener('abort', () => this.#client.close());
+  }
 
   /** What makes one of the SDK's clients use this wire alone. */
   get options() {
@@ -45,51 +48,25 @@ export class Wire implements HttpClient {
     try {
       const url = new URL(request.url);
       if (!this.admits(url)) throw Object.assign(new Error(), { code: 'ELSEWHERE' });
-      const route = await this.#routeTo(url);
       this.closed.throwIfAborted();
-      const [incoming, bodyAsText] = await exchange(route.start(url, request.method), request, this.closed);
+      const call = {
+        method: request.method,
+        headers: Object.fromEntries([...request.headers].filter(([name]) => !/^accept-encoding$/i.test(name))),
+        body: typeof request.body === 'string' ? request.body : undefined,
+        largestReply: LARGEST_REPLY,
+        once: true,
+      };
+      const { incoming, text } = await this.#client.send(call, { url, connected: false }, this.closed, WIDTH);
+      if (text === undefined) throw Object.assign(new Error(), { code: 'TOO_LARGE' });
       const status = incoming.statusCode ?? 0;
       this.last = { status };
       // On an empty body the SDK throws an error that has lost the status.
-      return { request, status, headers: headersOf(incoming), bodyAsText: bodyAsText || '{}' };
+      return { request, status, headers: headersOf(incoming), bodyAsText: text || '{}' };
     } catch (error) {
       this.last = { fault: networkFault(this.peer, error) };
       throw this.last.fault;
     }
   }
-
-  #routeTo(url: URL): Promise<Route> {
-    const open = async () => {
-      const route = await routeTo(url, { proxies: this.proxies, tls: VERIFIED }, this.closed);
-      route.agent.maxSockets = WIDTH;
-      this.closed.addEventListener('abort', () => route.agent.destroy());
-      return route;
-    };
-    const route = this.#routes.get(url.origin) ?? open();
-    this.#routes.set(url.origin, route);
-    return route;
-  }
-}
-
-function exchange(outgoing: ClientRequest, { headers, body }: PipelineRequest, closed: AbortSignal) {
-  return new Promise<[IncomingMessage, string]>((resolve, reject) => {
-    const stop = (error: unknown) => {
-      reject(error);
-      outgoing.destroy();
-    };
-    closed.addEventListener('abort', stop);
-    outgoing.on('error', stop).on('response', (incoming) => {
-      let received = Buffer.alloc(0);
-      incoming.on('error', stop).on('end', () => resolve([incoming, received.toString()]));
-      incoming.on('data', (chunk: Buffer) => {
-        received = Buffer.concat([received, chunk]);
-        if (received.length > LARGEST_REPLY) stop(Object.assign(new Error(), { code: 'TOO_LARGE' }));
-      });
-    });
-    for (const [name, value] of headers) outgoing.setHeader(name, value);
-    outgoing.removeHeader('Accept-Encoding');
-    outgoing.end(typeof body === 'string' ? body : undefined);
-  });
 }
 
 /** The SDK waits as long as it is told to, so it is not told of a long wait, and gives up instead. */

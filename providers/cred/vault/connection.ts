@@ -1,29 +1,20 @@
 import { join } from 'node:path';
 import { isFile, listFolder, MIB, readText } from '../../../src/files.ts';
-import { type Proxies, proxiesOf } from './proxy.ts';
+import { type Proxies, proxiesIn, withScheme } from '../../../src/http/proxy.ts';
+import type { Tls, Way } from '../../../src/http/route.ts';
 import { badSetting, fileOf, millisecondsOf, switchOf, urlOf } from './settings.ts';
 import { identityError, type Variables } from './variables.ts';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 
 /** How to reach one Vault. */
-export interface Connection {
+export interface Connection extends Way {
   /** With no slash at the end, and safe to show. */
   readonly address: string;
   readonly namespace: string | undefined;
   /** For a whole call, with its retries and its redirect. */
   readonly timeoutMs: number;
   readonly followsRedirect: boolean;
-  readonly proxies: Proxies;
-  readonly tls: Tls;
-}
-
-export interface Tls {
-  readonly rejectUnauthorized: boolean;
-  readonly ca: string | undefined;
-  readonly cert: string | undefined;
-  readonly key: string | undefined;
-  readonly servername: string | undefined;
 }
 
 export function connectionOf(variables: Variables): Connection {
@@ -47,6 +38,14 @@ function addressOf(variables: Variables): string {
   const url = urlOf(variables, 'VAULT_ADDR', value, example);
   if (url.username || url.password) throw badSetting(variables, 'VAULT_ADDR', 'must not hold a user name or password');
   return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+function proxiesOf(variables: Variables): Proxies {
+  const own = ['VAULT_PROXY_ADDR', 'VAULT_HTTP_PROXY'].find(variables.get);
+  return {
+    always: own && urlOf(variables, own, withScheme(variables.get(own) ?? ''), 'http://proxy.example.com:3128').href,
+    ...proxiesIn(variables.get),
+  };
 }
 
 function tlsOf(variables: Variables): Tls {

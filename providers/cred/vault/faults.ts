@@ -1,6 +1,7 @@
 // Faults of the server and of the way to it. They name no secret's path, so all credentials share their words.
 import { AcbError, reasonOf, systemCode } from '../../../src/errors.ts';
-import { isLoopback } from './proxy.ts';
+import { UNREACHABLE } from '../../../src/http/client.ts';
+import { isLoopback } from '../../../src/http/proxy.ts';
 import { isSealed, type Reply, says } from './reply.ts';
 
 interface Attempt {
@@ -12,17 +13,6 @@ interface Attempt {
 const CHECK_ADDRESS = 'Check that Vault is running, and that VAULT_ADDR and the network are right.';
 const CLIENT_PAIR = 'Set VAULT_CLIENT_CERT and VAULT_CLIENT_KEY to a matching pair that Vault trusts.';
 const SET_AUTHORITY = "Set VAULT_CACERT to the certificate of the authority that signed Vault's.";
-
-const UNREACHABLE: Readonly<Record<string, string>> = {
-  EAI_AGAIN: 'its name cannot be looked up',
-  ECONNREFUSED: 'the connection was refused',
-  ECONNRESET: 'the connection was cut',
-  EHOSTUNREACH: 'there is no route to it',
-  ENETUNREACH: 'there is no route to it',
-  ENOTFOUND: 'its name is not known',
-  EPIPE: 'the connection was cut',
-  ETIMEDOUT: 'no connection was made in time',
-};
 
 const TLS_FAULTS: readonly (readonly [code: RegExp, cause: string, hint: string])[] = [
   [/ALTNAME/, 'its certificate is for another name', 'Use that name in VAULT_ADDR, or set VAULT_TLS_SERVER_NAME.'],

@@ -1,13 +1,11 @@
 // node-vault's own transport follows a redirect from https to http with the token, has no total deadline, takes
 // VAULT_SKIP_VERIFY=false for true, and puts the token in its errors. This one takes its place.
-import type { ClientRequest } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AcbError, systemCode } from '../../../src/errors.ts';
-import { MIB } from '../../../src/files.ts';
+import { AcbError } from '../../../src/errors.ts';
+import { HttpClient, type Progress } from '../../../src/http/client.ts';
 import type { Connection } from './connection.ts';
 import { networkFault, notVault, redirectRefused, timedOut } from './faults.ts';
 import { isSealed, type Reply, replyOf } from './reply.ts';
-import { type Route, routeTo } from './route.ts';
 
 export interface Request {
   readonly method: string;
@@ -19,23 +17,17 @@ export interface Request {
   readonly isLogin?: boolean | undefined;
 }
 
-/** Where a call stands, for saying what it waited for. */
-interface Progress {
-  url: URL;
-  proxy?: URL | undefined;
-  connected: boolean;
-}
-
 const RETRY_WAITS_MS = [200, 800];
-const LARGEST_REPLY = 32 * MIB;
+const PEER = { name: 'Vault', settingCode: 'VAULT_IDENTITY', downCode: 'VAULT_DOWN' };
 
 export class Transport {
-  readonly #routes = new Map<string, Promise<Route>>();
-  readonly #closed = new AbortController();
+  readonly #client: HttpClient;
   /** How many connections may be open at once. */
   width = 1;
 
-  constructor(readonly connection: Connection) {}
+  constructor(readonly connection: Connection) {
+    this.#client = new HttpClient(connection, PEER);
+  }
 
   /** Vault's last answer, whatever its status. Every other outcome is an AcbError. */
   async send(request: Request): Promise<Reply> {
@@ -56,9 +48,8 @@ export class Transport {
     }
   }
 
-  async close(): Promise<void> {
-    this.#closed.abort();
-    await Promise.allSettled([...this.#routes.values()].map(async (route) => (await route).agent.destroy()));
+  close(): Promise<void> {
+    return this.#client.close();
   }
 
   async #retrying(request: Request, progress: Progress, signal: AbortSignal): Promise<Reply> {
@@ -85,58 +76,15 @@ export class Transport {
     return this.#once(request, Object.assign(progress, { url: to }), signal);
   }
 
-  async #once(request: Request, progress: Progress, signal: AbortSignal): Promise<Reply> {
-    const { url } = progress;
-    const pending = this.#routes.get(url.origin) ?? routeTo(url, this.connection, this.#closed.signal);
-    this.#routes.set(url.origin, pending);
-    const route = await pending;
-    signal.throwIfAborted();
-    route.agent.maxSockets = this.width;
-    Object.assign(progress, { proxy: route.proxy, connected: false });
-    const outgoing = route.start(url, request.method);
-    try {
-      return await exchange(outgoing, request, progress, signal);
-    } catch (error) {
-      // The server may drop an idle connection just as it is used again.
-      const dropped = outgoing.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(systemCode(error) ?? '');
-      if (dropped && !request.isLogin) return this.#once(request, progress, signal);
-      throw error;
-    }
+  async #once({ method, headers, json, isLogin }: Request, progress: Progress, signal: AbortSignal): Promise<Reply> {
+    const call = { method, json, headers: { ...headers, 'X-Vault-Request': 'true' }, once: isLogin };
+    const { incoming, text } = await this.#client.send(call, progress, signal, this.width);
+    if (text === undefined) throw notVault(progress.url.origin, incoming.statusCode ?? 0);
+    return replyOf(incoming, text);
   }
 }
 
 function isPassing(reply: Reply, { isLogin }: Request): boolean {
   if (reply.status === 500) return !isLogin;
   return [412, 429].includes(reply.status) || (reply.status > 501 && !isSealed(reply));
-}
-
-function exchange(outgoing: ClientRequest, request: Request, progress: Progress, signal: AbortSignal): Promise<Reply> {
-  return new Promise((resolve, reject) => {
-    const stop = (error: unknown) => {
-      reject(error);
-      outgoing.destroy();
-    };
-    signal.addEventListener('abort', () => stop(signal.reason));
-    outgoing.on('error', stop);
-    outgoing.on('socket', (socket) => {
-      if (socket.connecting) socket.once('connect', () => Object.assign(progress, { connected: true }));
-      else progress.connected = true;
-    });
-    outgoing.on('response', (incoming) => {
-      const chunks: Buffer[] = [];
-      let size = 0;
-      incoming.on('error', stop);
-      incoming.on('data', (chunk: Buffer) => {
-        size += chunk.length;
-        if (size > LARGEST_REPLY) stop(notVault(progress.url.origin, incoming.statusCode ?? 0));
-        else chunks.push(chunk);
-      });
-      incoming.on('end', () => resolve(replyOf(incoming, Buffer.concat(chunks).toString())));
-    });
-    // Set here, not as options, which NODE_DEBUG=http prints.
-    for (const [name, value] of Object.entries(request.headers)) outgoing.setHeader(name, value);
-    outgoing.setHeader('X-Vault-Request', 'true');
-    if (request.json !== undefined) outgoing.setHeader('Content-Type', 'application/json');
-    outgoing.end(request.json === undefined ? undefined : JSON.stringify(request.json));
-  });
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { proxyFor } from '../../providers/cred/vault/proxy.ts';
+import { proxyFor } from '../../src/http/proxy.ts';
 
 test.each([
   ['https://vault.corp.test', '', true],

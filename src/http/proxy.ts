@@ -1,26 +1,18 @@
 // Go's rules, as Vault's CLI has them. proxy-from-env knows no CIDR range, proxies loopback, and reads process.env.
 import { BlockList, isIP } from 'node:net';
-import { urlOf } from './settings.ts';
-import type { Variables } from './variables.ts';
 
 /** A proxy's address may hold a password, so only its host is ever shown. */
 export interface Proxies {
-  /** Vault's own setting, which holds for every address. */
+  /** A peer's own setting, which holds for every address. */
   readonly always?: string | undefined;
   readonly http?: string | undefined;
   readonly https?: string | undefined;
   readonly except?: string | undefined;
 }
 
-export function proxiesOf(variables: Variables): Proxies {
-  const first = (...names: string[]) => names.map(variables.get).find(Boolean);
-  const own = ['VAULT_PROXY_ADDR', 'VAULT_HTTP_PROXY'].find(variables.get);
-  return {
-    always: own && urlOf(variables, own, withScheme(variables.get(own) ?? ''), 'http://proxy.example.com:3128').href,
-    http: first('HTTP_PROXY', 'http_proxy'),
-    https: first('HTTPS_PROXY', 'https_proxy'),
-    except: first('NO_PROXY', 'no_proxy'),
-  };
+export function proxiesIn(variable: (name: string) => string | undefined): Proxies {
+  const either = (name: string) => variable(name) || variable(name.toLowerCase()) || undefined;
+  return { http: either('HTTP_PROXY'), https: either('HTTPS_PROXY'), except: either('NO_PROXY') };
 }
 
 /** The address of the proxy that a request goes through, if any. */
@@ -45,7 +37,7 @@ export function portOf(url: URL): string {
   return url.port || (url.protocol === 'https:' ? '443' : '80');
 }
 
-function withScheme(address: string): string {
+export function withScheme(address: string): string {
   return address.includes('://') ? address : `http://${address}`;
 }
 

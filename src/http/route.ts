@@ -1,9 +1,28 @@
 import http, { type Agent, type ClientRequest, type RequestOptions } from 'node:http';
 import { isIP, type Socket } from 'node:net';
 import { unescape as decode } from 'node:querystring';
-import { AcbError } from '../../../src/errors.ts';
-import type { Connection, Tls } from './connection.ts';
-import { hostOf, portOf, proxyFor } from './proxy.ts';
+import { AcbError } from '../errors.ts';
+import { hostOf, type Proxies, portOf, proxyFor } from './proxy.ts';
+
+export interface Way {
+  readonly proxies: Proxies;
+  readonly tls: Tls;
+}
+
+export interface Tls {
+  readonly rejectUnauthorized: boolean;
+  readonly ca?: string | undefined;
+  readonly cert?: string | undefined;
+  readonly key?: string | undefined;
+  readonly servername?: string | undefined;
+}
+
+/** What is at the other end: its name in messages, and the codes for a wrong setting and for no way through. */
+export interface Peer {
+  readonly name: string;
+  readonly settingCode: string;
+  readonly downCode: string;
+}
 
 /** The way to one origin: direct or through a proxy, on a connection that is kept alive. */
 export interface Route {
@@ -15,16 +34,12 @@ export interface Route {
 const KEPT_ALIVE = { keepAlive: true, maxSockets: 1 };
 
 /** `closed` ends a tunnel that is still being dug. */
-export async function routeTo(
-  origin: URL,
-  { proxies, tls }: Pick<Connection, 'proxies' | 'tls'>,
-  closed: AbortSignal,
-): Promise<Route> {
-  const proxy = parseProxy(proxyFor(origin, proxies));
+export async function routeTo(origin: URL, { proxies, tls }: Way, peer: Peer, closed: AbortSignal): Promise<Route> {
+  const proxy = parseProxy(proxyFor(origin, proxies), peer);
   if (proxy && origin.protocol === 'http:') return forwarded(proxy, tls);
   const { Agent, request } = await moduleFor(origin);
   const agent = new Agent({ ...KEPT_ALIVE, ...tls });
-  if (proxy) Object.assign(agent, { createConnection: await tunneller(origin, proxy, tls, closed) });
+  if (proxy) Object.assign(agent, { createConnection: await tunneller(origin, proxy, tls, peer, closed) });
   return { agent, proxy, start: (url, method) => request(url, { method, agent }) };
 }
 
@@ -32,11 +47,11 @@ async function moduleFor(url: URL): Promise<typeof import('node:https')> {
   return url.protocol === 'https:' ? import('node:https') : (http as never);
 }
 
-function parseProxy(address: string | undefined): URL | undefined {
+function parseProxy(address: string | undefined, { name, settingCode }: Peer): URL | undefined {
   if (!address) return undefined;
   if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address);
-  throw new AcbError('VAULT_IDENTITY', 'the proxy for Vault is not an http or https address', {
-    hint: "Correct HTTPS_PROXY or HTTP_PROXY, or add Vault's host to NO_PROXY.",
+  throw new AcbError(settingCode, `the proxy for ${name} is not an http or https address`, {
+    hint: `Correct HTTPS_PROXY or HTTP_PROXY, or add ${name}'s host to NO_PROXY.`,
   });
 }
 
@@ -48,7 +63,7 @@ async function forwarded(proxy: URL, tls: Tls): Promise<Route> {
   return { agent, proxy, start };
 }
 
-async function tunneller(origin: URL, proxy: URL, tls: Tls, signal: AbortSignal) {
+async function tunneller(origin: URL, proxy: URL, tls: Tls, peer: Peer, signal: AbortSignal) {
   const [{ request }, { connect }] = await Promise.all([moduleFor(proxy), import('node:tls')]);
   const [host, path] = [hostOf(origin), `${origin.hostname}:${portOf(origin)}`];
   const servername = tls.servername ?? (isIP(host) ? undefined : host);
@@ -57,7 +72,7 @@ async function tunneller(origin: URL, proxy: URL, tls: Tls, signal: AbortSignal)
       .on('error', done)
       .on('connect', ({ statusCode }, socket) => {
         try {
-          if (statusCode !== 200) throw tunnelRefused(proxy, path, statusCode);
+          if (statusCode !== 200) throw tunnelRefused(peer, proxy, path, statusCode);
           done(null, connect({ ...tls, host, servername, socket }));
         } catch (error) {
           socket.destroy();
@@ -81,9 +96,9 @@ function addressed(request: ClientRequest, host: string, { username, password }:
   return request.setHeader('Host', host);
 }
 
-function tunnelRefused(proxy: URL, target: string, status = 0): AcbError {
-  return new AcbError('VAULT_DOWN', `the proxy at ${proxy.host} gave no way to Vault at ${target} (status ${status})`, {
-    hint: "Check the proxy's address and password, or add Vault's host to NO_PROXY.",
+function tunnelRefused({ name, downCode }: Peer, proxy: URL, target: string, status = 0): AcbError {
+  return new AcbError(downCode, `the proxy at ${proxy.host} gave no way to ${name} at ${target} (status ${status})`, {
+    hint: `Check the proxy's address and password, or add ${name}'s host to NO_PROXY.`,
     retryable: status >= 500,
   });
 }

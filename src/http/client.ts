@@ -1,0 +1,110 @@
+// Node's fetch follows redirects with the token and knows no proxy. This client follows none, and bounds each reply.
+import type { ClientRequest, IncomingMessage } from 'node:http';
+import { systemCode } from '../errors.ts';
+import { MIB } from '../files.ts';
+import { type Peer, type Route, routeTo, type Way } from './route.ts';
+
+export interface Call {
+  readonly method: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly json?: unknown;
+  /** In place of `json`, with its type among the headers. */
+  readonly body?: string | undefined;
+  readonly largestReply?: number;
+  /** It is not sent again when a kept connection turns out to be dead. */
+  readonly once?: boolean | undefined;
+}
+
+/** Where a call stands, for saying what it waited for. */
+export interface Progress {
+  url: URL;
+  proxy?: URL | undefined;
+  connected: boolean;
+}
+
+/** All of it may be secret, so it is tested and never shown. */
+export interface Answer {
+  readonly incoming: IncomingMessage;
+  /** Undefined when it is too large to be a true answer. */
+  readonly text: string | undefined;
+}
+
+/** Words for the system errors of a peer that is down or out of reach. */
+export const UNREACHABLE: Readonly<Record<string, string>> = {
+  EAI_AGAIN: 'its name cannot be looked up',
+  ECONNREFUSED: 'the connection was refused',
+  ECONNRESET: 'the connection was cut',
+  EHOSTUNREACH: 'there is no route to it',
+  ENETUNREACH: 'there is no route to it',
+  ENOTFOUND: 'its name is not known',
+  EPIPE: 'the connection was cut',
+  ETIMEDOUT: 'no connection was made in time',
+};
+
+const LARGEST_REPLY = 32 * MIB;
+
+export class HttpClient {
+  readonly #routes = new Map<string, Promise<Route>>();
+  readonly #closed = new AbortController();
+
+  constructor(
+    private readonly way: Way,
+    private readonly peer: Peer,
+  ) {}
+
+  /** One call to `progress.url`, on at most `width` connections. Its errors are Node's own: never show their message. */
+  async send(call: Call, progress: Progress, signal: AbortSignal, width = 1): Promise<Answer> {
+    const { url } = progress;
+    const pending = this.#routes.get(url.origin) ?? routeTo(url, this.way, this.peer, this.#closed.signal);
+    this.#routes.set(url.origin, pending);
+    const route = await pending;
+    signal.throwIfAborted();
+    route.agent.maxSockets = width;
+    Object.assign(progress, { proxy: route.proxy, connected: false });
+    const outgoing = route.start(url, call.method);
+    try {
+      return await exchange(outgoing, call, progress, signal);
+    } catch (error) {
+      // The server may drop an idle connection just as it is used again.
+      const dropped = outgoing.reusedSocket && ['ECONNRESET', 'EPIPE'].includes(systemCode(error) ?? '');
+      if (dropped && !call.once) return this.send(call, progress, signal, width);
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    await Promise.allSettled([...this.#routes.values()].map(async (route) => (await route).agent.destroy()));
+  }
+}
+
+function exchange(outgoing: ClientRequest, call: Call, progress: Progress, signal: AbortSignal): Promise<Answer> {
+  return new Promise((resolve, reject) => {
+    const stop = (error: unknown) => {
+      reject(error);
+      outgoing.destroy();
+    };
+    signal.addEventListener('abort', () => stop(signal.reason));
+    outgoing.on('error', stop);
+    outgoing.on('socket', (socket) => {
+      if (socket.connecting) socket.once('connect', () => Object.assign(progress, { connected: true }));
+      else progress.connected = true;
+    });
+    outgoing.on('response', (incoming) => {
+      const chunks: Buffer[] = [];
+      let size = 0;
+      incoming.on('error', stop);
+      incoming.on('data', (chunk: Buffer) => {
+        size += chunk.length;
+        if (size <= (call.largestReply ?? LARGEST_REPLY)) return chunks.push(chunk);
+        resolve({ incoming, text: undefined });
+        return outgoing.destroy();
+      });
+      incoming.on('end', () => resolve({ incoming, text: Buffer.concat(chunks).toString() }));
+    });
+    // Set here, not as options, which NODE_DEBUG=http prints.
+    for (const [name, value] of Object.entries(call.headers)) outgoing.setHeader(name, value);
+    if (call.json !== undefined) outgoing.setHeader('Content-Type', 'application/json');
+    outgoing.end(call.json === undefined ? call.body : JSON.stringify(call.json));
+  });
+}
