@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { thirdPartyNotices } from './steps/notices.js';
 import { packChunks } from './steps/pack.js';
+import { emitTypes } from './steps/types.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
@@ -71,6 +72,7 @@ for (const [name, text] of files) writeFileSync(join(dist, name), text);
 for (const name of Object.keys(PROGRAMS)) await buildStarter('load', name);
 await buildStarter('precompile', 'precompile');
 writeFileSync(join(dist, 'THIRD-PARTY-NOTICES.txt'), thirdPartyNotices(bundle.metafile));
+emitTypes(root, join(dist, 'types'));
 execFileSync(process.execPath, [join(dist, 'precompile.cjs')]);
 
 async function buildStarter(source, name) {

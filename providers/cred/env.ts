@@ -3,7 +3,7 @@ import { AcbError } from '../../src/errors.ts';
 import type { Host } from '../../src/host.ts';
 import { matching, type SettingsOf, text } from '../../src/manifest/keys.ts';
 import { quoted } from '../../src/manifest/table.ts';
-import type { SecretSource } from './source.ts';
+import type { SecretSource } from '../../src/parity/source.ts';
 
 const KEYS = {
   from_env: matching(/^[A-Za-z_]\w*$/, 'must be the name of a variable, without $, such as "API_TOKEN"'),

@@ -4,8 +4,8 @@ import { oneOf } from '../../src/manifest/keys.ts';
 import { valueCheck } from '../../src/manifest/table.ts';
 import type { Capability, Keys, Problem } from '../../src/manifest/types.ts';
 import type { Provider } from '../../src/parity/provider.ts';
+import type { SecretSource } from '../../src/parity/source.ts';
 import { CRED_KEYS, type CredSettings, deliveredFields } from './settings.ts';
-import type { SecretSource } from './source.ts';
 import { credUsage } from './usage.ts';
 import { commandProblems, fieldProblems } from './validate.ts';
 

@@ -1,5 +1,5 @@
 import { AcbError, reasonOf } from '../errors.ts';
-import { builtinLibrary } from './builtins.ts';
+import { openLibrary } from './builtins.ts';
 import type { Call } from './call.ts';
 import { readHost } from './host.ts';
 import { Output } from './output.ts';
@@ -27,7 +27,9 @@ async function main(): Promise<number> {
   out = new Output(host, given.options.json === true);
   failureCode = verb.failureCode ?? 1;
   const { run } = await verb.load();
-  return run({ host, library: builtinLibrary(), out, ...given } as Call<never>);
+  const library = await openLibrary(host);
+  for (const { path, reason } of library.broken) out.note(`acb: the plugin ${path} is not loaded: ${reason}`);
+  return run({ host, library, out, ...given } as Call<never>);
 }
 
 /** The one place where an error becomes words and an exit code. */

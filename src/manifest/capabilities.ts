@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
+import { AcbError } from '../errors.ts';
 import type { Library } from '../parity/library.ts';
 import type { Provider } from '../parity/provider.ts';
 import { isTable, type Table } from '../values.ts';
-import { listOf, matching, oneOf, type SettingsOf, seconds } from './keys.ts';
+import { listOf, matching, oneOf, type SettingsOf, seconds, text } from './keys.ts';
 import { quoted, type Reading, suggest, unknownKey, valueCheck } from './table.ts';
 import type { Capability, Keys, Problem } from './types.ts';
 
@@ -24,7 +25,7 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
   }
   const checks = new Map<Provider, (table: Table) => Problem | undefined>();
   const shims = new Map<string, string>();
-  for (const id of ids) {
+  const read = (id: string): Capability => {
     const refuse: (problem: Problem) => never = (problem) =>
       reading.refuse(['capability', id], { ...problem, message: `${id.slice(0, ID_LIMIT)}: ${problem.message}` });
     const table = tables[id];
@@ -33,7 +34,7 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
     if (!checks.has(provider)) checks.set(provider, tableCheck(provider, reading.library));
     const wrongKey = checks.get(provider)?.(table);
     if (wrongKey) refuse(wrongKey);
-    const capability = asCapability(id, provider, table);
+    const capability = asCapability(id, provider.name, table);
     const problem = provider.validate?.(capability, reading.origin)[0];
     if (problem) refuse(problem);
     // A skill is a folder, and some file systems ignore case.
@@ -43,9 +44,17 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
       refuse({ key: 'shim', message, hint: 'Give one of them a shim of its own.' });
     }
     shims.set(capability.shim.toLowerCase(), id);
-    capabilities.set(id, capability);
     const undeclared = provider.requires?.(capability).find((other) => !Object.hasOwn(tables, other));
     if (undeclared !== undefined) refuse(undeclaredId(undeclared, table, ids));
+    return capability;
+  };
+  for (const id of ids) {
+    try {
+      capabilities.set(id, read(id));
+    } catch (error) {
+      if (reading.library.broken.length === 0 || !(error instanceof AcbError)) throw error;
+      capabilities.set(id, setAside(id, tables[id], error, reading.library));
+    }
   }
   return capabilities;
 }
@@ -54,7 +63,8 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
 export function commonKeys(library: Library, provider: Provider) {
   return {
     provider: z.optional(z.literal(provider.name, { error: `must be "${provider.name}", as in the id, or left out` })),
-    harnesses: listOf(oneOf([...library.adapters.keys()]), '["claude", "codex"]'),
+    // A name that is unknown now may be a broken plugin's harness.
+    harnesses: listOf(library.broken.length > 0 ? text() : oneOf([...library.adapters.keys()]), '["claude", "codex"]'),
     description: z.optional(matching(/^[\P{Cc}\t\r\n]{0,1024}$/u, 'must be text in quotes, up to 1024 characters')),
     shim: z.optional(matching(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be a name of up to 64 letters, digits, - and _')),
     timeout_seconds: z.optional(seconds()),
@@ -96,12 +106,23 @@ function tableCheck(provider: Provider, library: Library): (table: Table) => Pro
   };
 }
 
-function asCapability(id: string, provider: Provider, table: Table): Capability {
+/** A broken plugin must not stop the capabilities that do not need it. */
+function setAside(id: string, table: unknown, { code, message }: AcbError, { broken }: Library): Capability {
+  const given = isTable(table) ? table : {};
+  const harnesses = [given.harnesses].flat().filter((name) => typeof name === 'string');
+  const hint = `It may need a plugin that is not loaded: ${broken.map(({ path }) => path).join(', ')}`;
+  return {
+    ...asCapability(id, id.split(':')[0] ?? '', { harnesses }),
+    unusable: new AcbError(code, message, { hint }),
+  };
+}
+
+function asCapability(id: string, provider: string, table: Table): Capability {
   const common = table as SettingsOf<ReturnType<typeof commonKeys>>;
   return {
     id,
-    provider: provider.name,
-    name: id.slice(provider.name.length + 1),
+    provider,
+    name: id.slice(provider.length + 1),
     harnesses: [...new Set(common.harnesses)],
     description: common.description?.replace(/\s+/g, ' ').trim() || undefined,
     shim: common.shim ?? defaultShim(id),

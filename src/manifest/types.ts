@@ -1,4 +1,5 @@
 import type { ZodMiniType } from 'zod/mini';
+import type { AcbError } from '../errors.ts';
 import type { DeclaredAgent } from './agents.ts';
 import type { Role } from './roles.ts';
 
@@ -7,7 +8,9 @@ export interface Manifest {
   /** False when it was found only by being in the working directory, so it may be a stranger's. */
   readonly trusted: boolean;
   readonly capabilities: ReadonlyMap<string, Capability>;
+  /** @internal */
   readonly agents: ReadonlyMap<string, DeclaredAgent>;
+  /** @internal */
   readonly roles: ReadonlyMap<string, Role>;
 }
 
@@ -29,6 +32,8 @@ export interface Capability<Settings = unknown> {
   readonly timeoutSeconds: number | undefined;
   /** Its whole table, validated, under the manifest's own key names. */
   readonly settings: Settings;
+  /** Why its table was refused, where a broken plugin may be the cause. Its wiring is then left as it is. */
+  readonly unusable?: AcbError;
 }
 
 /**

@@ -1,6 +1,5 @@
 import type { Format, KeyPath, Value } from '../edit/types.ts';
 import type { Environment, Host } from '../host.ts';
-import type { Rules } from './rules.ts';
 
 /** A harness: where it keeps its files, and how it spells what providers ask for. */
 export interface Adapter {
@@ -76,6 +75,25 @@ export interface Switch {
   readonly path: string;
   /** The setting that does it. */
   readonly setting: string;
+}
+
+export type Rules = RuleFiles | RuleList;
+
+/** A folder of rule files, in which `#` starts a comment. acb keeps one for each capability. */
+export interface RuleFiles {
+  readonly type: 'files';
+  readonly folder: string;
+  readonly extension: string;
+  spell(commands: readonly (readonly string[])[]): string;
+}
+
+/** A list of rules in a config, or a table from rule to "allow". */
+export interface RuleList {
+  readonly type: 'list' | 'table';
+  readonly file: ConfigFile;
+  readonly key: KeyPath;
+  /** Undefined when no rule covers that command alone. */
+  spell(command: readonly string[]): string | undefined;
 }
 
 /** How a harness spells one server. */

@@ -1,4 +1,6 @@
 // What is in a harness that the manifest does not account for, or that should not be there.
+import { basename } from 'node:path';
+import { shellLine } from '../shell.ts';
 import { auditCheck, type Check } from './check.ts';
 import type { Compared } from './compare.ts';
 import type { Desired } from './desired.ts';
@@ -16,6 +18,17 @@ export function audit(desired: Desired, { survey, findings }: Compared): Check[]
     ...rogueServers(desired, survey, findings),
     ...plaintext(survey),
   ];
+}
+
+export function brokenPlugins({ library }: Desired): Check[] {
+  return library.broken.map(({ path, reason }) => {
+    const fix = `Correct or remove it. Node's own error shows with: ${shellLine(['node', path])}`;
+    return auditCheck('plugin', null, [basename(path)], {
+      status: 'warn',
+      detail: `the plugin ${path} is not loaded: ${reason}`,
+      fix,
+    });
+  });
 }
 
 function clobber({ harness, capability, detail, fix }: Finding): Check {

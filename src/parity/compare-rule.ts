@@ -1,10 +1,11 @@
 // The permission rule that lets one trusted command run with no prompt.
 import { AcbError } from '../errors.ts';
+import type { RuleFiles, RuleList } from './adapter.ts';
 import { type Comparison, conflict, isAnothers, mendable, WIRED } from './comparison.ts';
 import type { Wanted } from './desired.ts';
 import { writeOwned } from './file-actions.ts';
 import type { Finding, Outcome } from './finding.ts';
-import { addListed, listedRules, type RuleFiles, type RuleList, rulePath } from './rules.ts';
+import { addListed, listedRules, rulePath } from './rules.ts';
 import { hashOf, readSeal, sealed } from './seal.ts';
 import { execWords } from './skill-text.ts';
 import { readOwnable } from './survey.ts';

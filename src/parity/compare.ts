@@ -32,7 +32,7 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
   const surveyed = await survey(adapter, layout);
   const owned = new Map(recover(ledger, surveyed).map((each) => [keyOf(each), each]));
   const comparison: Comparison = { desired, survey: surveyed, owned, force: intent.force ?? false };
-  const wanted = wantedIn(desired, adapter.name);
+  const wanted = wantedIn(desired, adapter.name).filter(({ capability }) => !capability.unusable);
   const faults = configFindings(surveyed, wanted, intent);
   const canEdit = !surveyed.faults.some((fault) => fault.own);
   const names = new Set(wanted.filter(({ wiring }) => wiring.server).map(({ capability }) => capability.shim));
@@ -52,6 +52,7 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
 
 function leftover(comparison: Comparison, owned: Owned, { uninstall }: Intent): Finding[] {
   const { harness, capability, part, name, path, manifest } = owned;
+  if (comparison.desired.manifest.capabilities.get(capability)?.unusable) return [];
   if (comparison.desired.isThisManifest(manifest)) return prune(comparison, owned);
   if (!uninstall) return [];
   if (!isAnothers(comparison, manifest)) return prune(comparison, owned);

@@ -1,6 +1,6 @@
 // Verdicts: the wiring as compared, and the resource as probed.
 import type { Adapter } from './adapter.ts';
-import { audit } from './audit.ts';
+import { audit, brokenPlugins } from './audit.ts';
 import type { Check, Fault, Verdict } from './check.ts';
 import type { Desired, Wanted } from './desired.ts';
 import type { Finding } from './finding.ts';
@@ -49,7 +49,12 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
     };
     return Promise.all(desired.wanted.flatMap((wanted) => adapters.map((adapter) => cell(wanted, adapter))));
   });
-  return [...cells, ...harnesses.flatMap((harness) => audit(desired, harness)), ...(await reached).flat()];
+  return [
+    ...cells,
+    ...harnesses.flatMap((harness) => audit(desired, harness)),
+    ...(await reached).flat(),
+    ...brokenPlugins(desired),
+  ];
 }
 
 function judge(findings: readonly Finding[], health: Health): Pick<Check, 'verdict' | 'faults'> {

@@ -3,14 +3,22 @@ import type { Capability, Manifest } from '../manifest/types.ts';
 import { nearestName } from '../nearest.ts';
 import type { Adapter } from './adapter.ts';
 import type { Provider } from './provider.ts';
+import { unusableProvider } from './unusable.ts';
 
 /** The harnesses and kinds of capability that this run knows, by name. */
 export interface Library {
   readonly adapters: ReadonlyMap<string, Adapter>;
   readonly providers: ReadonlyMap<string, Provider>;
+  readonly broken: readonly BrokenPlugin[];
+}
+
+export interface BrokenPlugin {
+  readonly path: string;
+  readonly reason: string;
 }
 
 export function providerOf(library: Library, capability: Capability): Provider {
+  if (capability.unusable) return unusableProvider(capability.unusable);
   const provider = library.providers.get(capability.provider);
   if (!provider) throw new AcbError('INTERNAL_ERROR', `no provider is registered for ${capability.id}`);
   return provider;

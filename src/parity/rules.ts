@@ -1,29 +1,10 @@
 // The ways in which harnesses keep permission rules.
 import { join } from 'node:path';
-import type { Edit, KeyPath } from '../edit/types.ts';
+import type { Edit } from '../edit/types.ts';
 import { listFolder } from '../files.ts';
 import { isTable } from '../values.ts';
-import type { ConfigFile, Reader } from './adapter.ts';
+import type { Reader, RuleFiles, RuleList } from './adapter.ts';
 import type { Action } from './finding.ts';
-
-export type Rules = RuleFiles | RuleList;
-
-/** A folder of rule files, in which `#` starts a comment. acb keeps one for each capability. */
-export interface RuleFiles {
-  readonly type: 'files';
-  readonly folder: string;
-  readonly extension: string;
-  spell(commands: readonly (readonly string[])[]): string;
-}
-
-/** A list of rules in a config, or a table from rule to "allow". */
-export interface RuleList {
-  readonly type: 'list' | 'table';
-  readonly file: ConfigFile;
-  readonly key: KeyPath;
-  /** Undefined when no rule covers that command alone. */
-  spell(command: readonly string[]): string | undefined;
-}
 
 const PREFIX = 'acb-';
 

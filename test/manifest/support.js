@@ -1,7 +1,7 @@
-import { builtinLibrary } from '../../src/cli/builtins.ts';
+import { openLibrary } from '../../src/cli/builtins.ts';
 import { parseManifest } from '../../src/manifest/load.ts';
 
-export const library = builtinLibrary();
+export const library = await openLibrary({ env: {}, home: '/nonexistent', platform: process.platform });
 
 export const parse = (text, origin) =>
   parseManifest(text, library, { path: 'm.toml', trusted: true, inConfig: true, ...origin });

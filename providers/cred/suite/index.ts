@@ -1,6 +1,6 @@
 import { AcbError } from '../../../src/errors.ts';
 import type { Health } from '../../../src/parity/provider.ts';
-import type { SecretSource } from '../source.ts';
+import type { SecretSource } from '../../../src/parity/source.ts';
 import type { Backend, Ref } from './backend.ts';
 import { DEFAULT_TIMEOUT_SECONDS, KEYS, type Settings, splitRef } from './settings.ts';
 import { suiteProblems } from './validate.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import { listOf, matching, oneOf, type SettingsOf, text } from '../../../src/manifest/keys.ts';
 import type { Problem } from '../../../src/manifest/types.ts';
+import type { SecretSource } from '../../../src/parity/source.ts';
 import { NETWORK_VARIABLES } from '../../network.ts';
-import type { SecretSource } from '../source.ts';
 import { ENGINES, isVaultPath, locate } from './location.ts';
 
 /** A bare name, so that no manifest can bring an identity file, and with it an address, of its own. */

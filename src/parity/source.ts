@@ -1,5 +1,5 @@
-import type { Capability, Keys, Problem } from '../../src/manifest/types.ts';
-import type { Context, Health, Terms } from '../../src/parity/provider.ts';
+import type { Capability, Keys, Problem } from '../manifest/types.ts';
+import type { Context, Health, Terms } from './provider.ts';
 
 /** Where a credential's values come from. Naming, masking and containment are the same for every source. */
 export interface SecretSource<Settings = unknown> {

@@ -1,0 +1,130 @@
+import { chmodSync, cpSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { MANIFEST, ROOT } from './support/home.js';
+import { credTable, outcomes, parityHome, skillFile } from './support/parity.js';
+
+const manual = readFileSync(join(ROOT, 'docs/plugins.md'), 'utf8');
+const block = (language) => new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 's').exec(manual)[1];
+const PLUGIN = '.config/acb/plugins/pass.mjs';
+const VALUE = 'made-up-db-password';
+
+/** A stand-in for pass, whose store is not encrypted. */
+function passHome() {
+  const home = parityHome(block('toml') + credTable(['claude']), {
+    [PLUGIN]: block('js'),
+    '.password-store/work/db.gpg': `${VALUE}\nnote\n`,
+  });
+  home.write(join(home.bin, 'pass'), '#!/bin/sh\ncat "$HOME/.password-store/$2.gpg"\n[ -z "$LOCKED" ]\n', 0o755);
+  return home;
+}
+
+test("the manual's example is a source like any other", async () => {
+  const home = passHome();
+  expect((await home.acb(['install-harness', 'claude'])).exitCode).toBe(0);
+  const command = ['exec', 'cred:db', '--', 'sh', '-c', `echo "$PGPASSWORD"; [ "$PGPASSWORD" = ${VALUE} ]`];
+  expect(await home.acb(command)).toMatchObject({ exitCode: 0, stdout: '[acb:PGPASSWORD]\n', stderr: '' });
+  expect(home.events().at(-1)).toMatchObject({ capability: 'cred:db', result: 'applied' });
+  const locked = await home.acb(command, { env: { LOCKED: '1' } });
+  expect(locked).toMatchObject({
+    exitCode: 125,
+    stderr: 'error: pass could not show work/db\nUnlock your key, then try again.\n',
+  });
+  home.write(MANIFEST, block('toml').replace('work/db', 'work/other'));
+  expect((await home.checks())['cred:db@claude']).toMatchObject({
+    verdict: 'present_broken',
+    fix: 'pass insert work/other',
+  });
+  home.write(MANIFEST, block('toml').replace('entry', 'entyr'));
+  expect((await home.acb(['doctor'])).stderr).toContain('Did you mean entry?');
+});
+
+test("the example type-checks against the package's types, and a mistake in it does not", async () => {
+  const home = parityHome('', {
+    'good.mjs': block('js'),
+    'bad.mjs': block('js').replace("state: 'ok'", "state: 'fine'"),
+  });
+  const installed = home.path('node_modules/agent-capability-broker');
+  for (const part of ['package.json', 'dist/types'])
+    cpSync(join(ROOT, part), join(installed, part), { recursive: true });
+  symlinkSync(join(ROOT, 'node_modules/@types'), home.path('node_modules/@types'));
+  const flags = '--noEmit --checkJs --allowJs --strict --module nodenext --types node --pretty false'.split(' ');
+  const check = (file) => home.run(join(ROOT, 'node_modules/.bin/tsc'), [...flags, file], { cwd: home.dir });
+  expect(await check('good.mjs')).toMatchObject({ stdout: '', exitCode: 0 });
+  expect((await check('bad.mjs')).stdout).toContain('"fine"');
+});
+
+test('a plugin adds a provider and a harness', async () => {
+  const plugin = `export function register(library) {
+    library.addProvider({
+      name: 'region', description: 'A region', keys: { code: library.keys.oneOf(['eu', 'us']) },
+      wiring: () => ({ server: true, usage: { summary: 'A region', examples: [], variables: [], notes: [] } }),
+      probe: async () => ({ state: 'ok', detail: 'it is there' }),
+      terms: () => ({}),
+      checkout: async ({ settings }) => ({ env: { REGION: settings.code } }),
+    });
+    const folder = (host) => host.home + '/.other';
+    library.addAdapter({
+      name: 'other', description: 'Another harness', markers: ['OTHER_AGENT'], folder,
+      layout(host) {
+        const target = { file: { path: folder(host) + '/mcp.json', format: 'json' }, key: ['servers'], own: true };
+        const dialect = { argv: 'list', merge: 'entry', envKey: 'env', headersKey: 'headers', local: {}, remote: (url) => ({ url }) };
+        return { skills: folder(host) + '/skills', rivalSkills: [], ignoredSkills: () => [], target, layers: [target], ignoredLayers: [], dialect };
+      },
+    });
+  }`;
+  const manifest = '[capability."region:main"]\nharnesses = ["other", "claude"]\ncode = "eu"\n';
+  const home = parityHome(manifest, { '.config/acb/plugins/more.mjs': plugin, '.other/mcp.json': '{}' });
+  expect((await home.checks())['region:main@other'].verdict).toBe('absent');
+  await home.apply();
+  expect((await home.checks())['region:main@other']).toMatchObject({ verdict: 'present_ok', detail: 'it is there' });
+  expect(home.readJson('.other/mcp.json').servers['region-main'].command).toContain('region:main');
+  expect((await home.acb(['exec', 'region:main', 'printenv', 'REGION'], { env: { OTHER_AGENT: '1' } })).stdout).toBe(
+    'eu\n',
+  );
+  expect(home.events().at(-1).agent).toBe('other');
+});
+
+test.each([
+  ['unexpected SyntaxError', 'export function register( {'],
+  ['unexpected Error', `throw new Error('${VALUE}')`],
+  ['exports no function named register', 'export default 1'],
+  ['did not finish loading', 'export const register = () => new Promise(() => {})'],
+  ['already is a source named env', block('js').replace("name: 'pass'", "name: 'env'")],
+  ['needs `read`', block('js').replace('async read', 'async fetch')],
+  ['needs a schema', block('js').replace(/keys: .*/, 'keys: { entry: "text" },')],
+  [
+    'gives no folder',
+    "export const register = (l) => l.addAdapter({ name: 'x', description: 'x', markers: [], folder() {} })",
+  ],
+  ['any user can write to it', block('js'), 0o666],
+])('a broken plugin is reported and breaks nothing else: %s', async (reason, text, mode = 0o644) => {
+  const home = passHome();
+  await home.apply();
+  const skill = home.read(skillFile('claude', 'cred-db'));
+  chmodSync(home.write(PLUGIN, text), mode);
+  const checks = await home.checks();
+  expect(checks['plugin:pass.mjs']).toMatchObject({ status: 'warn', detail: expect.stringContaining(reason) });
+  expect([checks['cred:db@claude'].verdict, checks['cred:demo@claude'].verdict]).toEqual([
+    'present_broken',
+    'present_ok',
+  ]);
+  expect(JSON.stringify(checks)).not.toContain(VALUE);
+  expect((await home.acb(['exec', 'cred:demo', 'true'])).exitCode).toBe(0);
+  expect(await home.acb(['exec', 'cred:db', 'true'])).toMatchObject({
+    exitCode: 125,
+    stderr: expect.stringContaining('pass.mjs'),
+  });
+  expect(outcomes(await home.apply())).toEqual([]);
+  expect(home.read(skillFile('claude', 'cred-db'))).toBe(skill);
+});
+
+test('a plugin in the working directory is never loaded', async () => {
+  const plugin = 'console.log("loaded"); export const register = () => {}';
+  const home = parityHome(credTable(), { '../work/plugins/a.mjs': plugin, '../work/acb/plugins/a.mjs': plugin });
+  expect((await home.acb(['exec', 'cred:demo', 'echo', 'ran'], { env: { XDG_CONFIG_HOME: '.' } })).stdout).toBe(
+    'ran\n',
+  );
+  home.write('.config/acb/plugins/a.mjs', plugin);
+  expect((await home.acb(['exec', 'cred:demo', 'echo', 'ran'])).stdout).toBe('loaded\nran\n');
+});
