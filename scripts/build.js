@@ -74,6 +74,11 @@ await buildStarter('precompile', 'precompile');
 writeFileSync(join(dist, 'THIRD-PARTY-NOTICES.txt'), thirdPartyNotices(bundle.metafile));
 emitTypes(root, join(dist, 'types'));
 execFileSync(process.execPath, [join(dist, 'precompile.cjs')]);
+// With a config folder that holds no plugins.
+const schema = execFileSync(process.execPath, [join(dist, 'acb.cjs'), 'contract', '--schema'], {
+  env: { ...process.env, XDG_CONFIG_HOME: dist },
+});
+writeFileSync(join(dist, 'capabilities.schema.json'), schema);
 
 async function buildStarter(source, name) {
   const outfile = join(dist, `${name}.cjs`);

@@ -5,11 +5,13 @@ import { announce, installedVersion, must, npm, PARTS, which } from './run.js';
 
 const DEBIAN_PACKAGES = {
   chromium: 'chromium',
+  fish: 'fish',
   git: 'git',
   ip: 'iproute2',
   openssl: 'openssl',
   ps: 'procps',
   tmux: 'tmux',
+  zsh: 'zsh',
 };
 const VAULT = 'vault=2.0.1';
 const HARNESSES = {

@@ -29,7 +29,7 @@ export function parse(argv: readonly string[], version: string, out: Output): Pa
     for (const [word, meaning] of Object.entries(verb.words ?? {})) sub.argument(word, meaning);
     for (const [flag, meaning] of Object.entries(verb.flags)) sub.option(flag, meaning);
     // Without `--`, the flags that follow the id are the command's own.
-    sub.passThroughOptions(Boolean(verb.takesCommand) && !command);
+    sub.passThroughOptions(Boolean(verb.takesCommand && sub.registeredArguments.at(-1)?.variadic) && !command);
     sub.addHelpText('after', `\nExamples:\n${verb.examples.map((example) => `  ${example}`).join('\n')}`);
     sub.action(() => {
       parsed = { verb, options: sub.opts(), words: sub.args, command };

@@ -1,7 +1,13 @@
+import { manifestJsonSchema } from '../../manifest/json-schema.ts';
 import type { Call } from '../call.ts';
 import { VERBS } from '../verbs.ts';
 
-export function run({ out }: Call): number {
+export function run({ library, options, out }: Call<{ schema?: boolean }>): number {
+  if (options.schema) {
+    const schema = manifestJsonSchema(library);
+    out.result(schema, () => [JSON.stringify(schema, null, 2)]);
+    return 0;
+  }
   const commands = VERBS.map(({ name, mutability, flags }) => ({
     name,
     aliases: [],

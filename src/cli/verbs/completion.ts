@@ -1,0 +1,16 @@
+import { AcbError } from '../../errors.ts';
+import type { Call } from '../call.ts';
+import { candidates } from '../completion/candidates.ts';
+import { SCRIPTS } from '../completion/scripts.ts';
+
+export function run(call: Call): number {
+  const [shell = ''] = call.words;
+  const script = Object.hasOwn(SCRIPTS, shell) ? SCRIPTS[shell] : undefined;
+  if (script === undefined) {
+    const hint = `Use one of: ${Object.keys(SCRIPTS).join(', ')}.`;
+    throw new AcbError('USAGE_ERROR', `unknown shell ${JSON.stringify(shell)}`, { hint, exitCode: 2 });
+  }
+  const lines = call.command ? candidates(call, call.command) : [script];
+  call.out.result({ ok: true, shell, text: lines.join('\n') }, () => lines);
+  return 0;
+}

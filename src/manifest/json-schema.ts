@@ -1,0 +1,36 @@
+// The manifest's JSON Schema, for editors. It knows each key and its type; rules that span keys are checked only at load.
+import * as z from 'zod/mini';
+import type { Library } from '../parity/library.ts';
+import { AGENT_KEYS } from './agents.ts';
+import { commonKeys } from './capabilities.ts';
+import { ROLE_KEYS } from './roles.ts';
+import type { Keys } from './types.ts';
+
+export function manifestJsonSchema(library: Library): object {
+  const byPrefix = [...library.providers.values()].map((provider) => [
+    `^${provider.name}:.`,
+    { description: provider.description, ...tableSchema({ ...commonKeys(library, provider), ...provider.keys }) },
+  ]);
+  const named = (keys: Keys) => ({ type: 'object', additionalProperties: tableSchema(keys) });
+  return {
+    $schema: 'http://json-schema.org/draft-07/schema#',
+    title: 'acb capabilities.toml',
+    type: 'object',
+    properties: {
+      capability: { type: 'object', patternProperties: Object.fromEntries(byPrefix), additionalProperties: false },
+      agent: named(AGENT_KEYS),
+      role: named(ROLE_KEYS),
+    },
+    additionalProperties: false,
+  };
+}
+
+function tableSchema(keys: Keys): object {
+  const { $schema: _, ...schema } = z.toJSONSchema(z.strictObject(keys), { target: 'draft-7', unrepresentable: 'any' });
+  for (const [key, property] of Object.entries(schema.properties ?? {})) {
+    // What acb says of a wrong value is also the best hint for writing a right one.
+    const rule = z.safeParse(keys[key] ?? z.any(), null).error?.issues[0]?.message;
+    if (rule && typeof property === 'object') property.description = `${key} ${rule}.`;
+  }
+  return schema;
+}

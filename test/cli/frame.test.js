@@ -1,0 +1,31 @@
+import { expect, test } from 'vitest';
+import { makeHome } from '../support/home.js';
+
+test('every verb has help with an example, and refuses an unknown flag with exit 2 and one JSON document', async () => {
+  const home = makeHome();
+  const { commands, cli_contract_version } = (await home.json(['contract'])).json;
+  expect([cli_contract_version, commands[0].name]).toEqual([1, 'doctor']);
+  for (const { name, json } of commands) {
+    const help = await home.acb([name, '--help']);
+    expect([help.exitCode, help.stdout], name).toEqual([0, expect.stringMatching(`Examples:\n.*acb ${name}`)]);
+    if (!json) continue;
+    const refused = await home.json([name, '--no-such-flag']);
+    expect([refused.exitCode, refused.json.error.code], name).toEqual([2, 'USAGE_ERROR']);
+  }
+});
+
+test('a mistyped verb or flag gets a suggestion', async () => {
+  const home = makeHome();
+  expect(await home.acb(['docter'])).toMatchObject({
+    exitCode: 2,
+    stdout: '',
+    stderr: expect.stringContaining('Did you mean doctor?'),
+  });
+  expect((await home.acb(['reconcile', '--aply'])).stderr).toContain('Did you mean --apply?');
+});
+
+test('--version is the bare number, and a closed stdout gives no stack trace', async () => {
+  const home = makeHome();
+  expect((await home.acb(['--version'])).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
+  expect((await home.run('sh', ['-c', 'acb contract --schema | true; acb --help >&-'])).stderr).toBe('');
+});
