@@ -1,0 +1,80 @@
+import { AcbError } from '../errors.ts';
+import type { Host } from '../host.ts';
+import { type DeclaredAgent, MODEL_SLOT } from '../manifest/agents.ts';
+import { suggest } from '../manifest/table.ts';
+import type { Runner } from '../parity/runner.ts';
+import type { Setting } from './setting.ts';
+
+/** What it can be asked for. acb itself holds every agent to a time limit and a depth. */
+export type Supports = Readonly<Record<'resume' | 'model' | 'max_turns' | 'max_tokens', boolean>>;
+
+interface Common {
+  readonly name: string;
+  readonly supports: Supports;
+  /** The model to use when none is asked for. */
+  readonly model?: string | undefined;
+}
+
+export interface Program extends Common {
+  readonly kind: 'harness' | 'command';
+  readonly program: string;
+  readonly runner: Runner;
+}
+
+export interface Endpoint extends Common {
+  readonly kind: 'endpoint';
+  readonly url: string;
+  readonly cred?: string | undefined;
+}
+
+export type Agent = Program | Endpoint;
+
+/** Every agent, in the order that a run tries them: the manifest's, the harnesses, the local model servers. */
+export function agentsOf({ host, library, manifest }: Omit<Setting, 'role'>): Agent[] {
+  const harnesses = [...library.adapters.values()].flatMap(({ name, program, runner }): Program[] => {
+    if (!program || !runner) return [];
+    const has = (slot: string) => runner.argv.flat().some((word) => word.includes(slot));
+    const supports = { resume: has('{session}'), model: has(MODEL_SLOT), max_turns: has('{turns}'), max_tokens: false };
+    return [{ kind: 'harness', name, program, runner, supports }];
+  });
+  const local = localServers(host).filter(({ name }) => !manifest.agents.has(name));
+  return [...[...manifest.agents.values()].map(asAgent), ...harnesses, ...local.map(asAgent)];
+}
+
+/** The agents named, in order. With no names all of them, but for those that a stranger's manifest may declare. */
+export function chainOf(setting: Setting, names: string | undefined): Agent[] {
+  const { manifest } = setting;
+  const all = agentsOf(setting);
+  if (names === undefined) return all.filter(({ name }) => manifest.trusted || !manifest.agents.has(name));
+  return [...new Set(names.split(',').map((name) => name.trim()))].map((name) => {
+    const agent = all.find((each) => each.name === name);
+    if (agent) return agent;
+    const known = all.map((each) => each.name);
+    throw new AcbError('UNKNOWN_AGENT', `unknown agent ${JSON.stringify(name)}`, {
+      hint: suggest(name, known) ?? `Use one of: ${known.join(', ')}.`,
+    });
+  });
+}
+
+function asAgent({ name, settings: { command, url = '', model, cred } }: DeclaredAgent): Agent {
+  const all = { resume: true, model: true, max_turns: true, max_tokens: true };
+  if (!command) return { kind: 'endpoint', name, url, model, cred, supports: all };
+  const [program = '', ...argv] = command;
+  const takesModel = argv.some((word) => word.includes(MODEL_SLOT));
+  const supports = { resume: false, model: takesModel, max_turns: false, max_tokens: false };
+  return { kind: 'command', name, program, runner: { argv }, model, supports };
+}
+
+function localServers({ env }: Host): DeclaredAgent[] {
+  return [
+    { name: 'ollama', settings: { url: env.ACB_OLLAMA_URL || ollamaAddress(env.OLLAMA_HOST || '127.0.0.1') } },
+    { name: 'lmstudio', settings: { url: env.ACB_LMSTUDIO_URL || 'http://127.0.0.1:1234/v1' } },
+  ];
+}
+
+/** As Ollama's own CLI reads `$OLLAMA_HOST`: without a scheme it is http, on port 11434 unless it names one. */
+function ollamaAddress(given: string): string {
+  const address = given.trim().replace(/\/+$/, '');
+  if (address.includes('://')) return `${address}/v1`;
+  return `http://${address.replace(/^(0\.0\.0\.0)?(?=:|$)/, '127.0.0.1')}${/:\d+$/.test(address) ? '' : ':11434'}/v1`;
+}

@@ -1,0 +1,38 @@
+import { Server } from '@modelcontextprotocol/sdk/server/index.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { offersOf } from './offers.ts';
+import { promptOf } from './prompt.ts';
+import type { Setting } from './setting.ts';
+import { callTool, failure, type ToolResult } from './tools/call.ts';
+import { toolsFor } from './tools/schema.ts';
+
+/** Serves on stdio until the client leaves or `stop` aborts. `settle` runs for each call, so an edit holds at once. */
+export async function serveMcp(settle: () => Setting, stop: AbortSignal): Promise<void> {
+  const first = settle();
+  const instructions = promptOf(offersOf(first), first.role, 'tools');
+  const server = new Server({ name: 'acb', version: first.host.version }, { capabilities: { tools: {} }, instructions });
+  const tools = toolsFor(first.role).map(({ parameters, readsOnly, ...tool }) => ({
+    ...tool,
+    inputSchema: parameters,
+    annotations: { readOnlyHint: readsOnly },
+  }));
+  const running = new Set<Promise<ToolResult>>();
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools }));
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal }) => {
+    const call = (async () => callTool(settle(), params.name, params.arguments, signal))().catch(failure);
+    running.add(call);
+    const { text, isError } = await call.finally(() => running.delete(call));
+    return { content: [{ type: 'text', text }], isError };
+  });
+  const left = new Promise((resolve) => {
+    process.stdin.once('end', resolve).once('close', resolve);
+    process.stdout.on('error', resolve);
+    stop.addEventListener('abort', resolve);
+  });
+  await server.connect(new StdioServerTransport());
+  await left;
+  // Closing aborts each call, which then ends its command and takes back what it lent.
+  await server.close();
+  await Promise.all(running);
+}

@@ -1,0 +1,39 @@
+// What an agent can use, from the same usage as the skills. Nothing is probed.
+import { partOf } from '../exec/check.ts';
+import { type Desired, desire } from '../parity/desired.ts';
+import { adapterOf } from '../parity/library.ts';
+import type { Usage } from '../parity/provider.ts';
+import { execWords } from '../parity/skill-text.ts';
+import type { Setting } from './setting.ts';
+
+export interface Offer extends Omit<Usage, 'summary'> {
+  readonly id: string;
+  readonly provider: string;
+  readonly description: string;
+  readonly harnesses: readonly string[];
+  /** The words that a shell needs before `--`. */
+  readonly exec: readonly string[];
+  /** The one command that it allows. */
+  readonly trusted_argv: readonly string[] | null;
+}
+
+export function offersOf(setting: Setting, harness?: string): Offer[] {
+  const { host, library } = setting;
+  const listed = harness === undefined ? undefined : adapterOf(library, harness).name;
+  const { wanted, facts } = desiredFor(setting);
+  return wanted
+    .filter(({ capability }) => !listed || capability.harnesses.includes(listed))
+    .map(({ capability, wiring }) => {
+      const { summary, ...usage } = wiring.usage;
+      const { id, provider, harnesses, description = summary } = capability;
+      const trusted_argv = partOf(host, library, capability).terms.trustedArgv ?? null;
+      return { id, provider, description, harnesses, exec: execWords(id, facts), trusted_argv, ...usage };
+    });
+}
+
+/** What the manifest asks for, as far as the role reaches. */
+export function desiredFor({ host, library, manifest, role }: Setting): Desired {
+  const desired = desire(host, library, manifest);
+  const wanted = desired.wanted.filter(({ capability }) => role?.settings.capabilities.includes(capability.id) ?? true);
+  return { ...desired, wanted };
+}

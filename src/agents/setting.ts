@@ -1,0 +1,61 @@
+import { AcbError } from '../errors.ts';
+import { roleInForce, roleOf } from '../exec/role.ts';
+import type { Environment, Host } from '../host.ts';
+import { findManifest, loadManifest, parseManifest } from '../manifest/load.ts';
+import type { Role } from '../manifest/roles.ts';
+import type { Manifest } from '../manifest/types.ts';
+import type { Library } from '../parity/library.ts';
+
+const BUDGETS = ['timeout_seconds', 'max_turns', 'max_tokens'] as const;
+
+/** What an agent works with. */
+export interface Setting {
+  readonly host: Host;
+  readonly library: Library;
+  readonly manifest: Manifest;
+  readonly role: Role | undefined;
+}
+
+/** Harnesses and local models run without a manifest too. Its path is then empty. */
+export function manifestOrEmpty(host: Host, library: Library, flag: string | undefined): Manifest {
+  if (findManifest(host, flag) || host.env.ACB_ROLE) return loadManifest(host, library, flag);
+  return parseManifest('', library, { path: '', trusted: true, inConfig: false });
+}
+
+/** The role that is asked for, else the inherited one. An inherited role can be narrowed, never shed or widened. */
+export function chooseRole(host: Host, manifest: Manifest, asked: string | undefined): Role | undefined {
+  const outer = roleInForce(host, manifest);
+  if (asked === undefined) return outer;
+  const role = roleOf(manifest, asked);
+  const wider = outer && widening(role.settings, outer.settings);
+  if (!wider) return role;
+  throw new AcbError('ROLE_REFUSED', `the role ${asked} has more ${wider} than ${outer.name}, the role in force`, {
+    hint: 'Leave out --role, or name a role that lies within this one.',
+  });
+}
+
+/** The role for the processes that an agent starts, with how many more runs may nest in them. */
+export function roleVariables({ host, manifest, role }: Setting, levelsUsed: 0 | 1): Environment {
+  if (!role) return {};
+  const depth = Math.min(role.settings.depth ?? 0, depthLeft(host) - levelsUsed);
+  return { ACB_ROLE: role.name, ACB_ROLE_MANIFEST: manifest.path, ACB_RUN_DEPTH: String(depth) };
+}
+
+export function depthLeft({ env }: Host): number {
+  return env.ACB_RUN_DEPTH ? Number(env.ACB_RUN_DEPTH) || 0 : Infinity;
+}
+
+export function withVariables(host: Host, variables: Environment): Host {
+  const env = { ...host.env, ...variables };
+  if (host.platform !== 'win32') return { ...host, env };
+  // A plain copy would no longer find `Path` under `PATH`.
+  const pairs = Object.entries(env).map(([name, value]) => [name.toUpperCase(), value]);
+  const get = (table: Environment, name: string | symbol) => table[String(name).toUpperCase()];
+  return { ...host, env: new Proxy(Object.fromEntries(pairs), { get }) };
+}
+
+function widening(inner: Role['settings'], outer: Role['settings']): string | undefined {
+  if (inner.capabilities.some((id) => !outer.capabilities.includes(id))) return 'capabilities';
+  if (inner.any_command && !outer.any_command) return 'commands';
+  return BUDGETS.find((key) => (inner[key] ?? Infinity) > (outer[key] ?? Infinity));
+}

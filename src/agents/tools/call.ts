@@ -1,0 +1,57 @@
+import { AcbError, reasonOf } from '../../errors.ts';
+import { detailOf, fixOf, STATUS } from '../../parity/check.ts';
+import { diagnose } from '../../parity/diagnose.ts';
+import { isInstalled } from '../../parity/survey.ts';
+import { desiredFor, offersOf } from '../offers.ts';
+import { promptOf } from '../prompt.ts';
+import { maskOf } from '../secrets.ts';
+import type { Setting } from '../setting.ts';
+import { execTool } from './exec.ts';
+
+const CHECKS_SHOWN = 100;
+
+export interface ToolResult {
+  readonly text: string;
+  readonly isError: boolean;
+  /** The call itself made no sense. */
+  readonly isMalformed?: boolean;
+}
+
+/** Never throws: a refusal is a result, with its reason, for the model to read. */
+export async function callTool(setting: Setting, name: string, input: unknown, stop: AbortSignal): Promise<ToolResult> {
+  try {
+    const result = await dispatch(setting, name, input, stop);
+    return { ...result, text: maskOf(setting)(result.text) };
+  } catch (error) {
+    return failure(error);
+  }
+}
+
+export function failure(error: unknown): ToolResult {
+  const known = error instanceof AcbError ? error : undefined;
+  const text = [`error: ${reasonOf(error)}`, known?.extras.hint].filter(Boolean).join('\n');
+  return { text, isError: true, isMalformed: known?.code === 'MALFORMED_CALL' };
+}
+
+async function dispatch(setting: Setting, name: string, input: unknown, stop: AbortSignal): Promise<ToolResult> {
+  if (name === 'acb_exec') return execTool(setting, input, stop);
+  if (name === 'acb_doctor') return doctorTool(setting, stop);
+  if (name === 'acb_list') return { text: promptOf(offersOf(setting), setting.role, 'tools', true), isError: false };
+  throw new AcbError('MALFORMED_CALL', 'there is no such tool', { hint: 'Use acb_list, acb_doctor or acb_exec.' });
+}
+
+async function doctorTool(setting: Setting, stop: AbortSignal): Promise<ToolResult> {
+  const { host, library } = setting;
+  const adapters = [...library.adapters.values()];
+  const installed = adapters.filter((adapter) => isInstalled(host, adapter));
+  const all = await diagnose(desiredFor(setting), { adapters, installed, stop });
+  // Under a role, the audit would take the other capabilities' skills for strays.
+  const checks = all.filter(({ kind }) => !(kind === 'rogue' && setting.role));
+  const lines = (['fail', 'warn', 'ok'] as const).flatMap((status) =>
+    checks
+      .filter(({ verdict }) => STATUS[verdict] === status)
+      .map((check) => `${status} ${check.name}: ${detailOf(check)}${fixOf(check) ? `. Fix: ${fixOf(check)}` : ''}`),
+  );
+  const rest = lines.length > CHECKS_SHOWN ? [`and ${lines.length - CHECKS_SHOWN} more checks`] : [];
+  return { text: [...lines.slice(0, CHECKS_SHOWN), ...rest].join('\n') || 'There is nothing to check.', isError: false };
+}

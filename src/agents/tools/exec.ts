@@ -1,0 +1,59 @@
+import * as z from 'zod/mini';
+import { AcbError } from '../../errors.ts';
+import { captureExec } from '../../exec/capture.ts';
+import { partOf } from '../../exec/check.ts';
+import { nameOfProgram } from '../../exec/command.ts';
+import { checkRole } from '../../exec/role.ts';
+import { capabilityOf } from '../../manifest/load.ts';
+import { callersOf } from '../../parity/callers.ts';
+import { requiredBy } from '../../parity/library.ts';
+import { refusing } from '../../provenance/record.ts';
+import { withDeadline } from '../deadline.ts';
+import { withoutOthers } from '../secrets.ts';
+import { type Setting, withVariables } from '../setting.ts';
+import type { ToolResult } from './call.ts';
+import { EXEC_INPUT } from './schema.ts';
+
+const OUTPUT_BYTES = 16 * 1024;
+/** Nobody is at a terminal to stop a command that hangs. */
+const DEFAULT_SECONDS = 600;
+
+export async function execTool(setting: Setting, input: unknown, stop: AbortSignal): Promise<ToolResult> {
+  const { host, library, manifest, role } = setting;
+  const { capabilities: ids, command = [] } = parse(input);
+  const act = { action: 'exec', target: nameOfProgram(command[0] ?? ''), summary: 'refused to lend' };
+  const callers = callersOf(host, library);
+  for (const id of ids) await refusing(host, { ...act, capability: id, callers }, () => checkLendable(setting, id));
+
+  const named = ids.map((id) => capabilityOf(manifest, id));
+  const lent = named.flatMap((each) => [each, ...requiredBy(library, manifest, each)]).map(({ id }) => id);
+  const request = { host: withVariables(host, withoutOthers(setting, lent)), library, manifest, ids, command };
+  const hasOwnLimit = named.some(({ timeoutSeconds }) => timeoutSeconds);
+  const seconds = role?.settings.timeout_seconds ?? (hasOwnLimit ? undefined : DEFAULT_SECONDS);
+  const late = new AcbError('BUDGET_SPENT', `acb: timed out after ${seconds} s`);
+  return withDeadline(stop, seconds, late, async (signal) => {
+    const { exitCode, stdout, stderr, notes } = await captureExec(request, { limitBytes: OUTPUT_BYTES, signal });
+    const streams = Object.entries({ stdout, stderr }).flatMap(([name, text]) => (text ? `${name}:\n${text}` : []));
+    const isLate = signal.reason === late;
+    const lines = [`exit ${exitCode}`, ...(isLate ? [late.message] : []), ...notes, ...streams];
+    return { text: lines.join('\n'), isError: exitCode !== 0 || isLate };
+  });
+}
+
+function parse(input: unknown) {
+  const { data } = z.safeParse(EXEC_INPUT, input);
+  if (data && !data.command?.some((word) => word.includes('\0'))) return data;
+  throw new AcbError('MALFORMED_CALL', 'the arguments of acb_exec are malformed', {
+    hint: 'Send a JSON object with two lists of strings: {"capabilities": ["cred:name"], "command": ["program", "argument"]}',
+  });
+}
+
+/** No permission prompt or sandbox stands around this tool, so the manifest must have chosen the command. */
+function checkLendable({ host, library, manifest, role }: Setting, id: string): void {
+  checkRole(role, [id]);
+  const { trustedArgv } = partOf(host, library, capabilityOf(manifest, id)).terms;
+  if (trustedArgv || role?.settings.any_command) return;
+  throw new AcbError('ROLE_REFUSED', `acb_exec runs only a trusted_argv, and ${id} has none`, {
+    hint: 'The user can give it a trusted_argv, or choose a role with any_command = true.',
+  });
+}

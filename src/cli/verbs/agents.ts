@@ -1,0 +1,22 @@
+import { agentsOf } from '../../agents/catalogue.ts';
+import { manifestOrEmpty } from '../../agents/setting.ts';
+import { type Status, statusOf } from '../../agents/status.ts';
+import type { Call } from '../call.ts';
+import { interruptible } from '../interrupt.ts';
+import { type Cell, grid, some, withTilde } from '../report/layout.ts';
+
+export async function run({ host, library, options, out }: Call): Promise<number> {
+  const all = agentsOf({ host, library, manifest: manifestOrEmpty(host, library, options.manifest) });
+  out.progress('asking…');
+  const agents = await interruptible((stop) => Promise.all(all.map((agent) => statusOf(host, agent, stop))));
+  const row = ({ name, available, version, supports, models, detail }: Status): Cell[] => [
+    name,
+    available ? ['yes', 'green'] : ['no', 'dim'],
+    version ?? '-',
+    Object.entries(supports).flatMap(([what, can]) => (can ? what : [])).join(',') || '-',
+    withTilde(host, models ? `${detail}: ${some(models) || 'no model'}` : detail),
+  ];
+  const heading = ['agent', 'available', 'version', 'supports', 'detail'];
+  out.result({ ok: true, agents }, () => grid(out, [heading, ...agents.map(row)]));
+  return 0;
+}

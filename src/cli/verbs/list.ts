@@ -1,0 +1,37 @@
+import { offersOf } from '../../agents/offers.ts';
+import { promptOf } from '../../agents/prompt.ts';
+import { chooseRole } from '../../agents/setting.ts';
+import { functionTools } from '../../agents/tools/schema.ts';
+import { AcbError } from '../../errors.ts';
+import { loadManifest } from '../../manifest/load.ts';
+import { shellLine } from '../../shell.ts';
+import type { Call } from '../call.ts';
+import { grid } from '../report/layout.ts';
+
+export function run({ host, library, options, out }: Call<{ harness?: string; role?: string; format?: string }>): number {
+  const { format = 'table' } = options;
+  if (!['table', 'prompt', 'tools'].includes(format)) {
+    throw new AcbError('USAGE_ERROR', '--format must be table, prompt or tools', { exitCode: 2 });
+  }
+  const manifest = loadManifest(host, library, options.manifest);
+  const role = chooseRole(host, manifest, options.role);
+  const capabilities = offersOf({ host, library, manifest, role }, options.harness);
+  const document = { ok: true, manifest: manifest.path, role: role?.name ?? null, capabilities };
+  if (format === 'prompt') {
+    const prompt = promptOf(capabilities, role, 'shell');
+    out.result({ ...document, prompt }, () => [prompt]);
+  } else if (format === 'tools') {
+    const tools = functionTools(role);
+    out.result({ ...document, tools }, () => [JSON.stringify(tools, null, 2)]);
+  } else {
+    const rows = capabilities.map(({ id, harnesses, variables, exec, examples: [example] }) => [
+      id,
+      harnesses.join(','),
+      variables.map(({ name }) => name).join(',') || '-',
+      shellLine(example?.command.length ? [...exec, '--', ...example.command] : exec),
+    ]);
+    const heading = ['capability', 'harnesses', 'variables', 'example'];
+    out.result(document, () => (rows.length > 0 ? grid(out, [heading, ...rows]) : ['There is no capability to list.']));
+  }
+  return 0;
+}

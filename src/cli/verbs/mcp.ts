@@ -1,0 +1,22 @@
+import { serveMcp } from '../../agents/mcp-front.ts';
+import { chooseRole, roleVariables, type Setting, withVariables } from '../../agents/setting.ts';
+import { requireApproved } from '../../approval/require.ts';
+import { loadManifest } from '../../manifest/load.ts';
+import type { Call } from '../call.ts';
+import { interruptible } from '../interrupt.ts';
+
+export async function run({ host, library, options, out }: Call<{ role?: string }>): Promise<number> {
+  const settle = (): Setting => {
+    const manifest = loadManifest(host, library, options.manifest);
+    const setting = { host, library, manifest, role: chooseRole(host, manifest, options.role) };
+    if (setting.role) requireApproved(host, manifest, 'role', [setting.role.name]);
+    return { ...setting, host: withVariables(host, roleVariables(setting, 0)) };
+  };
+  const { manifest, role } = settle();
+  if (!manifest.trusted) out.note(`acb: using ${manifest.path}, found in the working directory`);
+  if (!host.env.ACB_RUN_ID && (role?.settings.max_turns || role?.settings.max_tokens)) {
+    out.note(`acb: a server sees no turns or tokens; only acb run holds an agent to those of the role ${role.name}`);
+  }
+  await interruptible((stop) => serveMcp(settle, stop));
+  return 0;
+}

@@ -1,0 +1,31 @@
+import { runTask } from '../../agents/run.ts';
+import { manifestOrEmpty } from '../../agents/setting.ts';
+import type { Call } from '../call.ts';
+import { interruptible } from '../interrupt.ts';
+import { errorJson, errorLines } from '../report/error.ts';
+
+type RunCall = Call<{ agent?: string; model?: string; role?: string; resume?: string }>;
+
+export async function run({ host, library, options, words, out }: RunCall): Promise<number> {
+  const manifest = manifestOrEmpty(host, library, options.manifest);
+  const note = (line: string) => out.note(line);
+  if (!manifest.trusted) note(`acb: using ${manifest.path}, found in the working directory`);
+  const began = host.now().getTime();
+  out.progress('working…');
+  const { id, agent, progress, tried, error } = await interruptible((stop) =>
+    runTask({ ...options, host, library, manifest, prompt: words[0] ?? '', stop, note }),
+  );
+  const { output, session, inputTokens, outputTokens } = progress;
+  const metrics = { ms: host.now().getTime() - began, input_tokens: inputTokens, output_tokens: outputTokens };
+  const document = { ok: !error, agent, output, session, tried, metrics, run_id: id, error: error && errorJson(error) };
+  out.result(document, () => (output ? [output] : []));
+  if (out.json) return error ? 1 : 0;
+  const tokens = inputTokens === null ? [] : [`${inputTokens} tokens in, ${outputTokens ?? '?'} out`];
+  const facts = [agent, `${(metrics.ms / 1000).toFixed(1)} s`, ...tokens, ...(session ? [`session ${session}`] : [])];
+  out.note(
+    ...tried.filter(({ reason }) => reason !== error?.message).map((each) => `acb: passed over ${each.agent}: ${each.reason}`),
+    ...(agent ? [`acb: ${facts.join(', ')}`] : []),
+    ...(error ? errorLines(error) : []),
+  );
+  return error ? 1 : 0;
+}
