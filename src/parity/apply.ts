@@ -10,7 +10,7 @@ import type { Desired } from './desired.ts';
 import { actionKind, hasAction } from './finding.ts';
 import { ledgerPath } from './ledger.ts';
 import { isTrouble, type Plan, plan, type Step, stepsOf } from './plan.ts';
-import { saveLedger, writeChanges } from './write.ts';
+import { clearUnfinished, saveLedger, writeChanges } from './write.ts';
 
 export interface Request extends Intent {
   /** The verb and whatever else the record should say of why. */
@@ -43,6 +43,7 @@ export async function apply(desired: Desired, adapters: readonly Adapter[], requ
         summary,
         callers,
       });
+      await clearUnfinished(host, current.ledger);
       await saveLedger(host, current.ledger);
       await act.finish('applied');
     }

@@ -28,6 +28,7 @@ const ledgerSchema = z.object({
   entries: z.array(ownedSchema),
   files: z.record(z.string(), z.object({ created: z.boolean(), traces: z.array(z.any()) })),
   folders: z.array(z.string()),
+  unfinished: z.optional(z.record(z.string(), z.object({ harnessLock: z.boolean() }))),
 });
 
 export type Owned = Readonly<z.infer<typeof ownedSchema>>;
@@ -38,6 +39,8 @@ export interface Ledger {
   readonly files: Map<string, { readonly created: boolean; readonly traces: Traces }>;
   /** The folders that acb made. */
   readonly folders: Set<string>;
+  /** The files that a run has set out to write. Any that the next run finds here were a killed run's. */
+  readonly unfinished: Map<string, { readonly harnessLock: boolean }>;
 }
 
 export function ledgerPath(host: Host): string {
@@ -55,19 +58,21 @@ export function readLedger(host: Host): Ledger {
   if (typeof version === 'number' && version > VERSION) {
     throw new AcbError('LEDGER_ERROR', `${ledgerPath(host)} was written by a newer acb`, { hint: 'Upgrade acb.' });
   }
-  const { entries = [], files = {}, folders = [] } = ledgerSchema.safeParse(stored).data ?? {};
+  const { entries = [], files = {}, folders = [], unfinished = {} } = ledgerSchema.safeParse(stored).data ?? {};
   return {
     entries: new Map(entries.map((owned) => [keyOf(owned), owned])),
     files: new Map(Object.entries(files)),
     folders: new Set(folders),
+    unfinished: new Map(Object.entries(unfinished)),
   };
 }
 
-export function ledgerText({ entries, files, folders }: Ledger): string {
+export function ledgerText({ entries, files, folders, unfinished }: Ledger): string {
   const stored = {
     entries: [...entries.values()].map(inOrder),
     files: Object.fromEntries(files),
     folders: [...folders],
+    ...(unfinished.size > 0 && { unfinished: Object.fromEntries(unfinished) }),
   };
   return `${JSON.stringify({ version: VERSION, ...stored }, null, 1)}\n`;
 }

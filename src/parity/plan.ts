@@ -7,7 +7,7 @@ import { type Ledger, ledgerText, readLedger } from './ledger.ts';
 export interface Plan {
   readonly harnesses: readonly Compared[];
   readonly ledger: Ledger;
-  /** The stored ledger does not match the files. */
+  /** The stored ledger does not match the files, or tells of a run that did not finish. */
   readonly ledgerIsStale: boolean;
 }
 
@@ -26,7 +26,7 @@ export async function plan(desired: Desired, adapters: readonly Adapter[], inten
   const stored = ledgerText(ledger);
   const harnesses: Compared[] = [];
   for (const adapter of adapters) harnesses.push(await compare(desired, adapter, ledger, intent));
-  return { harnesses, ledger, ledgerIsStale: ledgerText(ledger) !== stored };
+  return { harnesses, ledger, ledgerIsStale: ledger.unfinished.size > 0 || ledgerText(ledger) !== stored };
 }
 
 /** The plan as steps. A dry run prints them, and apply runs those that are `planned`. */

@@ -22,8 +22,12 @@ export async function writeChanges(
   ledger: Ledger,
   findings: readonly Actionable[],
 ): Promise<Map<Finding, Result>> {
+  await clearUnfinished(host, ledger);
   const former = new Map(ledger.entries);
   for (const { action, path } of findings) {
+    const { change } = action;
+    const harnessLock = change.type === 'config' && (change.file.harnessLock ?? false);
+    if (change.type !== 'task') ledger.unfinished.set(path, { harnessLock });
     if (!action.owned) continue;
     const key = keyOf(action.owned);
     ledger.entries.set(key, { ...action.owned, formerHash: former.get(key)?.hash });
@@ -45,13 +49,24 @@ export async function writeChanges(
     }
   }
   if (unwritable) return results;
-  removeEmptyFolders(
-    ledger,
-    findings.filter(({ action }) => !action.owned),
-  );
+  for (const { action, path, part } of findings) {
+    // A skill's own folder goes with it even when a lost ledger no longer says who made it.
+    if (!action.owned) removeEmptyFolders(ledger, path, part === 'skill');
+  }
+  ledger.unfinished.clear();
   // The next run repairs the ledger if this fails, and the results above stay true.
   await saveLedger(host, ledger).catch(failure);
   return results;
+}
+
+/** Clears the locks, temporary files and empty folders of a killed run, also beside files that need no more work. */
+export async function clearUnfinished(host: Host, ledger: Ledger): Promise<void> {
+  for (const [path, { harnessLock }] of ledger.unfinished) {
+    await updateFile(path, (text) => text, { backup: false, now: host.now(), harnessLock }).catch(failure);
+    removeEmptyFolders(ledger, path, false);
+    if (!exists(path)) ledger.files.delete(path);
+  }
+  ledger.unfinished.clear();
 }
 
 export async function saveLedger(host: Host, ledger: Ledger): Promise<undefined> {
@@ -110,19 +125,15 @@ function byPath(findings: readonly Actionable[]): [Actionable, ...Actionable[]][
   return [...groups.values()];
 }
 
-function removeEmptyFolders({ folders }: Ledger, removals: readonly Finding[]): void {
-  for (const { path, part } of removals) {
-    // A skill's own folder goes with it even when a lost ledger no longer says who made it.
-    let isOurs = part === 'skill';
-    for (let folder = dirname(path); isOurs || folders.has(folder); folder = dirname(folder)) {
-      isOurs = false;
-      try {
-        rmdirSync(folder);
-      } catch {
-        break;
-      }
-      folders.delete(folder);
+function removeEmptyFolders({ folders }: Ledger, path: string, hasOwnFolder: boolean): void {
+  const first = dirname(path);
+  for (let folder = first; folders.has(folder) || (hasOwnFolder && folder === first); folder = dirname(folder)) {
+    try {
+      rmdirSync(folder);
+    } catch {
+      if (exists(folder)) return;
     }
+    folders.delete(folder);
   }
 }
 
