@@ -45,6 +45,7 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       inherits: sourceOf(cred).inherits?.(cred.settings) ?? [],
       ...(cred.settings.allow && { allowed: cred.settings.trusted_argv }),
     }),
+    drafting: async () => (await import('./draft.ts')).drafting,
     probe: (cred, context) => sourceOf(cred).probe(cred, context),
     terms: (cred, command) => ({
       ...sourceOf(cred).terms?.(cred.settings),

@@ -24,7 +24,7 @@ export function recognises(server: Server): boolean {
 }
 
 /** Claims only what will work afterwards. Any other Playwright server is left to the audit. */
-export function claim({ settings }: Capability<Settings>, server: Server): Claim | undefined {
+export function claim({ settings }: Pick<Capability<Settings>, 'settings'>, server: Server): Claim | undefined {
   const found = directLauncher(server.argv) ?? shellLauncher(server.argv);
   if (!found) return undefined;
   const words = [...found.command, ...server.argv.slice(found.launcherWords)];

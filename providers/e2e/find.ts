@@ -10,7 +10,7 @@ import { shellLine } from '../../src/shell.ts';
 import { browserCache } from './folders.ts';
 import { CACHE_LAYOUTS, CACHE_NAMES, systemPrograms } from './locations.ts';
 import { type Playwright, revisions } from './playwright.ts';
-import { browserOf, type Settings } from './settings.ts';
+import { type BrowserName, browserOf, type Settings } from './settings.ts';
 
 /** The local browser's program: the manifest's, else one in Playwright's cache, else the system's. */
 export function findBrowser(capability: Capability<Settings>, context: Context, playwright: Playwright): string {
@@ -18,14 +18,8 @@ export function findBrowser(capability: Capability<Settings>, context: Context, 
   const { executable } = capability.settings;
   if (executable !== undefined) return namedBrowser(executable, host, dirname(manifest.path));
   const browser = browserOf(capability.settings);
-  const cache = browserCache(host, playwright.core);
-  const builds = CACHE_NAMES[browser].flatMap((name) => cachedBuilds(cache, name, playwright));
-  const found =
-    builds.flatMap(({ programs }) => programs).find(isRunnable) ??
-    systemPrograms(browser, host)
-      .map((word) => findProgram(host, word))
-      .find(Boolean);
-  if (found) return found;
+  const { program, cache, builds } = installedBrowser(browser, host, playwright);
+  if (program) return program;
   const cause = builds[0]
     ? `${builds[0].folder} holds no browser (an unfinished download)`
     : `${browser} is not installed${browser === 'chrome' ? '' : `: there is none in ${cache}`}`;
@@ -35,7 +29,22 @@ export function findBrowser(capability: Capability<Settings>, context: Context, 
   });
 }
 
-export function installCommand({ id, settings }: Capability<Settings>, words: readonly string[]): string {
+/** The browser's program, if there is one, and the cache and the builds in it that were looked at. */
+export function installedBrowser(browser: BrowserName, host: Host, playwright: Playwright) {
+  const cache = browserCache(host, playwright.core);
+  const builds = CACHE_NAMES[browser].flatMap((name) => cachedBuilds(cache, name, playwright));
+  const program =
+    builds.flatMap(({ programs }) => programs).find(isRunnable) ??
+    systemPrograms(browser, host)
+      .map((word) => findProgram(host, word))
+      .find(Boolean);
+  return { program, cache, builds };
+}
+
+export function installCommand(
+  { id, settings }: Pick<Capability<Settings>, 'id' | 'settings'>,
+  words: readonly string[],
+): string {
   return shellLine(['acb', 'exec', id, '--', 'playwright', ...words, browserOf(settings)]);
 }
 

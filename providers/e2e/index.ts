@@ -14,6 +14,7 @@ export const e2eProvider: Provider<Settings> = {
   validate,
   claim,
   recognises,
+  drafting: async () => (await import('./draft.ts')).drafting,
 
   wiring: ({ settings }) => ({
     usage: usage(settings),

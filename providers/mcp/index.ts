@@ -14,6 +14,7 @@ export const mcpProvider: Provider<Settings> = {
   description: 'An MCP server, local or remote, whose credentials are in no config',
   keys,
   validate,
+  drafting: async () => (await import('./draft.ts')).drafting,
   requires: ({ settings }) => settings.creds ?? [],
 
   matches: ({ settings }, { name: _, ...server }) => !settings.creds && sameValue(server, asServer(settings)),

@@ -23,6 +23,14 @@ const JSON_OUTPUT = { '--json': 'print one JSON document' };
 /** Help, `acb contract` and the parser all come from this table. */
 export const VERBS: readonly Verb[] = [
   {
+    name: 'init',
+    summary: "draft a manifest from this machine's harnesses, browsers and MCP servers",
+    mutability: 'mutating',
+    flags: { '--apply': 'write it; without it, it is only shown', ...JSON_OUTPUT },
+    examples: ['acb init', 'acb init --apply'],
+    load: () => import('./verbs/init.ts'),
+  },
+  {
     name: 'doctor',
     summary: 'report what really works in each harness',
     mutability: 'read-only',

@@ -42,7 +42,7 @@ function configPlaces(host: Host): string[] {
 }
 
 /** A dangling link or an unreadable file counts: passing over it would put another manifest in force. */
-function isTaken(path: string): boolean {
+export function isTaken(path: string): boolean {
   try {
     return lstatSync(path, { throwIfNoEntry: false }) !== undefined;
   } catch (error) {

@@ -1,4 +1,5 @@
 // Spots a token written into a server's entry, by its name or its shape. It reports places, never text.
+import { exists } from '../files.ts';
 import type { Server } from './adapter.ts';
 
 const SECRET_NAME =
@@ -7,26 +8,78 @@ const SECRET_SHAPE =
   /\b(gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{16}|[sr]k[-_][\w-]{20}|xox[a-z]-[\w-]{10}|hv[sb]\.[\w-]{20}|AKIA[0-9A-Z]{16}|AIza[\w-]{30}|eyJ[\w-]{10,}\.eyJ)|:\/\/[^\s/:@]*:(?![${])[^\s/@]+@/;
 const REFERENCE = /\$\{[^}]*\}|\{(env|file):[^}]*\}|\$[A-Z_]\w*$|%\w+%/;
 const PATH = /^([~.]{0,2}[\\/]|[A-Z]:\\)/;
+const SUSPECT_NAME =
+  /token(?!s|iz)|secret|passw|passphrase|api[-_]?key|credential|cookie|(^|[-_])(key|pat|pass|pwd?|pin|auth|sig|bearer|session)([-_]|$)/i;
+const SUSPECT_SHAPE = /\b(bearer|basic) (?![${])\S|:\/\/(?!git@)[^\s/@]+@|-----BEGIN|\b[\da-f]{8}(-[\da-f]{4}){3}-/i;
+const PLAIN_SETTING = /^(true|false|yes|no|on|off|none|auto|\d{0,3})$/i;
 
-export function literalSecretPlaces({ argv, env, headers, url }: Server): string[] {
-  const named = (kind: string, pairs: Readonly<Record<string, string>>) =>
-    Object.entries(pairs)
-      .filter(([name, value]) => isLiteralSecret(name, value))
-      .map(([name]) => `${kind} ${name}`);
-  return [
-    ...named('variable', env),
-    ...named('header', headers),
-    ...(url !== undefined && holdsSecret(url) ? ['its URL'] : []),
-    ...argv.flatMap((word, index) => (isSecretWord(word, argv[index - 1]) ? [`word ${index + 1} of its command`] : [])),
-  ];
+type Judge = (name: string, value: string) => boolean;
+
+export function literalSecretPlaces(server: Server): string[] {
+  return placesWhere(server, isLiteralSecret);
+}
+
+/** Also the places that only might hold one. For a caller about to copy the entry, where a miss costs more. */
+export function suspectPlaces(server: Server): string[] {
+  return placesWhere(server, isSuspect);
 }
 
 export function isLiteralSecret(name: string, value: string): boolean {
   return holdsSecret(value) || (SECRET_NAME.test(name) && isLiteral(value));
 }
 
-function isSecretWord(word: string, previous = ''): boolean {
-  return isLiteralSecret(/^--[\w-]+$/.test(previous) && !word.startsWith('--') ? previous : '', word);
+export function isSuspect(name: string, value: string): boolean {
+  if (isLiteralSecret(name, value) || SUSPECT_SHAPE.test(value)) return true;
+  if (PATH.test(value) && exists(value)) return false;
+  // A shell line, a connection string, a query or JSON holds names and values of its own.
+  const pairs = value.matchAll(/(?<![\w-])(?:(-[\w-]{1,64}) +|([\w-]{1,64})["']? ?[=:] ?)["']?(?=([^\s"'&;]{1,512}))/g);
+  return (
+    isNamedSecret(name, value) ||
+    [...pairs].some(([, flag, key, text = '']) => isNamedSecret(flag ?? key ?? '', text)) ||
+    looksRandom(value)
+  );
+}
+
+function placesWhere({ argv, env, headers, url }: Server, judge: Judge): string[] {
+  const named = (kind: string, pairs: Readonly<Record<string, string>>) =>
+    Object.entries(pairs)
+      .filter(([name, value]) => judge(name, value))
+      .map(([name]) => `${kind} ${name}`);
+  const flagOf = (word: string, previous = '') =>
+    /^-[\w-]+$/.test(previous) && !word.startsWith('--') ? previous : '';
+  return [
+    ...named('variable', env),
+    ...named('header', headers),
+    ...(url !== undefined && judge('', url) ? ['its URL'] : []),
+    ...argv.flatMap((word, at) => (judge(flagOf(word, argv[at - 1]), word) ? [`word ${at + 1} of its command`] : [])),
+  ];
+}
+
+function isNamedSecret(name: string, value: string): boolean {
+  if (PLAIN_SETTING.test(value) || REFERENCE.test(value) || PATH.test(value)) return false;
+  // These short flags usually take a password, key, token or login, when they take no port or package.
+  if (/^-[pPktua]$/.test(name)) return /^(?=.*[a-z])(?=.*[\d:!#])[^/@]+$/i.test(value);
+  return SUSPECT_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, '_'));
+}
+
+/** A long run that changes between digits, capitals and small letters more often than words do, or has no words. */
+function looksRandom(text: string): boolean {
+  const runs = text.replace(/\$\{\w+\}|\{env:\w+\}/g, ' ').match(/[\w+/=!#%*^~-]{12,}/g) ?? [];
+  return runs.some((run) => {
+    if (isChoppy(run)) return true;
+    const pieces = run.split(/[/_=-]/);
+    const changes = (piece: string) => piece.match(/\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z][^a-z])|[A-Z]{2}[a-z]/g);
+    const total = pieces.reduce((sum, piece) => sum + (changes(piece)?.length ?? 0), 0);
+    const isDense = (piece: string) => piece.length >= 12 && (changes(piece)?.length ?? 0) >= 2;
+    return total >= Math.min(6, run.length / 4) || pieces.some(isDense) || /[A-Za-z\d]{24}|\d{16}/.test(run);
+  });
+}
+
+/** Mixed case that falls into pieces too short to be words. */
+function isChoppy(run: string): boolean {
+  const words = run.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
+  const humps = run.match(/[a-z][A-Z]/g)?.length ?? 0;
+  return run.length >= 16 && (humps >= 5 || (humps > 0 && words.join('').length < 3.3 * words.length));
 }
 
 /** A well-known shape, or `name=value` or `Name: value` anywhere in the text. */

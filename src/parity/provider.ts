@@ -1,4 +1,5 @@
 import type { Host } from '../host.ts';
+import type { Drafting } from '../init/drafting.ts';
 import type { Capability, Keys, Manifest, Origin, Problem } from '../manifest/types.ts';
 import type { Scope } from '../scope.ts';
 import type { Server } from './adapter.ts';
@@ -23,6 +24,8 @@ export interface Provider<Settings = unknown> {
   readonly reservesSkillNames?: boolean;
   /** True for any server of this provider's kind, declared or not. The audit reports the undeclared ones. */
   recognises?(server: Server): boolean;
+  /** Loads what it adds to the manifest that `acb init` drafts. */
+  drafting?(): Promise<Drafting>;
   /** Work on this machine that `--apply` must still do; undefined when there is none. Asking writes nothing. */
   setup?(capability: Capability<Settings>, host: Host): Setup | undefined;
   /** Checks the resource without using a secret or leaving anything behind. A thrown AcbError means broken. */

@@ -1,0 +1,34 @@
+import type { Drafting } from '../../src/init/drafting.ts';
+import { choicesIn } from './choices.ts';
+import { claim } from './claim.ts';
+import { installCommand, installedBrowser } from './find.ts';
+import { playwrightFor } from './playwright.ts';
+import type { BrowserName } from './settings.ts';
+
+const PREFERRED = ['chromium', 'chrome', 'firefox', 'webkit'] as const;
+
+export const drafting: Drafting = {
+  /** The browsers that the user's servers ask for, else one that is installed: each brings the same tools again. */
+  discover(host, servers) {
+    const playwright = playwrightFor({}, host);
+    const programOf = (browser: BrowserName) => installedBrowser(browser, host, playwright).program;
+    const usual = PREFERRED.find(programOf) ?? 'chromium';
+    const asked = servers.flatMap((server) => {
+      const isNamed = choicesIn(server.argv, server.env)('browser') !== undefined;
+      const candidates = isNamed ? [usual, ...PREFERRED] : [usual];
+      return candidates.find((browser) => claim({ settings: { browser } }, server)) ?? [];
+    });
+    const browsers = asked.length > 0 ? [...new Set(asked)] : [usual].filter(programOf);
+    return browsers.map((browser) => {
+      const program = programOf(browser);
+      const settings = { browser };
+      const install = installCommand({ id: `e2e:${browser}`, settings }, ['install']);
+      return {
+        name: browser,
+        settings,
+        notes: [`A browser${program ? ` (${program})` : ''}, as a skill and an MCP server.`],
+        todo: program ? undefined : `${browser} is not installed. Run \`${install}\`.`,
+      };
+    });
+  },
+};

@@ -1,0 +1,73 @@
+// `acb init`: a first manifest, from what the machine already has.
+import { join } from 'node:path';
+import { realPath } from '../files.ts';
+import type { Host } from '../host.ts';
+import { isTaken, locateManifest } from '../manifest/locate.ts';
+import { parseManifest } from '../manifest/parse.ts';
+import type { Manifest } from '../manifest/types.ts';
+import { desire } from '../parity/desired.ts';
+import type { Library } from '../parity/library.ts';
+import { plan, stepsOf } from '../parity/plan.ts';
+import { absolutePath, acbConfigFolder } from '../places.ts';
+import { type Drafted, draftTables } from './draft.ts';
+import { type Machine, readMachine } from './machine.ts';
+import { manifestText } from './render.ts';
+
+export interface ManifestDraft extends Pick<Drafted, 'entries' | 'leftOut'> {
+  readonly path: string;
+  readonly exists: boolean;
+  readonly text: string;
+  readonly harnesses: readonly string[];
+  /** What the user should know before relying on it. */
+  readonly warnings: readonly string[];
+}
+
+/** Writes nothing, and starts no program. */
+export async function draftManifest(host: Host, library: Library): Promise<ManifestDraft> {
+  const path = join(acbConfigFolder(host), 'capabilities.toml');
+  const origin = { path, trusted: true, inConfig: true };
+  const machine = await readMachine(host, library, path);
+  const drafted = await draftTables(host, library, origin, machine);
+  const text = await manifestText(drafted, machine.harnesses);
+  const manifest = parseManifest(text, library, origin);
+  const exists = isTaken(path);
+  const warnings = [
+    ...lookupWarnings(host, path),
+    ...harnessWarnings(machine),
+    ...(exists ? [] : await planWarnings(host, library, manifest, machine)),
+  ];
+  const { entries, leftOut } = drafted;
+  return { path, exists, text, harnesses: machine.harnesses, entries, leftOut, warnings: [...new Set(warnings)] };
+}
+
+function lookupWarnings(host: Host, path: string): string[] {
+  const named = host.env.ACB_MANIFEST;
+  const other = named ? { path: absolutePath(host, named), trusted: true } : locateManifest(host);
+  if (!other || realPath(other.path) === realPath(path)) return [];
+  if (!other.trusted) return [`${path} comes before ${other.path}, which will then need -m.`];
+  const way = named ? 'Unset $ACB_MANIFEST' : 'Merge the two';
+  return [`${other.path} comes first in the lookup, and hides ${path}. ${way}, or name the draft with -m.`];
+}
+
+function harnessWarnings({ surveys, harnesses }: Machine): string[] {
+  const installed = surveys.map(({ adapter }) => adapter.name);
+  const unlisted = installed.filter((name) => !harnesses.includes(name));
+  const noneListed = unlisted.length === installed.length;
+  return [
+    ...(noneListed ? [`None of ${harnesses.join(', ')} is installed, so the draft lists them all.`] : []),
+    ...unlisted.map((name) => `${name} is wired only on request: add it to \`harnesses\` where you want it.`),
+    ...surveys.flatMap(({ faults }) => faults.map(({ error }) => `${error.message}; its servers were not read.`)),
+  ];
+}
+
+/** Asks the real planner, so that whatever the next reconcile would stumble over or take away is known now. */
+async function planWarnings(host: Host, library: Library, manifest: Manifest, machine: Machine): Promise<string[]> {
+  const faults = machine.surveys.flatMap((each) => each.faults.map(({ error }) => error.message));
+  const adapters = machine.surveys.map(({ adapter }) => adapter);
+  return stepsOf(await plan(desire(host, library, manifest), adapters)).flatMap(({ finding, status, detail }) => {
+    if (finding.state === 'leftover' && finding.action) {
+      return [`${finding.capability} is wired but not in the draft, so reconcile will remove it.`];
+    }
+    return status === 'planned' || faults.includes(detail) ? [] : [`In ${finding.harness}, ${detail}.`];
+  });
+}

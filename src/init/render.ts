@@ -1,0 +1,65 @@
+// The text of a drafted manifest.
+import { editText } from '../edit/edit-text.ts';
+import { canonical } from '../parity/tables.ts';
+import type { Drafted } from './draft.ts';
+import type { Example, LeftOut } from './drafting.ts';
+
+const WIDTH = 110;
+const HEAD = [
+  'Drafted by `acb init`; it is yours to edit. Each table is a capability, and `harnesses` says who gets it.',
+  '`acb reconcile` shows what would change, `acb reconcile --apply` does it, and `acb doctor` checks the result.',
+];
+
+export async function manifestText({ entries, leftOut, examples }: Drafted, all: readonly string[]): Promise<string> {
+  const shown = async (tables: readonly Example[]) => {
+    const texts = await Promise.all(tables.map((table) => tableText(table, all)));
+    return texts.map((text) => `#\n${text.replace(/[^\n]*\n/g, (line) => `#   ${printable(line.trimEnd())}\n`)}`);
+  };
+  const blocks = [comment(HEAD)];
+  for (const { notes, todo, harnesses, ...table } of entries) {
+    blocks.push(comment([...notes, ...(todo ? [`To do: ${todo}`] : [])]) + (await tableText(table, harnesses)));
+  }
+  for (const example of examples) blocks.push([comment([example.note]), ...(await shown([example]))].join(''));
+  const advised = leftOut.filter(adviceFor);
+  const keyOf = (each: LeftOut) => canonical(each.recipe ?? each);
+  for (const key of new Set(advised.map(keyOf))) {
+    const alike = advised.filter((each) => keyOf(each) === key);
+    const sentences = alike.flatMap((each) => [leftOutLine(each), adviceFor(each) ?? '']);
+    blocks.push([comment(sentences), ...(await shown(alike[0]?.recipe ?? []))].join(''));
+  }
+  blocks.push(comment(leftOut.filter((each) => !advised.includes(each)).map(leftOutLine)));
+  return blocks.filter(Boolean).join('\n');
+}
+
+export async function tableText({ id, settings }: Example, harnesses: readonly string[]): Promise<string> {
+  const value = { harnesses, ...settings };
+  return (await editText('', 'toml', [{ op: 'set', path: ['capability', id], value }], [])).text;
+}
+
+export function leftOutLine({ harness, name, reason }: LeftOut): string {
+  return printable(`Left out: ${harness}'s ${JSON.stringify(name)}. ${reason}`);
+}
+
+export function adviceFor({ kind, path, recipe }: LeftOut): string | undefined {
+  if (kind !== 'secret' && kind !== 'reference') return undefined;
+  const finish = `remove the entry from ${path}, and run \`acb reconcile --apply\`.`;
+  if (recipe) {
+    const first = kind === 'secret' ? 'move each secret to' : 'set';
+    return `To share it: ${first} the variable that from_env names (or use Vault), uncomment these tables, ${finish}`;
+  }
+  return kind === 'secret'
+    ? `To share it: put the secret in a credential, declare the server with that in \`creds\`, so that it arrives as a variable or header, ${finish} If it is no secret, declare the server by hand.`
+    : `To share it: declare it with the values written out, and any secret in a credential that \`creds\` lists, ${finish}`;
+}
+
+function comment(sentences: readonly string[]): string {
+  const line = new RegExp(String.raw`\S.{0,${WIDTH}}(?= |$)|\S+`, 'gu');
+  return sentences.flatMap((text) => (printable(text).match(line) ?? []).map((each) => `# ${each}\n`)).join('');
+}
+
+/** A name or path must not end its comment, or hide what follows it. */
+function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (each) => {
+    return `\\u${each.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  });
+}

@@ -1,0 +1,49 @@
+import { constants, copyFileSync, linkSync, mkdirSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { stage } from '../edit/disk/replace.ts';
+import { AcbError, reasonOf, systemCode } from '../errors.ts';
+import type { Host } from '../host.ts';
+import { isTaken } from '../manifest/locate.ts';
+import { callersOf } from '../parity/callers.ts';
+import type { Library } from '../parity/library.ts';
+import { recordRefusal, startAct } from '../provenance/record.ts';
+import type { ManifestDraft } from './index.ts';
+
+export async function saveManifest(host: Host, library: Library, draft: ManifestDraft): Promise<void> {
+  const { path, text, entries } = draft;
+  const summary = `draft a manifest of ${entries.map(({ id }) => id).join(', ') || 'no capability'}`;
+  const act = { action: 'init', capability: '', target: path, summary, callers: callersOf(host, library) };
+  const taken = new AcbError('MANIFEST_EXISTS', `${path} already exists, and init never overwrites`, {
+    hint: 'Run `acb init` to see the draft, and copy from it what you want.',
+  });
+  if (draft.exists) {
+    await recordRefusal(host, act, taken.message);
+    throw taken;
+  }
+  const started = await startAct(host, act);
+  try {
+    create(path, text);
+  } catch (cause) {
+    const lostRace = systemCode(cause) === 'EEXIST' && isTaken(path);
+    const hint = 'Remove the cause, then try again.';
+    const error = lostRace ? taken : new AcbError('FILE_ERROR', `cannot write ${path}: ${reasonOf(cause)}`, { hint });
+    await started.finish('failed', error.message);
+    throw error;
+  }
+  await started.finish('applied');
+}
+
+/** A link, unlike a rename, fails when the name is taken; and the file is whole from the moment that it has one. */
+function create(path: string, text: string): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  const staged = stage(path, text, { durable: true });
+  try {
+    linkSync(staged, path);
+  } catch (error) {
+    if (systemCode(error) === 'EEXIST') throw error;
+    // Some file systems have no hard links.
+    copyFileSync(staged, path, constants.COPYFILE_EXCL);
+  } finally {
+    rmSync(staged, { force: true });
+  }
+}
