@@ -46,6 +46,7 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       ...(cred.settings.allow && { allowed: cred.settings.trusted_argv }),
     }),
     drafting: async () => (await import('./draft.ts')).drafting,
+    secretSettings: (cred) => sourceOf(cred).secretSettings?.(cred.settings) ?? [],
     probe: (cred, context) => sourceOf(cred).probe(cred, context),
     terms: (cred, command) => ({
       ...sourceOf(cred).terms?.(cred.settings),

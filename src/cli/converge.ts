@@ -1,9 +1,11 @@
+import { AcbError } from '../errors.ts';
 import type { Adapter } from '../parity/adapter.ts';
 import type { Request } from '../parity/apply.ts';
 import type { Desired } from '../parity/desired.ts';
-import { plan, type Step, stepsOf } from '../parity/plan.ts';
+import { isTrouble, plan, type Step, stepsOf } from '../parity/plan.ts';
 import { ensureCompiled } from './boot/ensure-compiled.ts';
 import type { Output } from './output.ts';
+import { stepJson, stepLines } from './report/steps.ts';
 
 /** The steps that bring harnesses to the manifest: planned, and unless it is a dry run, carried out. */
 export async function converge(
@@ -19,5 +21,10 @@ export async function converge(
   const { apply } = await import('../parity/apply.ts');
   const steps = await apply(desired, adapters, request);
   if (!request.uninstall) ensureCompiled(desired.host);
-  return steps;
+  const refused = steps.find((step) => step.status === 'refused');
+  if (!refused) return steps;
+  if (!out.json) out.note(...stepLines(out, steps), '');
+  const succeeded = steps.filter((step) => step.status === 'applied').length;
+  const partial = { succeeded, failed: steps.filter(isTrouble).length, items: steps.map(stepJson) };
+  throw new AcbError('NOT_APPROVED', refused.detail, { hint: refused.fix, partial });
 }

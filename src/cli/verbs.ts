@@ -93,6 +93,14 @@ export const VERBS: readonly Verb[] = [
     load: () => import('./verbs/exec.ts'),
   },
   {
+    name: 'approve',
+    summary: 'review what changed in the manifest, and approve it',
+    mutability: 'mutating',
+    flags: { '--apply': 'approve it; without this, it is only shown', ...MANIFEST, ...JSON_OUTPUT },
+    examples: ['acb approve', 'acb approve --apply'],
+    load: () => import('./verbs/approve.ts'),
+  },
+  {
     name: 'log',
     summary: 'show who did what with which capability',
     mutability: 'read-only',

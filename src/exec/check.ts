@@ -1,3 +1,4 @@
+import { requireApproved } from '../approval/require.ts';
 import { AcbError } from '../errors.ts';
 import type { Host } from '../host.ts';
 import type { Capability, Manifest } from '../manifest/types.ts';
@@ -39,6 +40,12 @@ export function planExec(
 ): Plan {
   const named = capabilities.map((capability) => partOf(host, library, capability, given));
   const parts = withRequired(host, library, manifest, named, given);
+  requireApproved(
+    host,
+    manifest,
+    'capability',
+    parts.map(({ capability }) => capability.id),
+  );
   checkCompany(host, parts);
   checkNames(host, parts);
   checkReceiptSize(parts);

@@ -33,6 +33,7 @@ export function parseManifest(text: string, library: Library, origin: Origin): M
     capabilities,
     agents: readAgents(document.agent, capabilities, reading),
     roles: readRoles(document.role, capabilities, reading),
+    document,
   };
 }
 

@@ -12,6 +12,8 @@ export interface Manifest {
   readonly agents: ReadonlyMap<string, DeclaredAgent>;
   /** @internal */
   readonly roles: ReadonlyMap<string, Role>;
+  /** Every table as the file has it, validated. Approval goes by these. */
+  readonly document: Readonly<Record<string, unknown>>;
 }
 
 /** Where a manifest was found. */

@@ -1,4 +1,5 @@
 // The planner: what one harness should have, beside what it has and what acb wrote there.
+import { approvalFault } from '../approval/require.ts';
 import type { Adapter } from './adapter.ts';
 import { compareRule } from './compare-rule.ts';
 import { compareServer } from './compare-server.ts';
@@ -16,6 +17,8 @@ export interface Intent {
   readonly force?: boolean | undefined;
   /** Want nothing, and also take back wiring whose manifest has gone. */
   readonly uninstall?: boolean | undefined;
+  /** Leave every capability but this one as it is. */
+  readonly only?: string | undefined;
 }
 
 export interface Compared {
@@ -37,17 +40,33 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
   const canEdit = !surveyed.faults.some((fault) => fault.own);
   const names = new Set(wanted.filter(({ wiring }) => wiring.server).map(({ capability }) => capability.shim));
   const spare = new Set([...surveyed.servers.values()].filter(({ effective }) => !names.has(effective.name)));
-  const findings = wanted.flatMap((each) => [
-    ...setup(comparison, each),
-    ...compareSkill(comparison, each),
-    ...compareRule(comparison, each),
-    ...(each.wiring.server && canEdit ? compareServer(comparison, each, spare) : []),
-  ]);
+  const findings = wanted.flatMap((each) =>
+    ifApproved(desired, each, [
+      ...setup(comparison, each),
+      ...compareSkill(comparison, each),
+      ...compareRule(comparison, each),
+      ...(each.wiring.server && canEdit ? compareServer(comparison, each, spare) : []),
+    ]),
+  );
   const inUse = new Set(findings.map(({ part, path, name }) => (part === 'setup' ? '' : keyOf({ part, path, name }))));
   const leftovers = [...owned].flatMap(([key, each]) =>
     inUse.has(key) || (each.part === 'server' && !canEdit) ? [] : leftover(comparison, each, intent),
   );
-  return { adapter, survey: surveyed, findings: [...faults, ...findings, ...leftovers] };
+  const isMeant = ({ capability }: Finding) => (intent.only ?? capability) === capability;
+  return { adapter, survey: surveyed, findings: [...faults, ...findings, ...leftovers].filter(isMeant) };
+}
+
+/** What is not approved is neither wired nor pruned. Its skill reports that, even when the text would not change. */
+function ifApproved({ host, manifest }: Desired, { capability, provider }: Wanted, findings: Finding[]): Finding[] {
+  const ids = [capability.id, ...(provider.requires?.(capability) ?? [])];
+  const fault = approvalFault(host, manifest, 'capability', ids);
+  if (!fault) return findings;
+  const refused = { detail: fault.message, fix: fault.extras.hint, action: undefined, blocked: 'refused' } as const;
+  return findings.map((finding) =>
+    finding.action || finding.part === 'skill'
+      ? { ...finding, ...refused, state: finding.state === 'absent' ? 'absent' : 'broken', clobbered: false }
+      : finding,
+  );
 }
 
 function leftover(comparison: Comparison, owned: Owned, { uninstall }: Intent): Finding[] {

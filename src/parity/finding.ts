@@ -14,8 +14,11 @@ export interface Finding {
   readonly detail: string;
   readonly fix?: string | undefined;
   readonly action?: Action | undefined;
-  /** Why there is no action although one is wanted: it would replace the user's work, or the file is unusable. */
-  readonly blocked?: 'conflict' | 'failed' | undefined;
+  /**
+   * Why there is no action although one is wanted: it would replace the user's work, the file is unusable, or the
+   * capability is not approved.
+   */
+  readonly blocked?: 'conflict' | 'failed' | 'refused' | undefined;
   /** The skill no longer says `acb exec <id>`. */
   readonly clobbered?: boolean;
 }

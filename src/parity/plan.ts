@@ -15,7 +15,7 @@ export interface Plan {
 export interface Step {
   readonly finding: Finding;
   /** `skipped` is something that acb leaves as it is, and that stops nothing. */
-  readonly status: 'planned' | 'applied' | 'failed' | 'conflict' | 'skipped';
+  readonly status: 'planned' | 'applied' | 'failed' | 'conflict' | 'refused' | 'skipped';
   readonly detail: string;
   readonly fix?: string | undefined;
   readonly backup?: string | undefined;
@@ -46,5 +46,5 @@ export function stepsOf({ harnesses }: Plan): Step[] {
 }
 
 export function isTrouble({ status }: Step): boolean {
-  return status === 'failed' || status === 'conflict';
+  return status === 'failed' || status === 'conflict' || status === 'refused';
 }

@@ -20,6 +20,8 @@ export interface Provider<Settings = unknown> {
   claim?(capability: Capability<Settings>, server: Server): Claim | undefined;
   /** True for a user's own server that already is this capability, so that acb adds no second one. */
   matches?(capability: Capability<Settings>, server: Server): boolean;
+  /** Values in its table that are secret although they do not look it. `acb approve` withholds them. */
+  secretSettings?(capability: Capability<Settings>): readonly string[];
   /** Skills named `<name>-…` are taken to be acb's, and the audit reports the undeclared ones. */
   readonly reservesSkillNames?: boolean;
   /** True for any server of this provider's kind, declared or not. The audit reports the undeclared ones. */

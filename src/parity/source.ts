@@ -14,6 +14,8 @@ export interface SecretSource<Settings = unknown> {
   terms?(settings: Settings): Pick<Terms, 'consumes' | 'isolated' | 'timeoutSeconds'>;
   /** The variables that `read` looks at, which a harness must pass on to a server that uses the credential. */
   inherits?(settings: Settings): readonly string[];
+  /** Values in its table that are themselves secret. */
+  secretSettings?(settings: Settings): readonly string[];
   /** Checks that `read` would work, without reading a value. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
   /** Every field's value, or an AcbError. */

@@ -64,6 +64,16 @@ export function recordRefusal(host: Host, acts: Act | readonly Act[], detail?: s
   );
 }
 
+/** Runs the checks that come before an act. What they throw is recorded as `refused`, and thrown on. */
+export async function refusing<T>(host: Host, act: Act, check: () => T | Promise<T>): Promise<T> {
+  try {
+    return await check();
+  } catch (error) {
+    await recordRefusal(host, act, reasonOf(error));
+    throw error;
+  }
+}
+
 async function record(host: Host, invocationId: string, entries: readonly Entry[], effect: string): Promise<void> {
   if (entries.length === 0) return;
   const folder = stateFolder(host);

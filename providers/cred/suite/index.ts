@@ -12,6 +12,8 @@ export const suiteSource: SecretSource<Settings> = {
   validate: suiteProblems,
   fields: ({ refs }) => Object.keys(refs),
   terms: () => ({ isolated: true, timeoutSeconds: DEFAULT_TIMEOUT_SECONDS }),
+  // Such a ref is the value itself, encrypted.
+  secretSettings: ({ refs }) => Object.values(refs).filter((ref) => splitRef(ref)?.backend.scheme === 'windows'),
   probe: async ({ settings }, context) =>
     worstOf(Object.values(await forEachRef(settings, (backend, ref) => backend.probe(ref, context)))),
   read: ({ settings }, context) => forEachRef(settings, (backend, ref) => backend.read(ref, context)),

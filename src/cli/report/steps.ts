@@ -14,7 +14,12 @@ const DONE = {
   run: 'ran',
 } as const;
 
-const UNDONE = { failed: ['FAILED', 'red'], conflict: ['CONFLICT', 'red'], skipped: ['left', 'yellow'] } as const;
+const UNDONE = {
+  failed: ['FAILED', 'red'],
+  conflict: ['CONFLICT', 'red'],
+  refused: ['REFUSED', 'red'],
+  skipped: ['left', 'yellow'],
+} as const;
 
 export function stepJson({ finding, status, detail, fix, backup }: Step) {
   const { harness, capability, name, path, action } = finding;
@@ -52,6 +57,7 @@ export function stepTotals(steps: readonly Step[], next: string): string {
     [tally('planned'), `${count(tally('planned'), 'change')} planned`],
     [tally('conflict'), count(tally('conflict'), 'conflict')],
     [tally('failed'), count(tally('failed'), 'failure')],
+    [tally('refused'), `${tally('refused')} not approved`],
     [tally('skipped'), `${tally('skipped')} left for you`],
   ] as const;
   const totals = phrases.flatMap(([number, phrase]) => (number > 0 ? [phrase] : [])).join(', ') || 'Nothing to change';

@@ -81,11 +81,12 @@ function emptied({ host, options }: Call): Manifest {
     capabilities: new Map(),
     agents: new Map(),
     roles: new Map(),
+    document: {},
   };
 }
 
 function statusOf(steps: readonly Step[], checks: readonly Check[]): Status {
-  if (steps.some((step) => step.status === 'failed')) return 'failed';
+  if (steps.some((step) => step.status === 'failed' || step.status === 'refused')) return 'failed';
   const fails = checks.some((check) => check.faults.some((fault) => fault.status === 'fail'));
   return fails || steps.some((step) => step.status === 'conflict') ? 'degraded' : 'installed';
 }

@@ -1,8 +1,11 @@
+import { requireHuman } from '../../approval/human.ts';
 import { loadManifest } from '../../manifest/load.ts';
+import { callersOf } from '../../parity/callers.ts';
 import { desire, wantedIn } from '../../parity/desired.ts';
 import { adaptersNamed } from '../../parity/library.ts';
 import { isTrouble } from '../../parity/plan.ts';
 import { isInstalled } from '../../parity/survey.ts';
+import { refusing } from '../../provenance/record.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
 import { withTilde } from '../report/layout.ts';
@@ -19,6 +22,11 @@ export async function run({ host, library, options, out }: Call<Options>): Promi
   const { apply = false, harness, force } = options;
   const adapters = adaptersNamed(library, harness);
   const desired = desire(host, library, loadManifest(host, library, options.manifest));
+  if (force) {
+    const check = () => requireHuman(host, library, 'reconcile --force');
+    const act = { action: 'reconcile', capability: '', target: desired.manifest.path, summary: 'replace by force' };
+    await (apply ? refusing(host, { ...act, callers: callersOf(host, library) }, check) : check());
+  }
   const installed = adapters.filter((adapter) => isInstalled(host, adapter));
   const missing = adapters
     .filter((adapter) => !installed.includes(adapter) && wantedIn(desired, adapter.name).length > 0)

@@ -1,0 +1,47 @@
+import type { Manifest } from '../manifest/types.ts';
+import { type Library, providerOf } from '../parity/library.ts';
+import { definitionsOf, hashOf } from './definitions.ts';
+import { shown } from './shown.ts';
+import type { Approvals, Approved } from './store.ts';
+
+export interface Change {
+  readonly kind: string;
+  readonly name: string;
+  readonly change: 'added' | 'changed' | 'removed';
+  /** The keys that differ, as shown. Null stands for no such key. */
+  readonly keys: readonly { readonly key: string; readonly before: string | null; readonly after: string | null }[];
+}
+
+/** What the store holds once this manifest is approved. */
+export function approvalsFor(library: Library, manifest: Manifest): Approvals {
+  const secrets = [...manifest.capabilities.values()].flatMap(
+    (capability) => providerOf(library, capability).secretSettings?.(capability) ?? [],
+  );
+  const entries = definitionsOf(manifest).map(({ title, settings }) => {
+    const keys = Object.entries(settings).map(([key, value]) => [
+      key,
+      { hash: hashOf(value), shown: shown(key, value, secrets) },
+    ]);
+    return [title, { hash: hashOf(settings), keys: Object.fromEntries(keys) }];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function changesBetween(before: Approvals, after: Approvals): Change[] {
+  return differing(before, after).map((title) => {
+    const [old, fresh] = [before[title], after[title]];
+    const keys = differing(old?.keys ?? {}, fresh?.keys ?? {}).map((key) => ({
+      key,
+      before: old?.keys[key]?.shown ?? null,
+      after: fresh?.keys[key]?.shown ?? null,
+    }));
+    const [kind = '', name = ''] = title.split(/ (.*)/s);
+    return { kind, name, change: old && fresh ? 'changed' : fresh ? 'added' : 'removed', keys };
+  });
+}
+
+type Hashes = Readonly<Record<string, Pick<Approved, 'hash'>>>;
+
+function differing(before: Hashes, after: Hashes): string[] {
+  return Object.keys({ ...after, ...before }).filter((name) => before[name]?.hash !== after[name]?.hash);
+}

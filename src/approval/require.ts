@@ -1,0 +1,39 @@
+import { AcbError } from '../errors.ts';
+import { realPath } from '../files.ts';
+import type { Host } from '../host.ts';
+import type { Manifest } from '../manifest/types.ts';
+import { shellLine } from '../shell.ts';
+import { definitionOf, hashOf, type Kind } from './definitions.ts';
+import { readStore } from './store.ts';
+
+/**
+ * Throws `NOT_APPROVED` unless each named definition is approved, or nothing ever was. A sink's name is its key in
+ * `[provenance]`. A name that the manifest does not define passes. The caller records the refusal.
+ */
+export function requireApproved(host: Host, manifest: Manifest, kind: Kind, names: readonly string[]): void {
+  const store = readStore(host);
+  if (!store) return;
+  for (const name of names) {
+    const definition = definitionOf(manifest, kind, name);
+    if (!definition) continue;
+    const { title, settings } = definition;
+    const hash = hashOf(settings);
+    if (Object.values(store).some((approvals) => approvals[title]?.hash === hash)) continue;
+    const state = store[realPath(manifest.path)]?.[title] ? 'has changed, and is not approved' : 'is not approved';
+    const review = shellLine(['acb', 'approve', '-m', manifest.path]);
+    throw new AcbError('NOT_APPROVED', `the ${title} ${state}`, {
+      hint: `A person reviews it in their own terminal, then adds --apply: ${review}`,
+    });
+  }
+}
+
+/** What `requireApproved` would throw, for a caller that goes on with the rest. */
+export function approvalFault(...asked: Parameters<typeof requireApproved>): AcbError | undefined {
+  try {
+    requireApproved(...asked);
+    return undefined;
+  } catch (error) {
+    if (error instanceof AcbError) return error;
+    throw error;
+  }
+}
