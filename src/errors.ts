@@ -12,6 +12,8 @@ export interface ErrorExtras {
   /** True only when the same call may work later with nothing changed. */
   readonly retryable?: boolean;
   readonly partial?: PartialResult;
+  /** The verb's own fields, which stand beside `error` under `--json`. */
+  readonly report?: object;
   readonly exitCode?: number;
   /** The `EROFS`-style code of the system error behind it. */
   readonly systemCode?: string | undefined;

@@ -21,11 +21,17 @@ export function readBytes(path: string, limit: number): Buffer | undefined {
 /** Text as editors save it: UTF-8, or UTF-16 with a byte order mark. The mark is dropped. */
 export function readText(path: string, limit: number): string | undefined {
   const bytes = readBytes(path, limit);
-  if (!bytes) return undefined;
-  const mark = bytes.toString('hex', 0, 2);
-  const encoding = mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
+  return bytes && decodeText(bytes, path);
+}
+
+export function encodingOf(bytes: Buffer | undefined) {
+  const mark = bytes?.toString('hex', 0, 2);
+  return mark === 'fffe' ? 'utf-16le' : mark === 'feff' ? 'utf-16be' : 'utf-8';
+}
+
+export function decodeText(bytes: Buffer, path: string): string {
   try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    const text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
     if (!text.includes('\0')) return text;
   } catch {
     // Reported below, together with UTF-16 that has no mark.

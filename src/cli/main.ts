@@ -37,7 +37,8 @@ function fail(thrown: unknown): number {
   const error = thrown instanceof AcbError ? thrown : internalError(thrown);
   const { code, message, extras } = error;
   const { hint = null, retryable = false, partial = null } = extras;
-  if (out.json) out.result({ ok: false, error: { code, message, detail: hint, retryable, partial } }, () => []);
+  if (out.json)
+    out.result({ ok: false, ...extras.report, error: { code, message, detail: hint, retryable, partial } }, () => []);
   else out.note(`error: ${message}`, ...(hint ? [hint] : []));
   return extras.exitCode ?? failureCode;
 }

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { AcbError, mayBeHeldOpen, reasonOf, systemCode } from '../errors.ts';
-import { exists, readBytes } from '../files.ts';
+import { decodeText, encodingOf, exists, readBytes } from '../files.ts';
 import { withLock } from '../lock.ts';
 import { makeFolder } from '../make-folder.ts';
 import { pruneBackups, writeBackup } from './disk/backups.ts';
@@ -20,6 +20,8 @@ export interface UpdateOptions {
   readonly mode?: number | undefined;
   /** Also takes `<path>.lock`, as the harness does around its own writes. */
   readonly harnessLock?: boolean | undefined;
+  /** A file in UTF-16 with a byte order mark is edited too, and stays so. */
+  readonly allowsUtf16?: boolean | undefined;
   /** False skips the flush to disk: still atomic, but a power cut may lose it. */
   readonly durable?: boolean | undefined;
 }
@@ -31,7 +33,7 @@ export interface Updated {
 
 interface Draft {
   readonly old: Buffer | undefined;
-  readonly text: string | undefined;
+  readonly content: string | Buffer | undefined;
   readonly changed: boolean;
 }
 
@@ -40,7 +42,7 @@ const ATTEMPTS = 20;
 /** Replaces, makes or deletes a file in one step, losing nothing that another process writes meanwhile. */
 export async function updateFile(path: string, transform: Transform, options: UpdateOptions): Promise<Updated> {
   // The first draft needs no lock, so a run with nothing to do writes nothing at all.
-  const first = await draftOf(path, transform);
+  const first = await draftOf(path, transform, options);
   try {
     const target = realTarget(path);
     if (!first.changed && !exists(lockOf(target))) return { changed: false };
@@ -50,7 +52,7 @@ export async function updateFile(path: string, transform: Transform, options: Up
       // A backup is staged beside the first link.
       for (const place of new Set([target, path])) sweep(place);
       for (let attempt = 0, draft = first; attempt < ATTEMPTS; attempt++) {
-        if (!stillHolds(path, draft.old)) draft = await draftOf(path, transform);
+        if (!stillHolds(path, draft.old)) draft = await draftOf(path, transform, options);
         try {
           const result = draft.changed ? write(path, target, draft, options, renewLock) : { changed: false };
           if (result) return result;
@@ -73,13 +75,14 @@ export async function updateFile(path: string, transform: Transform, options: Up
   }
 }
 
-async function draftOf(path: string, transform: Transform): Promise<Draft> {
+async function draftOf(path: string, transform: Transform, { allowsUtf16 }: UpdateOptions): Promise<Draft> {
   for (let attempt = 1; ; attempt++) {
     const old = readBytes(path, MAX_BYTES.json);
     try {
-      const former = old && decodeExactly(old, path);
+      const encoding = allowsUtf16 ? encodingOf(old) : 'utf-8';
+      const former = old && (encoding === 'utf-8' ? decodeExactly : decodeText)(old, path);
       const text = await transform(former);
-      return { old, text, changed: text !== former };
+      return { old, content: text === undefined ? text : encoded(text, encoding), changed: text !== former };
     } catch (error) {
       // A program that writes in place may have been halfway.
       if (attempt === ATTEMPTS || stillHolds(path, old)) throw inFile(path, error);
@@ -87,12 +90,19 @@ async function draftOf(path: string, transform: Transform): Promise<Draft> {
   }
 }
 
+function encoded(text: string, encoding: ReturnType<typeof encodingOf>): string | Buffer {
+  if (encoding === 'utf-8') return text;
+  const bytes = Buffer.from(`\uFEFF${text}`, 'utf16le');
+  return encoding === 'utf-16be' ? bytes.swap16() : bytes;
+}
+
 /** Undefined when the file changed under the draft, which then leaves nothing behind. */
 function write(path: string, target: string, draft: Draft, options: UpdateOptions, renewLock: () => void) {
   const durable = options.durable ?? true;
   let leftovers: (string | undefined)[] = [];
   try {
-    const staged = draft.text === undefined ? undefined : stage(target, draft.text, { mode: options.mode, durable });
+    const staged =
+      draft.content === undefined ? undefined : stage(target, draft.content, { mode: options.mode, durable });
     leftovers.push(staged);
     const backup = options.backup && draft.old ? writeBackup(path, draft.old, options.now, durable) : undefined;
     leftovers.push(backup);

@@ -20,6 +20,14 @@ export function locateManifest(host: Host, flag?: string): Origin | undefined {
   return { path, trusted: inConfig, inConfig };
 }
 
+/** The manifest to add to, which need not exist yet: the named one, else the one in use, else acb's own. */
+export function locateForWriting(host: Host, flag?: string): Origin {
+  const named = flag ?? host.env.ACB_MANIFEST;
+  const path = named ? absolutePath(host, named) : join(acbConfigFolder(host), FILE);
+  const found = named && !isTaken(path) ? undefined : locateManifest(host, flag);
+  return found ?? { path, trusted: true, inConfig: configPlaces(host).includes(path) };
+}
+
 /** Where a manifest that nobody named is looked for, in order. */
 export function manifestPlaces(host: Host): string[] {
   return [...new Set([...configPlaces(host), join(host.cwd, FILE)])];

@@ -1,6 +1,7 @@
 import type { Host } from '../host.ts';
 import type { Drafting } from '../init/drafting.ts';
 import type { Capability, Keys, Manifest, Origin, Problem } from '../manifest/types.ts';
+import type { OnboardRequest, OnboardStep } from '../onboard/step.ts';
 import type { Scope } from '../scope.ts';
 import type { Server } from './adapter.ts';
 
@@ -30,6 +31,8 @@ export interface Provider<Settings = unknown> {
   drafting?(): Promise<Drafting>;
   /** Work on this machine that `--apply` must still do; undefined when there is none. Asking writes nothing. */
   setup?(capability: Capability<Settings>, host: Host): Setup | undefined;
+  /** What `acb onboard` makes for it; undefined when there is nothing. Asking writes nothing. */
+  onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]> | undefined;
   /** Checks the resource without using a secret or leaving anything behind. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
   /** What exec must know before any value is fetched. `command` is what the caller gave, and may be empty. */

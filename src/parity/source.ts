@@ -1,4 +1,5 @@
 import type { Capability, Keys, Problem } from '../manifest/types.ts';
+import type { OnboardRequest, OnboardStep } from '../onboard/step.ts';
 import type { Context, Health, Terms } from './provider.ts';
 
 /** Where a credential's values come from. Naming, masking and containment are the same for every source. */
@@ -18,6 +19,8 @@ export interface SecretSource<Settings = unknown> {
   secretSettings?(settings: Settings): readonly string[];
   /** Checks that `read` would work, without reading a value. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
+  /** What `acb onboard` makes for it. */
+  onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]>;
   /** Every field's value, or an AcbError. */
   read(capability: Capability<Settings>, context: Context): Promise<Record<string, string>>;
 }

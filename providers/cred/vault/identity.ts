@@ -83,6 +83,6 @@ function literal(variables: Variables, name: string): string | undefined {
   return value;
 }
 
-function mountOf(variables: Variables, name: string, usual: string): string {
+export function mountOf(variables: Variables, name: string, usual: string): string {
   return (variables.get(name) ?? usual).replace(/^\/*(auth\/)?|\/+$/g, '');
 }

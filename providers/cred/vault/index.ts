@@ -37,6 +37,8 @@ export const vaultSource: SecretSource<Settings> = {
   fields: fieldsOf,
   inherits: () => VARIABLES,
   probe: async ({ settings }, context) => (await loadVault()).probeSecret(wanted(settings), context),
+  onboard: async (cred, request) =>
+    (await import('../onboard/index.ts')).onboardSteps(cred, wanted(cred.settings), request),
   read: async ({ settings }, context) => (await loadVault()).readSecret(wanted(settings), context),
 };
 

@@ -1,0 +1,55 @@
+import { AcbError } from '../../errors.ts';
+import type { Applied } from '../../onboard/apply.ts';
+import type { Inspected, Place, StepResult } from '../../onboard/step.ts';
+import type { Call } from '../call.ts';
+import type { Colour } from '../output.ts';
+import { withTilde } from './layout.ts';
+
+const GOOD = ['ok', 'applied', 'converged'];
+const BAD = ['drift', 'failed', 'rollback_failed'];
+
+export function reportPlan(call: Call, capability: string, inspected: readonly Inspected[]): number {
+  const plan = inspected.map(({ step: { kind, harness, target, summary }, state, detail }) => ({
+    kind,
+    harness,
+    target,
+    summary,
+    state,
+    detail,
+  }));
+  call.out.result({ ok: true, capability, mode: 'dry_run', plan }, () => [
+    ...plan.flatMap((step) => stepLines(call, step, step.state, step.summary, step.detail)),
+    '',
+    'Nothing was written; to go ahead, add --apply.',
+  ]);
+  return 0;
+}
+
+export function reportResults(call: Call, capability: string, mode: 'check' | 'apply', outcome: Applied): number {
+  const { results, error } = outcome;
+  const ok = !error && (mode === 'apply' || results.every(({ status }) => status === 'ok'));
+  const report = { capability, mode, results };
+  const lines = results.flatMap((result) => stepLines(call, result, result.status, result.detail));
+  const tally = (statuses: readonly string[]) => results.filter(({ status }) => statuses.includes(status)).length;
+  if (error) {
+    if (!call.out.json) call.out.note(...lines, '');
+    const partial = { succeeded: tally(GOOD), failed: tally(BAD), items: results };
+    throw new AcbError(error.code, error.message, { ...error.extras, partial, report });
+  }
+  call.out.result({ ok, ...report }, () => [...lines, '', verdict(capability, mode, results, ok)]);
+  return ok ? 0 : 1;
+}
+
+function verdict(capability: string, mode: string, results: readonly StepResult[], ok: boolean): string {
+  if (mode === 'check') return ok ? `${capability} is onboarded.` : `${capability} is not shown to be onboarded.`;
+  const isChanged = results.some(({ status }) => status === 'applied');
+  return isChanged ? 'Done. `acb doctor` checks it in each harness.' : 'Nothing to change.';
+}
+
+function stepLines({ host, out }: Call, { kind, target }: Place, word: string, ...details: string[]): string[] {
+  const colour: Colour = GOOD.includes(word) ? 'green' : BAD.includes(word) ? 'red' : 'yellow';
+  return [
+    `${out.paint(colour, word.padEnd(11))} ${kind}  ${target}`,
+    ...details.map((detail) => `${''.padEnd(12)}${detail}`),
+  ].map((line) => withTilde(host, line));
+}

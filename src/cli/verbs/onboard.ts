@@ -1,0 +1,91 @@
+import { join } from 'node:path';
+import { requireHuman } from '../../approval/human.ts';
+import { requireApproved } from '../../approval/require.ts';
+import { AcbError, reasonOf } from '../../errors.ts';
+import { withLock } from '../../lock.ts';
+import { capabilityOf, loadManifest } from '../../manifest/load.ts';
+import { type Applied, applySteps } from '../../onboard/apply.ts';
+import { type Inspected, inspectAll, resultOf } from '../../onboard/step.ts';
+import { asCaller, callersOf } from '../../parity/callers.ts';
+import { adapterOf, providerOf } from '../../parity/library.ts';
+import { stateFolder } from '../../places.ts';
+import { type Act, refusing } from '../../provenance/record.ts';
+import { Scope } from '../../scope.ts';
+import type { Call } from '../call.ts';
+import { interruptible } from '../interrupt.ts';
+import { reportPlan, reportResults } from '../report/onboarding.ts';
+import { readValues } from '../values.ts';
+
+interface Options {
+  readonly check?: boolean;
+  readonly apply?: boolean;
+  readonly adminEnv?: string;
+  readonly valuesFrom?: string;
+}
+
+export async function run(call: Call<Options>): Promise<number> {
+  const { host, library, options, out } = call;
+  const { check = false, apply = false } = options;
+  if (check && apply) throw new AcbError('USAGE_ERROR', '--check and --apply cannot both be given', { exitCode: 2 });
+  const manifest = loadManifest(host, library, options.manifest);
+  if (!manifest.trusted) out.note(`note: using ${manifest.path}, found in the working directory`);
+  const capability = capabilityOf(manifest, call.words[0] ?? '');
+  const { id } = capability;
+  const callers = callersOf(host, library);
+  const whole: Act = {
+    action: 'onboard',
+    capability: id,
+    target: manifest.path,
+    summary: 'onboard',
+    purpose: 'onboard',
+    callers,
+  };
+  const recorded = <T>(work: () => T | Promise<T>) => (apply ? refusing(host, whole, work) : work());
+
+  const adminFile = options.adminEnv ?? (host.env.ACB_VAULT_ADMIN_ENV || undefined);
+  const values = await recorded(() => {
+    if (apply) requireHuman(host, library, 'onboard --apply');
+    if (apply || check) requireApproved(host, manifest, 'capability', [id]);
+    if (!apply || adminFile !== undefined) return readValues(host, options.valuesFrom);
+    throw new AcbError('ONBOARD_REFUSED', '--apply needs the rights of a Vault administrator', {
+      hint: 'Put VAULT_ADDR and VAULT_TOKEN in a file, and name it with --admin-env or $ACB_VAULT_ADMIN_ENV.',
+    });
+  });
+
+  // No signal ends its calls, so that they can still undo a run that was interrupted. Each has its own time limit.
+  const scope = new Scope(new AbortController().signal);
+  const harnesses = capability.harnesses.map((name) => asCaller(host, adapterOf(library, name)));
+  const request = { host, manifest, harnesses, scope, adminFile, values, triesLogins: apply || check };
+  const inspect = async (stop: AbortSignal) => {
+    const steps = await providerOf(library, capability).onboard?.(capability, request);
+    if (steps) return inspectAll(steps, stop);
+    throw new AcbError('ONBOARD_REFUSED', `${id} has nothing to onboard`, {
+      hint: 'Name a credential whose source is Vault.',
+    });
+  };
+  let inspected: Inspected[] = [];
+  let applied: Applied | undefined;
+  const work = async (stop: AbortSignal) => {
+    try {
+      out.progress('checking…');
+      inspected = await recorded(() => inspect(stop).catch(asOnboardError));
+      if (apply) applied = await applySteps(host, whole, inspected, stop);
+    } finally {
+      for (const error of await scope.close()) out.note(`note: ${reasonOf(error)}`);
+    }
+  };
+  // The results say what became of an interrupt.
+  const settled = () => interruptible(work).catch((error) => applied ?? Promise.reject(error));
+  // Two runs would each take the other's role for its own, and undo it.
+  await (apply ? withLock(join(stateFolder(host), 'onboard.lock'), settled) : settled());
+
+  if (applied) return reportResults(call, id, 'apply', applied);
+  if (!check) return reportPlan(call, id, inspected);
+  const results = inspected.map(({ step, state, detail }) => resultOf(step, state, detail));
+  return reportResults(call, id, 'check', { results });
+}
+
+function asOnboardError(error: unknown): never {
+  const isForeign = error instanceof AcbError && !/^(ONBOARD_|INTERRUPTED)/.test(error.code);
+  throw isForeign ? new AcbError('ONBOARD_ERROR', error.message, error.extras) : error;
+}

@@ -1,0 +1,116 @@
+import { updateFile } from '../../edit/update-file.ts';
+import { AcbError, reasonOf } from '../../errors.ts';
+import { partOf } from '../../exec/check.ts';
+import { checkNames } from '../../exec/names.ts';
+import { exists } from '../../files.ts';
+import { appendCapability, type Entry, withTable } from '../../manifest/append.ts';
+import { readManifestText } from '../../manifest/load.ts';
+import { locateForWriting } from '../../manifest/locate.ts';
+import { callersOf } from '../../parity/callers.ts';
+import { desire } from '../../parity/desired.ts';
+import { adapterOf } from '../../parity/library.ts';
+import { isTrouble } from '../../parity/plan.ts';
+import { isInstalled } from '../../parity/survey.ts';
+import { refusing, startAct } from '../../provenance/record.ts';
+import type { Call } from '../call.ts';
+import { converge } from '../converge.ts';
+import { withTilde } from '../report/layout.ts';
+import { stepJson, stepLines } from '../report/steps.ts';
+
+interface Options {
+  readonly vault?: string;
+  readonly fields?: readonly string[];
+  readonly envPrefix?: string;
+  readonly vaultEnv?: string;
+  readonly harnesses?: readonly string[];
+  readonly apply?: boolean;
+}
+
+export async function run(call: Call<Options>): Promise<number> {
+  const { host, library, options, out } = call;
+  const { apply = false } = options;
+  const entry = entryOf(call);
+  const { id } = entry;
+  const origin = locateForWriting(host, options.manifest);
+  const { path } = origin;
+  const draft = async (text = '') => {
+    const appended = await appendCapability(text, entry, library, origin);
+    // A name that exec would refuse in any environment is better refused now.
+    checkNames({ ...host, env: {} }, [partOf(host, library, appended.capability)]);
+    return appended;
+  };
+  const first = () => draft(exists(path) ? readManifestText(path) : '');
+  const callers = callersOf(host, library);
+  const act = { action: 'register', capability: id, target: path, summary: 'add to the manifest', callers };
+  let appended = await (apply ? refusing(host, act, first) : first());
+
+  if (apply && appended.isNew) {
+    const started = await startAct(host, act);
+    const transform = async (text: string | undefined) => {
+      appended = await draft(text);
+      return appended.text;
+    };
+    const written = updateFile(path, transform, { backup: true, now: host.now(), allowsUtf16: true });
+    const { changed, backup } = await written.catch(async (error) => {
+      await started.finish('failed', reasonOf(error));
+      throw error;
+    });
+    await started.finish(changed ? 'applied' : 'skipped', backup && `backup: ${backup}`);
+  }
+
+  const { manifest, capability, isNew } = appended;
+  const desired = desire(host, library, manifest);
+  const adapters = capability.harnesses.map((name) => adapterOf(library, name));
+  const steps = await converge(out, desired, adapters, { dryRun: !apply, only: id, purpose: 'register' }).catch(
+    (error) => {
+      if (!(error instanceof AcbError)) throw error;
+      throw new AcbError(error.code, `${id} is in ${path}, but is not wired: ${error.message}`, error.extras);
+    },
+  );
+  const status = !isNew ? 'already_registered' : apply ? 'registered' : 'dry_run';
+  const table = await withTable('', id, capability.settings as Entry['table']);
+  // A proposal is expected to wait for its approval.
+  const ok = !steps.some((step) => isTrouble(step) && step.status !== 'refused');
+  out.result({ ok, capability: id, status, path, entry: table, actions: steps.map(stepJson) }, () => {
+    const heading = { already_registered: 'is already in', registered: 'is now in', dry_run: 'would be added to' };
+    const isPending = !apply && (isNew || steps.some((step) => step.status === 'planned'));
+    return [
+      `${id} ${heading[status]} ${path}`,
+      ...(isNew ? ['', ...table.trim().split('\n')] : []),
+      ...(steps.length > 0 ? ['', ...stepLines(out, steps)] : []),
+      '',
+      isPending
+        ? 'Nothing was written; to go ahead, add --apply.'
+        : `To make its Vault identity: ${desired.command('onboard', id, '--admin-env', 'FILE')}`,
+    ].map((line) => withTilde(host, line));
+  });
+  return ok ? 0 : 1;
+}
+
+function entryOf(call: Call<Options>): Entry {
+  const { vault, fields, envPrefix, vaultEnv, harnesses } = call.options;
+  const [id = ''] = call.words;
+  const name = /^cred:(.+)/s.exec(id)?.[1];
+  if (!name || vault === undefined || !fields) {
+    throw new AcbError('USAGE_ERROR', name ? '--vault and --fields are required' : 'the id must be cred:<name>', {
+      hint: 'For example: acb register cred:db --vault kv/agents/db --fields username password',
+      exitCode: 2,
+    });
+  }
+  const listed = (words: readonly string[]) => [...new Set(words.flatMap((word) => word.split(',')).filter(Boolean))];
+  const table = {
+    harnesses: harnesses ? listed(harnesses) : usualHarnesses(call),
+    vault,
+    fields: listed(fields),
+    ...(envPrefix !== undefined && { env_prefix: envPrefix }),
+    vault_env: vaultEnv ?? `${name}.env`,
+  };
+  return { id, table, guessed: [...(harnesses ? [] : ['harnesses']), ...(vaultEnv ? [] : ['vault_env'])] };
+}
+
+/** Those that `install-harness all` stands for; of them, the installed ones if there are any. */
+function usualHarnesses({ host, library }: Call): string[] {
+  const proven = [...library.adapters.values()].filter((adapter) => adapter.proven);
+  const installed = proven.filter((adapter) => isInstalled(host, adapter));
+  return (installed.length > 0 ? installed : proven).map((adapter) => adapter.name);
+}

@@ -1,0 +1,64 @@
+import { editText } from '../edit/edit-text.ts';
+import type { Value } from '../edit/types.ts';
+import { AcbError } from '../errors.ts';
+import type { Library } from '../parity/library.ts';
+import { sameValue } from '../values.ts';
+import { parseManifest } from './parse.ts';
+import type { Capability, Manifest, Origin } from './types.ts';
+
+export interface Entry {
+  readonly id: string;
+  readonly table: Readonly<Record<string, Value>>;
+  /** Keys that acb chose. A table that is already there may differ in them. */
+  readonly guessed: readonly string[];
+}
+
+export interface Appended {
+  readonly text: string;
+  readonly manifest: Manifest;
+  readonly capability: Capability;
+  readonly isNew: boolean;
+}
+
+/** A manifest's text with one more capability, validated whole. No other byte changes. */
+export async function appendCapability(
+  text: string,
+  entry: Entry,
+  library: Library,
+  origin: Origin,
+): Promise<Appended> {
+  const { id, table } = entry;
+  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), library, origin);
+  const before = parse(text);
+  const existing = before.capabilities.get(id);
+  if (existing) {
+    requireSame(existing, entry, origin);
+    return { text, manifest: before, capability: existing, isNew: false };
+  }
+  const edited = await withTable(text, id, table);
+  try {
+    const manifest = parse(edited);
+    return { text: edited, manifest, capability: manifest.capabilities.get(id) as Capability, isNew: true };
+  } catch (error) {
+    if (!(error instanceof AcbError)) throw error;
+    // Its line number is of a text that is never written.
+    throw new AcbError(error.code, error.message.slice(origin.path.length).replace(/^[:\d]* /, ''), error.extras);
+  }
+}
+
+export async function withTable(text: string, id: string, value: Entry['table']): Promise<string> {
+  return (await editText(text, 'toml', [{ op: 'set', path: ['capability', id], value }], [])).text;
+}
+
+function requireSame({ settings }: Capability, { id, table, guessed }: Entry, { path }: Origin): void {
+  const held: Record<string, unknown> = { ...(settings as object) };
+  if (held.field !== undefined) held.fields = [held.field];
+  const unordered = (value: unknown) => [value ?? []].flat().sort();
+  const others = Object.keys(table).filter(
+    (key) => !(guessed.includes(key) || sameValue(unordered(held[key]), unordered(table[key]))),
+  );
+  if (others.length === 0) return;
+  throw new AcbError('MANIFEST_ERROR', `${path} already has ${id}, with other settings for ${others.join(', ')}`, {
+    hint: 'Edit its table there, or register under another id.',
+  });
+}
