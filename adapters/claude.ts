@@ -6,12 +6,14 @@ import { pathFromVariable } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
 import { stringsIn, tablesIn } from '../src/values.ts';
 import { projectFolders, projectRoot } from './project.ts';
+import { claudeRunner } from './runners.ts';
 
 export const claude: Adapter = {
   name: 'claude',
   description: 'Claude Code',
   markers: ['CLAUDECODE'],
   program: 'claude',
+  runner: claudeRunner,
   proven: true,
   folder: (host) => relocated(host) ?? join(host.home, '.claude'),
   layout(host) {

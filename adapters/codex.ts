@@ -4,12 +4,14 @@ import { pathFromVariable } from '../src/places.ts';
 import { tablesIn } from '../src/values.ts';
 import { codexSandbox } from './codex-sandbox.ts';
 import { projectFolders, projectRoot } from './project.ts';
+import { codexRunner } from './runners.ts';
 
 export const codex: Adapter = {
   name: 'codex',
   description: 'Codex',
   markers: ['CODEX_THREAD_ID', 'CODEX_SESSION_ID'],
   program: 'codex',
+  runner: codexRunner,
   proven: true,
   loginShell: true,
   folder: (host) =>

@@ -5,12 +5,14 @@ import { pathFromVariable } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
 import { isTable, valueAt } from '../src/values.ts';
 import { familyLayout } from './gemini-family.ts';
+import { geminiRunner } from './runners.ts';
 
 export const gemini: Adapter = {
   name: 'gemini',
   description: 'Gemini CLI',
   markers: ['GEMINI_CLI'],
   program: 'gemini',
+  runner: geminiRunner,
   proven: true,
   folder: (host) => join(pathFromVariable(host, 'GEMINI_CLI_HOME') ?? host.home, '.gemini'),
   layout(host) {

@@ -5,12 +5,14 @@ import type { Host } from '../src/host.ts';
 import type { Adapter, Layer } from '../src/parity/adapter.ts';
 import { pathFromVariable } from '../src/places.ts';
 import { stringsIn } from '../src/values.ts';
+import { hermesRunner } from './runners.ts';
 
 export const hermes: Adapter = {
   name: 'hermes',
   description: 'Hermes Agent',
   markers: ['HERMES_AGENT'],
   program: 'hermes',
+  runner: hermesRunner,
   folder: (host) => dirname(configPath(host)),
   layout(host) {
     const path = configPath(host);

@@ -5,6 +5,7 @@ import type { Adapter, Layer } from '../src/parity/adapter.ts';
 import { pathFromVariable, xdgFolder } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
 import { projectFolders } from './project.ts';
+import { opencodeRunner } from './runners.ts';
 
 const NAMES = ['opencode.json', 'opencode.jsonc'];
 
@@ -13,6 +14,7 @@ export const opencode: Adapter = {
   description: 'opencode',
   markers: ['OPENCODE'],
   program: 'opencode',
+  runner: opencodeRunner,
   proven: true,
   folder(host) {
     const named = pathFromVariable(host, 'ACB_OPENCODE_CONFIG');

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { Adapter } from '../src/parity/adapter.ts';
 import { pathFromVariable } from '../src/places.ts';
 import { familyLayout } from './gemini-family.ts';
+import { qwenRunner } from './runners.ts';
 
 /** It gets no permission rule: Qwen's also match behind any `VAR=value`, and `NODE_OPTIONS` would then run any code. */
 export const qwen: Adapter = {
@@ -9,6 +10,7 @@ export const qwen: Adapter = {
   description: 'Qwen Code',
   markers: ['QWEN_CODE'],
   program: 'qwen',
+  runner: qwenRunner,
   proven: true,
   folder: (host) => pathFromVariable(host, 'QWEN_HOME') ?? join(host.home, '.qwen'),
   layout: (host) =>

@@ -1,9 +1,16 @@
 // Each harness's headless mode: its argv, and what its events mean.
 import type { Meaning, Runner } from '../src/parity/runner.ts';
-import { isTable, type Table, tablesIn, valueAt } from '../src/parity/tables.ts';
+import { isTable, type Table, tablesIn, valueAt } from '../src/values.ts';
 
 export const claudeRunner: Runner = {
-  argv: ['--print', '--output-format=stream-json', '--verbose', '--model={model}', '--max-turns={turns}', '--resume={session}'],
+  argv: [
+    '--print',
+    '--output-format=stream-json',
+    '--verbose',
+    '--model={model}',
+    '--max-turns={turns}',
+    '--resume={session}',
+  ],
   read(event) {
     if (event.type === 'result') {
       const cached = at(event, 'usage', 'cache_read_input_tokens', 'cache_creation_input_tokens');
@@ -55,7 +62,8 @@ export const geminiRunner: Runner = {
   read(event) {
     if (event.type === 'message' && event.role === 'assistant') return { more: event.content };
     if (event.type === 'tool_use') return { answer: '' };
-    if (event.type !== 'result') return { idle: event.type === 'init' || event.role === 'user', session: event.session_id };
+    if (event.type !== 'result')
+      return { idle: event.type === 'init' || event.role === 'user', session: event.session_id };
     const end = event.status === 'success' ? 'done' : 'failed';
     return { idle: true, end, why: valueAt(event, ['error', 'message']), ...tokensIn(event, 'stats') };
   },
@@ -81,7 +89,12 @@ export const hermesRunner: Runner = {
 
 /** The last event of Claude Code, and of Qwen Code, which follows its format. */
 function resultOf(event: Table, hasFailed = false): Meaning {
-  const shared = { idle: true, session: event.session_id, denials: event.permission_denials, ...tokensIn(event, 'usage') };
+  const shared = {
+    idle: true,
+    session: event.session_id,
+    denials: event.permission_denials,
+    ...tokensIn(event, 'usage'),
+  };
   if (!hasFailed && event.is_error !== true) return { ...shared, end: 'done', answer: event.result };
   const why = event.result ?? valueAt(event, ['error', 'message']) ?? [event.errors].flat()[0] ?? event.subtype;
   return { ...shared, end: 'failed', why };

@@ -49,3 +49,12 @@ export function canonical(value: unknown): string {
   };
   return JSON.stringify(value, sorted) ?? '';
 }
+
+/** Undefined for what is not JSON. The parser's own error would quote the text. */
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -11,7 +11,10 @@ import { toolsFor } from './tools/schema.ts';
 export async function serveMcp(settle: () => Setting, stop: AbortSignal): Promise<void> {
   const first = settle();
   const instructions = promptOf(offersOf(first), first.role, 'tools');
-  const server = new Server({ name: 'acb', version: first.host.version }, { capabilities: { tools: {} }, instructions });
+  const server = new Server(
+    { name: 'acb', version: first.host.version },
+    { capabilities: { tools: {} }, instructions },
+  );
   const tools = toolsFor(first.role).map(({ parameters, readsOnly, ...tool }) => ({
     ...tool,
     inputSchema: parameters,

@@ -39,6 +39,8 @@ function linesOf(offer: Offer, role: Role | undefined, door: Door, inFull: boole
     door === 'tools'
       ? JSON.stringify({ capabilities: [id], command })
       : shellLine(command.length > 0 ? [...exec, '--', ...command] : exec);
-  const uses = examples.slice(0, inFull ? undefined : 1).map(({ purpose, command }) => `${purpose}: ${spelled(command)}`);
+  const uses = examples
+    .slice(0, inFull ? undefined : 1)
+    .map(({ purpose, command }) => `${purpose}: ${spelled(command)}`);
   return [head, ...uses, ...(inFull ? [...variables.map(({ name, meaning }) => `${name}: ${meaning}`), ...notes] : [])];
 }

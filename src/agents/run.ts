@@ -34,11 +34,20 @@ export interface Run {
 export async function runTask(request: RunRequest): Promise<Run> {
   const id = randomUUID().replaceAll('-', '');
   const host = withVariables(request.host, { ACB_RUN_ID: id });
-  const act: Act = { action: 'run', capability: '', target: '', summary: 'run a task', callers: callersOf(host, request.library) };
+  const act: Act = {
+    action: 'run',
+    capability: '',
+    target: '',
+    summary: 'run a task',
+    callers: callersOf(host, request.library),
+  };
   const { chain, ...settled } = await refusing(host, act, () => settle(request));
   const { role } = settled;
   const seconds = role?.settings.timeout_seconds;
-  const late = new AcbError('BUDGET_SPENT', `stopped after ${seconds} s, the timeout_seconds of the role ${role?.name}`);
+  const late = new AcbError(
+    'BUDGET_SPENT',
+    `stopped after ${seconds} s, the timeout_seconds of the role ${role?.name}`,
+  );
   const outer = request.host.env.ACB_RUN_ID;
   const summary = `run a task${role ? ` as ${role.name}` : ''}${outer ? `, inside run ${outer}` : ''}`;
 
@@ -120,8 +129,10 @@ function start(agent: Agent, task: Task, progress: Progress): Promise<void> {
 function unsupported({ name, supports }: Agent, { role, model, resumed }: Task): AcbError | undefined {
   const budget = (['max_turns', 'max_tokens'] as const).find((key) => role?.settings[key] && !supports[key]);
   const hint = 'acb agents shows what each agent supports.';
-  if (budget) return new AcbError('RUN_REFUSED', `${name} cannot enforce the ${budget} of the role ${role?.name}`, { hint });
-  const flag = model !== undefined && !supports.model ? '--model' : resumed && !supports.resume ? '--resume' : undefined;
+  if (budget)
+    return new AcbError('RUN_REFUSED', `${name} cannot enforce the ${budget} of the role ${role?.name}`, { hint });
+  const flag =
+    model !== undefined && !supports.model ? '--model' : resumed && !supports.resume ? '--resume' : undefined;
   return flag && new AcbError('RUN_REFUSED', `${name} does not support ${flag}`, { hint });
 }
 

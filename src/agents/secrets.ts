@@ -1,6 +1,6 @@
 // Secrets that lie in acb's own environment, where an agent could come across them without any exec.
 import { partOf } from '../exec/check.ts';
-import { formsOf } from '../exec/mask/forms.ts';
+import { type Form, formsOf } from '../exec/mask/forms.ts';
 import { Masker } from '../exec/mask/masker.ts';
 import { LOGIN_VARIABLES } from '../exec/names.ts';
 import type { Environment } from '../host.ts';
@@ -10,10 +10,13 @@ import type { Setting } from './setting.ts';
 export type Mask = (text: string) => string;
 
 export function maskOf(setting: Setting, more: readonly Secret[] = []): Mask {
-  const variables = [...LOGIN_VARIABLES, ...sourcesOf(setting, [...setting.manifest.capabilities.keys()])];
-  const ambient = variables.map((variable) => ({ variable, value: setting.host.env[variable] ?? '' }));
-  const masker = new Masker(formsOf([...more, ...ambient]));
+  const masker = new Masker([...formsOf(more), ...ambientForms(setting)]);
   return (text) => masker.end(Buffer.from(text)).toString();
+}
+
+export function ambientForms(setting: Setting): Form[] {
+  const variables = [...LOGIN_VARIABLES, ...sourcesOf(setting, [...setting.manifest.capabilities.keys()])];
+  return formsOf(variables.map((variable) => ({ variable, value: setting.host.env[variable] ?? '' })));
 }
 
 /** Unsets the variables that hold the credentials other than `ids`. */

@@ -6,9 +6,8 @@ import { updateFile } from '../edit/update-file.ts';
 import { AcbError, reasonOf } from '../errors.ts';
 import { listFolder, MIB, readText, statsOf } from '../files.ts';
 import type { Host } from '../host.ts';
-import { valueAt } from '../parity/tables.ts';
 import { stateFolder } from '../places.ts';
-import { parseJson } from './json.ts';
+import { jsonIn, valueAt } from '../values.ts';
 import type { Task } from './task.ts';
 
 const VERSION = 1;
@@ -41,7 +40,7 @@ export function readSession(host: Host, id: string): Session {
   const path = join(folderOf(host), `${id}.json`);
   const text = readText(path, 64 * MIB);
   if (text === undefined) return { id };
-  const stored = parseJson(text);
+  const stored = jsonIn(text);
   const { data } = STORED.safeParse(stored);
   if (data) return { id, ...data };
   const isNewer = Number(valueAt(stored, ['version'])) > VERSION;

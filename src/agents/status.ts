@@ -39,7 +39,11 @@ async function ofProgram(host: Host, { kind, program }: Program, stop: AbortSign
     cancelSignal: stop,
   });
   if (failed) return { available: false, detail: `${path} --version ${timedOut ? 'gave no answer' : 'failed'}` };
-  return { available: true, version: /\d+\.\d+[\w.+-]*/.exec(stdout)?.[0] ?? null, detail: `${path}; login not checked` };
+  return {
+    available: true,
+    version: /\d+\.\d+[\w.+-]*/.exec(stdout)?.[0] ?? null,
+    detail: `${path}; login not checked`,
+  };
 }
 
 async function ofEndpoint(host: Host, agent: Endpoint, stop: AbortSignal): Promise<Findings> {
@@ -49,8 +53,12 @@ async function ofEndpoint(host: Host, agent: Endpoint, stop: AbortSignal): Promi
     const { status, models } = await server.list(stop);
     if (models) return { available: true, models, detail: agent.url };
     const wantsKey = status === 401 || status === 403;
-    if (wantsKey && agent.cred) return { available: true, detail: `${agent.url}; its key, ${agent.cred}, was not tried` };
-    return { available: false, detail: `${agent.url} ${wantsKey ? 'wants a key' : 'lists no models'} (HTTP ${status})` };
+    if (wantsKey && agent.cred)
+      return { available: true, detail: `${agent.url}; its key, ${agent.cred}, was not tried` };
+    return {
+      available: false,
+      detail: `${agent.url} ${wantsKey ? 'wants a key' : 'lists no models'} (HTTP ${status})`,
+    };
   } catch (error) {
     return { available: false, detail: reasonOf(error) };
   } finally {

@@ -1,5 +1,5 @@
-import type { Setting } from './setting.ts';
 import type { Session } from './sessions.ts';
+import type { Setting } from './setting.ts';
 
 /** One task, as an agent's runner gets it. The host's environment is the one for the processes inside the run. */
 export interface Task extends Setting {

@@ -4,6 +4,7 @@ import type { Call } from './call.ts';
 import { readHost } from './host.ts';
 import { Output } from './output.ts';
 import { parse } from './parse.ts';
+import { errorJson, errorLines } from './report/error.ts';
 
 const host = readHost();
 const argv = process.argv.slice(2);
@@ -35,12 +36,9 @@ async function main(): Promise<number> {
 /** The one place where an error becomes words and an exit code. */
 function fail(thrown: unknown): number {
   const error = thrown instanceof AcbError ? thrown : internalError(thrown);
-  const { code, message, extras } = error;
-  const { hint = null, retryable = false, partial = null } = extras;
-  if (out.json)
-    out.result({ ok: false, ...extras.report, error: { code, message, detail: hint, retryable, partial } }, () => []);
-  else out.note(`error: ${message}`, ...(hint ? [hint] : []));
-  return extras.exitCode ?? failureCode;
+  if (out.json) out.result({ ok: false, error: errorJson(error) }, () => []);
+  else out.note(...errorLines(error));
+  return error.extras.exitCode ?? failureCode;
 }
 
 function internalError(thrown: unknown): AcbError {

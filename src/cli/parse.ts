@@ -36,13 +36,19 @@ export function parse(argv: readonly string[], version: string, out: Output): Pa
     });
   }
   try {
-    program.parse(end < 0 ? argv : argv.slice(0, end), { from: 'user' });
+    program.parse(end < 0 ? withTextLast(named, argv) : argv.slice(0, end), { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode !== 0) throw usageError(error, named, shown);
     out.result({ ok: true, text: shown.trimEnd() }, () => [shown.trimEnd()]);
   }
   return parsed;
+}
+
+/** No flag's name holds white space, so a word such as `- fix this` is text, and goes behind a `--`. */
+function withTextLast(verb: Verb | undefined, argv: readonly string[]): readonly string[] {
+  const index = verb?.takesText && !argv.includes('--') ? argv.findIndex((word) => /^-[^=]*\s/.test(word)) : -1;
+  return index < 0 ? argv : [...argv.filter((_, other) => other !== index), '--', argv[index] as string];
 }
 
 function usageError(error: CommanderError, verb: Verb | undefined, help: string): AcbError {

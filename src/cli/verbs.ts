@@ -10,6 +10,8 @@ export interface Verb {
   readonly flags: Readonly<Record<string, string>>;
   /** It takes a command: flags end at its first word, and nothing after `--` is interpreted. */
   readonly takesCommand?: boolean;
+  /** Its one word is free text, which is no flag even when it starts with `-`. */
+  readonly takesText?: boolean;
   /** The exit code when acb itself fails. */
   readonly failureCode?: number;
   readonly examples: readonly string[];
@@ -18,6 +20,7 @@ export interface Verb {
 
 const MANIFEST = { '-m, --manifest <path>': 'the manifest to read' };
 const ONE_HARNESS = { '--harness <name>': 'only this harness' };
+const ROLE = { '--role <name>': 'only what this role allows' };
 const JSON_OUTPUT = { '--json': 'print one JSON document' };
 
 /** Help, `acb contract` and the parser all come from this table. */
@@ -136,6 +139,53 @@ export const VERBS: readonly Verb[] = [
     flags: { '--apply': 'approve it; without this, it is only shown', ...MANIFEST, ...JSON_OUTPUT },
     examples: ['acb approve', 'acb approve --apply'],
     load: () => import('./verbs/approve.ts'),
+  },
+  {
+    name: 'list',
+    summary: 'show what an agent can use, and how',
+    mutability: 'read-only',
+    flags: {
+      ...MANIFEST,
+      ...ONE_HARNESS,
+      ...ROLE,
+      '--format <format>': "table, prompt (for any model's system prompt) or tools (the tool schema)",
+      ...JSON_OUTPUT,
+    },
+    examples: ['acb list', 'acb list --role reporter --format prompt'],
+    load: () => import('./verbs/list.ts'),
+  },
+  {
+    name: 'mcp',
+    summary: 'serve list, doctor and exec as MCP tools on stdio',
+    mutability: 'mutating',
+    flags: { ...MANIFEST, ...ROLE },
+    examples: ['acb mcp --role reporter'],
+    load: () => import('./verbs/mcp.ts'),
+  },
+  {
+    name: 'agents',
+    summary: 'show which harnesses and model endpoints answer',
+    mutability: 'read-only',
+    flags: { ...MANIFEST, ...JSON_OUTPUT },
+    examples: ['acb agents'],
+    load: () => import('./verbs/agents.ts'),
+  },
+  {
+    name: 'run',
+    summary: 'run one headless task on the first agent that can start',
+    mutability: 'mutating',
+    words: { '<prompt>': 'the task, in quotes' },
+    flags: {
+      ...MANIFEST,
+      '--agent <names>': 'the agents to try in turn, with commas between them',
+      '--model <name>': "the model, in the agent's own spelling",
+      ...ROLE,
+      '--resume <session>': 'go on with this session',
+      ...JSON_OUTPUT,
+    },
+    takesText: true,
+    examples: ["acb run --agent claude,codex,ollama --role reporter 'Sum up the failed jobs.'"],
+    load: () => import('./verbs/run.ts'),
   },
   {
     name: 'log',

@@ -32,7 +32,8 @@ export async function captureExec(request: ExecRequest, options: CaptureOptions 
   return { ...ending, stdout: stdout.text(), stderr: stderr.text(), notes, isTruncated: stdout.cut + stderr.cut > 0 };
 }
 
-class Excerpt extends Writable {
+/** Keeps the start and the end of a stream. */
+export class Excerpt extends Writable {
   cut = 0;
   #kept: Buffer = Buffer.alloc(0);
   readonly #headBytes: number;

@@ -1,5 +1,6 @@
 import type { Format, KeyPath, Value } from '../edit/types.ts';
 import type { Environment, Host } from '../host.ts';
+import type { Runner } from './runner.ts';
 
 /** A harness: where it keeps its files, and how it spells what providers ask for. */
 export interface Adapter {
@@ -19,6 +20,8 @@ export interface Adapter {
   layout?(host: Host): Layout;
   /** The environment of the commands that it runs, when that is not the user's own. */
   environment?(host: Host): Environment;
+  /** How `acb run` gives `program` a task. */
+  readonly runner?: Runner;
   /** For a harness with no wiring: how its user spells a command. */
   invocation?(argv: readonly string[]): string;
 }

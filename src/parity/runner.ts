@@ -1,4 +1,4 @@
-import type { Table } from './tables.ts';
+import type { Table } from '../values.ts';
 
 /** How a harness takes one headless task. It names no flag that loosens the harness's permissions. */
 export interface Runner {

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { AcbError } from '../../errors.ts';
-import { isTable, type Table, tablesIn, valueAt } from '../../parity/tables.ts';
-import { parseJson } from '../json.ts';
+import { isTable, jsonIn, type Table, tablesIn, valueAt } from '../../values.ts';
 import { offersOf } from '../offers.ts';
 import { promptOf } from '../prompt.ts';
 import type { Mask } from '../secrets.ts';
@@ -47,7 +46,10 @@ export async function converse({ agent, model, server, mask }: Model, task: Task
     progress.output = content;
     // Every call has a result from the start, so that a session that is cut short can be resumed.
     const results = calls.map((call) => ({ role: 'tool', tool_call_id: call.id, content: NOT_RUN }));
-    messages.push({ role: 'assistant', content, ...(calls.length > 0 && { tool_calls: calls.map(asSent) }) }, ...results);
+    messages.push(
+      { role: 'assistant', content, ...(calls.length > 0 && { tool_calls: calls.map(asSent) }) },
+      ...results,
+    );
     try {
       if (calls.length === 0 && !isCut) return;
       limits.beforeCalls();
@@ -57,7 +59,7 @@ export async function converse({ agent, model, server, mask }: Model, task: Task
         stop.throwIfAborted();
         result.content = CUT_SHORT;
         await save();
-        const outcome = await callTool(task, name, parseJson(text), stop);
+        const outcome = await callTool(task, name, jsonIn(text), stop);
         result.content = mask(outcome.text);
         limits.afterCall(name + text, outcome);
       }
@@ -78,5 +80,5 @@ function asCall(call: Table, mask: Mask) {
 
 /** Some servers refuse a history in which a call's arguments are not JSON. */
 function asSent({ id, name, text }: ReturnType<typeof asCall>) {
-  return { id, type: 'function', function: { name, arguments: isTable(parseJson(text)) ? text : '{}' } };
+  return { id, type: 'function', function: { name, arguments: isTable(jsonIn(text)) ? text : '{}' } };
 }

@@ -50,7 +50,13 @@ async function borrowKey(agent: Endpoint, id: string, task: Task, scope: Scope):
     new AcbError('RUN_REFUSED', `${id} cannot be the key of ${agent.name}: ${why}`, {
       hint: 'A key is a credential with one secret field and no trusted_argv.',
     });
-  const act = { action: 'checkout', capability: id, target: new URL(agent.url).origin, summary: `key of ${agent.name}`, callers };
+  const act = {
+    action: 'checkout',
+    capability: id,
+    target: new URL(agent.url).origin,
+    summary: `key of ${agent.name}`,
+    callers,
+  };
   await refusing(host, act, () => {
     if (part.terms.trustedArgv) throw refuse('it is bound to one command');
     if (part.terms.fields?.filter((field) => !field.isPublic).length !== 1) throw refuse('it is not one secret');

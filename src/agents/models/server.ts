@@ -4,15 +4,15 @@ import type { Host } from '../../host.ts';
 import { HttpClient, UNREACHABLE } from '../../http/client.ts';
 import { proxiesIn } from '../../http/proxy.ts';
 import { addressProblem } from '../../manifest/agents.ts';
-import { isTable, type Table, tablesIn, valueAt } from '../../parity/tables.ts';
+import { isTable, jsonIn, type Table, tablesIn, valueAt } from '../../values.ts';
 import type { Endpoint } from '../catalogue.ts';
 import { withDeadline } from '../deadline.ts';
-import { parseJson } from '../json.ts';
 
 const LIST_SECONDS = 5;
 /** A large model on a CPU is this slow. */
 const REPLY_SECONDS = 900;
-const NO_TOOLS = /(tool|function).{0,40}(not (supported|enabled)|unsupported|requires)|(not support|unsupported).{0,30}(tool|function)/i;
+const NO_TOOLS =
+  /(tool|function).{0,40}(not (supported|enabled)|unsupported|requires)|(not support|unsupported).{0,30}(tool|function)/i;
 
 export class ModelServer {
   /** Sent with each request from when it is set. */
@@ -46,7 +46,9 @@ export class ModelServer {
     }
     if (NO_TOOLS.test(text.slice(0, 4096))) throw cannotCallTools(name, request.model);
     const keyHint = cred ? `Check the key in ${cred}.` : `It wants a key: set cred in [agent.${name}].`;
-    const hint = [401, 403].includes(status) ? keyHint : `Check that it has the model ${request.model}, and its url, which often ends in /v1.`;
+    const hint = [401, 403].includes(status)
+      ? keyHint
+      : `Check that it has the model ${request.model}, and its url, which often ends in /v1.`;
     const retryable = status === 429 || status >= 500;
     throw new AcbError('RUN_FAILED', `${name} gave no completion (HTTP ${status})`, { hint, retryable });
   }
@@ -65,7 +67,7 @@ export class ModelServer {
       try {
         const call = { method: json ? 'POST' : 'GET', headers, json };
         const { incoming, text = '' } = await this.#client.send(call, { url, connected: false }, signal);
-        return { status: incoming.statusCode ?? 0, body: parseJson(text), text };
+        return { status: incoming.statusCode ?? 0, body: jsonIn(text), text };
       } catch (error) {
         signal.throwIfAborted();
         throw down(UNREACHABLE[systemCode(error) ?? ''] ?? reasonOf(error));

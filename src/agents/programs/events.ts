@@ -2,8 +2,7 @@ import { Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import { MIB } from '../../files.ts';
 import type { Meaning } from '../../parity/runner.ts';
-import { isTable, type Table } from '../../parity/tables.ts';
-import { parseJson } from '../json.ts';
+import { isTable, jsonIn, type Table } from '../../values.ts';
 import { isSessionId } from '../sessions.ts';
 import type { Progress } from '../task.ts';
 
@@ -44,7 +43,7 @@ export class Events extends Writable {
   #take(line: string): void {
     if (line.trim() === '') return;
     const { progress } = this;
-    const event = parseJson(line);
+    const event = jsonIn(line);
     const meaning: Meaning = isTable(event) ? this.meaningOf(event) : {};
     const { idle, session, answer, more, end, why, denials } = meaning;
     if (!idle) this.isIdle = false;

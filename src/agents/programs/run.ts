@@ -33,8 +33,10 @@ export async function runProgram(agent: Program, task: Task, progress: Progress)
   if (!events) readText(agent, stdout.text(), stderr.text(), progress);
   if (events?.denials) task.note(`acb: the permissions of ${name} refused ${events.denials} of its tool calls`);
   // Only the harness's own word shows that it did nothing; silence does not.
-  if (events?.isIdle && (events.ending === 'failed' || runner.refusalCodes?.includes(exitCode))) progress.hasBegun = false;
-  if (progress.hasBegun && progress.session) await saveSession(task, { id: progress.session, agent: name, model: task.model });
+  if (events?.isIdle && (events.ending === 'failed' || runner.refusalCodes?.includes(exitCode)))
+    progress.hasBegun = false;
+  if (progress.hasBegun && progress.session)
+    await saveSession(task, { id: progress.session, agent: name, model: task.model });
   const isDone = exitCode === 0 && (!events || events.ending === 'done');
   if (!isDone || !events) task.stop.throwIfAborted();
   if (isDone) return;
@@ -73,15 +75,19 @@ function argumentsOf({ name, kind, runner, supports }: Program, task: Task, prom
   }
   const { argv } = runner;
   // As a word of its own it would pass for a flag, unless `--` has ended those.
-  const isExposed = prompt.startsWith('-') && argv.includes(PROMPT_SLOT) && !argv.slice(0, argv.indexOf(PROMPT_SLOT)).includes('--');
+  const isExposed =
+    prompt.startsWith('-') && argv.includes(PROMPT_SLOT) && !argv.slice(0, argv.indexOf(PROMPT_SLOT)).includes('--');
   const values = new Map([
     [PROMPT_SLOT, isExposed ? ` ${prompt}` : prompt],
     [MODEL_SLOT, task.model],
   ]);
-  if (kind === 'harness') values.set('{session}', task.resumed?.id).set('{turns}', task.role?.settings.max_turns?.toString());
+  if (kind === 'harness')
+    values.set('{session}', task.resumed?.id).set('{turns}', task.role?.settings.max_turns?.toString());
   return argv.flatMap((entry) => {
     const words = [entry].flat();
-    const isEmpty = [...values].some(([slot, value]) => value === undefined && words.some((word) => word.includes(slot)));
+    const isEmpty = [...values].some(
+      ([slot, value]) => value === undefined && words.some((word) => word.includes(slot)),
+    );
     return isEmpty ? [] : words.map((word) => word.replace(/\{\w+\}/g, (slot) => values.get(slot) ?? slot));
   });
 }

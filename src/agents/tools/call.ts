@@ -53,5 +53,8 @@ async function doctorTool(setting: Setting, stop: AbortSignal): Promise<ToolResu
       .map((check) => `${status} ${check.name}: ${detailOf(check)}${fixOf(check) ? `. Fix: ${fixOf(check)}` : ''}`),
   );
   const rest = lines.length > CHECKS_SHOWN ? [`and ${lines.length - CHECKS_SHOWN} more checks`] : [];
-  return { text: [...lines.slice(0, CHECKS_SHOWN), ...rest].join('\n') || 'There is nothing to check.', isError: false };
+  return {
+    text: [...lines.slice(0, CHECKS_SHOWN), ...rest].join('\n') || 'There is nothing to check.',
+    isError: false,
+  };
 }

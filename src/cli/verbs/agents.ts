@@ -13,7 +13,9 @@ export async function run({ host, library, options, out }: Call): Promise<number
     name,
     available ? ['yes', 'green'] : ['no', 'dim'],
     version ?? '-',
-    Object.entries(supports).flatMap(([what, can]) => (can ? what : [])).join(',') || '-',
+    Object.entries(supports)
+      .flatMap(([what, can]) => (can ? what : []))
+      .join(',') || '-',
     withTilde(host, models ? `${detail}: ${some(models) || 'no model'}` : detail),
   ];
   const heading = ['agent', 'available', 'version', 'supports', 'detail'];

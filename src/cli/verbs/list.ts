@@ -8,7 +8,12 @@ import { shellLine } from '../../shell.ts';
 import type { Call } from '../call.ts';
 import { grid } from '../report/layout.ts';
 
-export function run({ host, library, options, out }: Call<{ harness?: string; role?: string; format?: string }>): number {
+export function run({
+  host,
+  library,
+  options,
+  out,
+}: Call<{ harness?: string; role?: string; format?: string }>): number {
   const { format = 'table' } = options;
   if (!['table', 'prompt', 'tools'].includes(format)) {
     throw new AcbError('USAGE_ERROR', '--format must be table, prompt or tools', { exitCode: 2 });

@@ -23,7 +23,9 @@ export async function run({ host, library, options, words, out }: RunCall): Prom
   const tokens = inputTokens === null ? [] : [`${inputTokens} tokens in, ${outputTokens ?? '?'} out`];
   const facts = [agent, `${(metrics.ms / 1000).toFixed(1)} s`, ...tokens, ...(session ? [`session ${session}`] : [])];
   out.note(
-    ...tried.filter(({ reason }) => reason !== error?.message).map((each) => `acb: passed over ${each.agent}: ${each.reason}`),
+    ...tried
+      .filter(({ reason }) => reason !== error?.message)
+      .map((each) => `acb: passed over ${each.agent}: ${each.reason}`),
     ...(agent ? [`acb: ${facts.join(', ')}`] : []),
     ...(error ? errorLines(error) : []),
   );

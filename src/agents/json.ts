@@ -1,8 +1,0 @@
-/** Undefined for what is not JSON. The parser's own error would quote the text. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

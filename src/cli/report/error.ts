@@ -1,0 +1,10 @@
+import type { AcbError } from '../../errors.ts';
+
+export function errorJson({ code, message, extras }: AcbError) {
+  const { hint = null, retryable = false, partial = null } = extras;
+  return { code, message, detail: hint, retryable, partial };
+}
+
+export function errorLines({ message, extras: { hint } }: AcbError): string[] {
+  return [`error: ${message}`, ...(hint ? [hint] : [])];
+}
