@@ -1,0 +1,49 @@
+import { afterAll, expect, test } from 'vitest';
+import { MANIFEST, makeHome } from '../support/home.js';
+import { HARNESS_NAMES, runHarness, tool } from '../support/rig/index.js';
+import { startVault } from '../support/vault.js';
+import { BEARER, hashOf, keyedTable, keyTable, serveMcp, serverTable } from './support.js';
+
+const KEY = 'made-up-api-key-40417';
+const IDENTITY = '.config/acb/vault.env';
+const vaultKey = `[capability."cred:key"]\nharnesses = ${JSON.stringify(HARNESS_NAMES)}\nvault = "kv/api"\nfield = "api_key"\n`;
+
+const vault = await startVault();
+afterAll(vault.stop);
+await vault.put('kv/api', { api_key: KEY });
+const identity = await vault.appRole({ read: ['kv/api'] });
+
+/** What the model is told when it calls the server's tool. */
+async function whoami(home, name) {
+  const installed = await home.acb(['install-harness', name]);
+  expect(installed.exitCode, installed.stdout + installed.stderr).toBe(0);
+  const { exitCode, stdout, stderr, model } = await runHarness(home, name, [tool('whoami')], { servers: ['mcp-api'] });
+  expect(exitCode, stderr).toBe(0);
+  for (const hidden of [KEY, identity.secretId]) expect(model.seen() + stdout + stderr).not.toContain(hidden);
+  return model.outputs.join();
+}
+
+test.for(HARNESS_NAMES)('%s calls a server whose key came from Vault, and no file holds it', async (name) => {
+  const home = makeHome({ [MANIFEST]: keyedTable('', HARNESS_NAMES) + vaultKey, [IDENTITY]: identity.file });
+  expect(await whoami(home, name)).toContain(`key [acb:API_KEY] hash ${hashOf(KEY)}`);
+  expect(home.filesHolding(KEY)).toEqual([]);
+  expect(home.filesHolding(identity.secretId)).toEqual([home.path(IDENTITY)]);
+  expect(home.events()).toContainEqual(
+    expect.objectContaining({ action: 'exec', capability: 'cred:key', harness: name }),
+  );
+});
+
+test.for([
+  ['a variable', keyTable('', ['codex']), { DEMO_SOURCE: KEY }],
+  ['a Vault login in the environment', vaultKey, identity.env],
+])("in Codex's almost empty environment, a server gets its key from %s", async ([, cred, env]) => {
+  const home = makeHome({ [MANIFEST]: keyedTable('', ['codex']) + cred }, { env });
+  expect(await whoami(home, 'codex')).toContain(`hash ${hashOf(KEY)} greeting undefined login undefined`);
+});
+
+test('claude calls a remote server through the bridge', async () => {
+  const { url } = await serveMcp({ token: KEY });
+  const home = makeHome({ [MANIFEST]: serverTable(`url = "${url}"\n${BEARER}`) + vaultKey, [IDENTITY]: identity.file });
+  expect(await whoami(home, 'claude')).toContain('you sent Bearer [acb:API_KEY]');
+  expect(home.filesHolding(KEY)).toEqual([]);
+});
