@@ -5,6 +5,7 @@ import type { Adapter, ConfigFile, Layer, Switch } from '../src/parity/adapter.t
 import { pathFromVariable } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
 import { stringsIn, tablesIn } from '../src/values.ts';
+import { INSPECTIONS } from './inspect.ts';
 import { projectFolders, projectRoot } from './project.ts';
 import { claudeRunner } from './runners.ts';
 
@@ -15,6 +16,7 @@ export const claude: Adapter = {
   program: 'claude',
   runner: claudeRunner,
   proven: true,
+  inspect: INSPECTIONS.claude,
   folder: (host) => relocated(host) ?? join(host.home, '.claude'),
   layout(host) {
     const folder = claude.folder(host);

@@ -3,6 +3,7 @@ import type { Adapter, ConfigFile, Layer, Reader, Switch } from '../src/parity/a
 import { pathFromVariable } from '../src/places.ts';
 import { tablesIn } from '../src/values.ts';
 import { codexSandbox } from './codex-sandbox.ts';
+import { INSPECTIONS } from './inspect.ts';
 import { projectFolders, projectRoot } from './project.ts';
 import { codexRunner } from './runners.ts';
 
@@ -13,6 +14,8 @@ export const codex: Adapter = {
   program: 'codex',
   runner: codexRunner,
   proven: true,
+  inspect: INSPECTIONS.codex,
+  passes: (name) => /^(HOME|LANG|LC_ALL|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER)$/.test(name),
   loginShell: true,
   folder: (host) =>
     pathFromVariable(host, 'ACB_CODEX_HOME') ?? pathFromVariable(host, 'CODEX_HOME') ?? join(host.home, '.codex'),

@@ -5,7 +5,13 @@ import { pathFromVariable } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
 import { isTable, valueAt } from '../src/values.ts';
 import { familyLayout } from './gemini-family.ts';
+import { INSPECTIONS } from './inspect.ts';
 import { geminiRunner } from './runners.ts';
+
+const WITHHELD_NAME =
+  /TOKEN|SECRET|PASSW(OR)?D|KEY|AUTH|CRED(ENTIAL|S)|PRIVATE|CERT|^((AZURE_)?CLIENT_ID|DB_URI|CONNECTION_STRING|DATABASE_URL|SLACK_WEBHOOK_URL)$/i;
+const WITHHELD_VALUE =
+  /-----BEGIN (\w+ PRIVATE KEY|CERTIFICATE)|(https?|ftp|smtp):\/\/[^:\s]+:[^@\s]+@|(gh[pousr]|github_pat)_\w{36}|AIzaSy[\w-]{33}|AKIA\w{16}|eyJ[\w-]*\.[\w-]*\.|[sr]k_(live|test)_\w{24}|xox[abpr]-\w/i;
 
 export const gemini: Adapter = {
   name: 'gemini',
@@ -14,6 +20,9 @@ export const gemini: Adapter = {
   program: 'gemini',
   runner: geminiRunner,
   proven: true,
+  inspect: INSPECTIONS.gemini,
+  // An entry could name the rest as `$NAME`, but `gemini mcp add` would then write their values into the file.
+  passes: (name, value) => !WITHHELD_NAME.test(name) && !WITHHELD_VALUE.test(value),
   folder: (host) => join(pathFromVariable(host, 'GEMINI_CLI_HOME') ?? host.home, '.gemini'),
   layout(host) {
     const folder = gemini.folder(host);

@@ -13,6 +13,7 @@ export const hermes: Adapter = {
   markers: ['HERMES_AGENT'],
   program: 'hermes',
   runner: hermesRunner,
+  passes: (name) => /^(HOME|LANG|LC_ALL|PATH|SHELL|TERM|TMPDIR|USER|XDG_.*)$/.test(name),
   folder: (host) => dirname(configPath(host)),
   layout(host) {
     const path = configPath(host);

@@ -4,6 +4,7 @@ import type { Host } from '../src/host.ts';
 import type { Adapter, Layer } from '../src/parity/adapter.ts';
 import { pathFromVariable, xdgFolder } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
+import { INSPECTIONS } from './inspect.ts';
 import { projectFolders } from './project.ts';
 import { opencodeRunner } from './runners.ts';
 
@@ -16,6 +17,7 @@ export const opencode: Adapter = {
   program: 'opencode',
   runner: opencodeRunner,
   proven: true,
+  inspect: INSPECTIONS.opencode,
   folder(host) {
     const named = pathFromVariable(host, 'ACB_OPENCODE_CONFIG');
     return named ? dirname(named) : join(xdgFolder(host, 'XDG_CONFIG_HOME') ?? join(host.home, '.config'), 'opencode');

@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import type { Host } from '../../src/host.ts';
 import type { Capability } from '../../src/manifest/types.ts';
 import type { Context, Health } from '../../src/parity/provider.ts';
-import { shellLine } from '../../src/shell.ts';
+import { notTried } from '../untrusted.ts';
 import { parseEndpoint } from './endpoint.ts';
 import { localFault, remoteFault } from './faults.ts';
 import { findBrowser } from './find.ts';
@@ -20,13 +20,7 @@ export async function probe(capability: Capability<Settings>, context: Context):
   const { settings } = capability;
   const { host, manifest, scope } = context;
   const isRemote = settings.backend === 'remote';
-  if (!manifest.trusted && (isRemote || settings.executable !== undefined)) {
-    return {
-      state: 'unknown',
-      detail: 'the browser was not tried: a manifest found only in the working directory names it',
-      fix: `If you trust that file, run \`${shellLine(['acb', 'doctor', '-m', manifest.path])}\`.`,
-    };
-  }
+  if (!manifest.trusted && (isRemote || settings.executable !== undefined)) return notTried('the browser', manifest);
   const playwright = playwrightFor(settings, host);
   const family = familyOf(settings);
   const attempt = (target: Request['target']) => {

@@ -4,7 +4,9 @@ import { StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamable
 import { AcbError, systemCode } from '../../src/errors.ts';
 
 export function faultOf(url: string, error: unknown): string {
-  return `${new URL(url).origin} ${causeOf(error)}`;
+  const { origin } = new URL(url);
+  const cause = causeOf(error);
+  return cause.includes(origin) ? cause : `${origin} ${cause}`;
 }
 
 export function statusOf(error: unknown): number | undefined {

@@ -1,6 +1,7 @@
 // Node's own fetch ignores proxy variables, and gives up on a reply or an event stream that is silent for five minutes.
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { Agent, fetch, ProxyAgent } from 'undici';
+import { AcbError } from '../../src/errors.ts';
 import type { Environment } from '../../src/host.ts';
 import { proxiesIn, proxyFor } from '../../src/http/proxy.ts';
 
@@ -17,6 +18,11 @@ export function httpTo(url: URL, env: Environment): Http {
     url,
     proxiesIn((name) => env[name]),
   );
+  if (uri && !(/^https?:/i.test(uri) && URL.canParse(uri))) {
+    throw new AcbError('MCP_REMOTE', `the proxy for ${url.origin} is not an http or https address`, {
+      hint: "Correct HTTPS_PROXY or HTTP_PROXY, or add the server's host to NO_PROXY.",
+    });
+  }
   const dispatcher = uri ? new ProxyAgent({ uri, ...PATIENT }) : new Agent(PATIENT);
   return {
     fetch: (to, init) => fetch(to, { ...(init as object), redirect: 'manual', dispatcher }) as Promise<Response>,

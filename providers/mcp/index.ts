@@ -7,7 +7,7 @@ import { sameValue } from '../../src/values.ts';
 import { NETWORK_VARIABLES } from '../network.ts';
 import { ADDRESS_VARIABLE, variablesIn } from './address.ts';
 import { probeLocal } from './probe-local.ts';
-import { asServer, keys, type Settings, validate } from './settings.ts';
+import { asServer, isBridged, keys, type Settings, validate } from './settings.ts';
 
 export const mcpProvider: Provider<Settings> = {
   name: 'mcp',
@@ -20,11 +20,11 @@ export const mcpProvider: Provider<Settings> = {
   matches: ({ settings }, { name: _, ...server }) => !settings.creds && sameValue(server, asServer(settings)),
 
   wiring(capability) {
-    const { url, headers = {}, creds } = capability.settings;
+    const { url, headers = {} } = capability.settings;
     return {
       usage: usage(capability),
       server: true,
-      remote: url !== undefined && !creds ? { url, headers } : undefined,
+      remote: url !== undefined && !isBridged(capability.settings) ? { url, headers } : undefined,
       inherits: url === undefined ? [] : NETWORK_VARIABLES,
     };
   },
@@ -32,7 +32,7 @@ export const mcpProvider: Provider<Settings> = {
   async probe({ settings }, context) {
     const { url, headers = {}, command = [] } = settings;
     if (url === undefined) return probeLocal(command, context.host);
-    return (await import('./probe-remote.ts')).probeRemote({ url, headers }, context);
+    return (await import('./probe-remote.ts')).probeRemote({ url, headers }, isBridged(settings), context);
   },
 
   terms: ({ settings }, command, host) => ({

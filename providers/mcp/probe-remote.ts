@@ -1,46 +1,46 @@
 import { LATEST_PROTOCOL_VERSION } from '@modelcontextprotocol/sdk/types.js';
 import type { Context, Health } from '../../src/parity/provider.ts';
-import { shellLine } from '../../src/shell.ts';
+import { notTried } from '../untrusted.ts';
 import { type Address, variablesIn } from './address.ts';
 import { faultOf, statusOf } from './faults.ts';
 import { Remote } from './remote.ts';
 
 /** Shakes hands, without the headers that need a credential. */
-export async function probeRemote({ url, headers }: Address, context: Context): Promise<Health> {
+export async function probeRemote({ url, headers }: Address, isBridged: boolean, context: Context): Promise<Health> {
   const { manifest, scope } = context;
-  if (!manifest.trusted) {
-    return {
-      state: 'unknown',
-      detail: 'the server was not tried: a manifest found only in the working directory names it',
-      fix: `If you trust that file, run \`${shellLine(['acb', 'doctor', '-m', manifest.path])}\`.`,
-    };
-  }
+  if (!manifest.trusted) return notTried('the server', manifest);
   const { origin } = new URL(url);
   const plain = Object.entries(headers).filter(([, value]) => variablesIn(value).length === 0);
   const address = { url, headers: Object.fromEntries(plain) };
-  const failure = await scope.once(`mcp ${JSON.stringify(address)}`, () => shakeHands(address, context));
+  const { failure, isOlder } = await scope.once(`mcp ${JSON.stringify(address)}`, () => shakeHands(address, context));
   const asksForLogin = [401, 403].includes(statusOf(failure) ?? 0);
   if (plain.length < Object.keys(headers).length && (!failure || asksForLogin)) {
     return { state: 'ok', detail: `${origin} answers; not proved: that it takes the credential (doctor --live tries)` };
   }
+  if (isOlder && !isBridged) {
+    const detail = `${origin} has only the older SSE transport, which not every harness speaks`;
+    return { state: 'broken', detail, fix: 'Add bridge = true to its table, and run `acb reconcile --apply`.' };
+  }
   if (!failure) return { state: 'ok', detail: `${origin} shook hands as an MCP server` };
   if (asksForLogin) {
-    const fix = 'Log in to it in each harness, or give it a token with `headers` and `creds`.';
+    const fix = `Give it a token with \`headers\` and \`creds\`${isBridged ? '' : ', or log in to it in each harness'}.`;
     return { state: 'unknown', detail: `${origin} asks for a login, and acb cannot see a harness's own`, fix };
   }
   return { state: 'broken', detail: faultOf(url, failure), fix: 'Check `url`, and that the server is running.' };
 }
 
-/** Gives what went wrong, if anything. */
-async function shakeHands(address: Address, { host, scope }: Context): Promise<unknown> {
+async function shakeHands(
+  address: Address,
+  { host, scope }: Context,
+): Promise<{ failure?: unknown; isOlder?: boolean }> {
   const remote = new Remote(address, host.env, { message() {}, lost() {} });
   scope.defer(() => remote.close());
   const clientInfo = { name: 'acb', version: host.version };
   const params = { protocolVersion: LATEST_PROTOCOL_VERSION, capabilities: {}, clientInfo };
   try {
     const reply = await remote.open({ jsonrpc: '2.0', id: 1, method: 'initialize', params }, scope.signal);
-    return 'error' in reply ? new Error('refused') : undefined;
-  } catch (error) {
-    return error;
+    return 'error' in reply ? { failure: reply } : { isOlder: remote.isOlder };
+  } catch (failure) {
+    return { failure };
   }
 }

@@ -45,6 +45,10 @@ export class Remote {
     return this.#transport?.sessionId !== undefined;
   }
 
+  get isOlder(): boolean {
+    return this.#transport instanceof SSEClientTransport;
+  }
+
   /** Sends `initialize`, and gives the reply. */
   async open(request: JSONRPCRequest, signal: AbortSignal): Promise<JSONRPCMessage> {
     const listener = this.#listener;

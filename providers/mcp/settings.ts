@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { argv, listOf, matching, type SettingsOf, tableOf } from '../../src/manifest/keys.ts';
+import { argv, flag, listOf, matching, type SettingsOf, tableOf } from '../../src/manifest/keys.ts';
 import { quoted } from '../../src/manifest/table.ts';
 import type { Capability, Problem } from '../../src/manifest/types.ts';
 import type { Server } from '../../src/parity/adapter.ts';
@@ -13,6 +13,7 @@ export const keys = {
   env: z.optional(tableOf(matching(/^[^\0]*$/, 'must be text in quotes'), '{ LOG_LEVEL = "warn" }')),
   url: z.optional(matching(/^https?:\/\/\S+$/, 'must be an address in quotes that starts with http:// or https://')),
   headers: z.optional(tableOf(matching(/^[\t -~]*$/, 'must be one line of ASCII text in quotes'), EXAMPLE)),
+  bridge: z.optional(flag()),
   creds: z.optional(listOf(matching(/^cred:./, 'must be the id of a credential, such as "cred:api"'), '["cred:api"]')),
 };
 
@@ -33,6 +34,11 @@ export function validate({ settings }: Capability<Settings>): Problem[] {
   return [{ message: 'a server needs command or url', hint }];
 }
 
+/** By custom, an address that ends in /sse has only the older transport, which not every harness speaks. */
+export function isBridged({ url = '', creds, bridge }: Settings): boolean {
+  return bridge ?? (creds !== undefined || /\/sse\/?(\?|$)/.test(url));
+}
+
 /** The table as a harness's entry would have it. */
 export function asServer({ command = [], env = {}, url, headers = {} }: Settings): Omit<Server, 'name'> {
   return { argv: command, env, url, headers };
@@ -48,9 +54,10 @@ function literalSecrets(settings: Settings): Problem[] {
   );
 }
 
-function localProblems({ env = {}, headers }: Settings): Problem[] {
-  if (headers) return [{ key: 'headers', message: 'headers applies only to a server with url', hint: 'Remove it.' }];
-  return Object.entries(env).flatMap(([name, value]): Problem[] => {
+function localProblems(settings: Settings): Problem[] {
+  const key = (['headers', 'bridge'] as const).find((name) => settings[name] !== undefined);
+  if (key) return [{ key, message: `${key} applies only to a server with url`, hint: 'Remove it.' }];
+  return Object.entries(settings.env ?? {}).flatMap(([name, value]): Problem[] => {
     if (!/^[A-Za-z_][\w.-]*$/.test(name)) return [{ key: 'env', message: `${quoted(name)} is not a variable's name` }];
     if (!REFERENCE.test(value)) return [];
     const hint = `Write the value itself. For a secret, list a credential in \`creds\` whose \`inject\` names the variable.`;
@@ -66,8 +73,11 @@ function urlProblems(url: string): Problem[] {
   return username || password ? [{ key, message: 'url holds a login', hint: IN_HEADER }] : [];
 }
 
-function headerProblems({ env, headers = {}, creds }: Settings): Problem[] {
+function headerProblems({ env, headers = {}, creds, bridge }: Settings): Problem[] {
   const key = 'headers';
+  if (creds && bridge === false) {
+    return [{ key: 'bridge', message: 'only the bridge keeps a credential out of the configs', hint: 'Remove it.' }];
+  }
   if (env) return [{ key: 'env', message: 'env applies only to a server with command', hint: 'Remove it.' }];
   const hint = `Write it as in headers = ${EXAMPLE}, with a variable that a credential in \`creds\` injects.`;
   for (const [name, value] of Object.entries(headers)) {

@@ -14,3 +14,16 @@ export function examine(
   out.progress('checking…');
   return interruptible((stop) => diagnose(desired, { adapters, installed, stop }));
 }
+
+/** Goes on from `examine`'s checks by really using each capability. */
+export async function examineLive(
+  out: Output,
+  desired: Desired,
+  installed: readonly Adapter[],
+  checks: readonly Check[],
+): Promise<Check[]> {
+  const { proveLive } = await import('../live/prove.ts');
+  return interruptible((stop) =>
+    proveLive(desired, checks, { installed, stop, progress: (text) => out.progress(text) }),
+  );
+}

@@ -37,8 +37,13 @@ export const VERBS: readonly Verb[] = [
     name: 'doctor',
     summary: 'report what really works in each harness',
     mutability: 'read-only',
-    flags: { ...MANIFEST, ...ONE_HARNESS, ...JSON_OUTPUT },
-    examples: ['acb doctor', 'acb doctor --harness codex --json'],
+    flags: {
+      ...MANIFEST,
+      ...ONE_HARNESS,
+      '--live': 'also read each credential, start each server and ask each harness; this is recorded',
+      ...JSON_OUTPUT,
+    },
+    examples: ['acb doctor', 'acb doctor --live', 'acb doctor --harness codex --json'],
     load: () => import('./verbs/doctor.ts'),
   },
   {

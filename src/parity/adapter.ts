@@ -1,5 +1,6 @@
 import type { Format, KeyPath, Value } from '../edit/types.ts';
 import type { Environment, Host } from '../host.ts';
+import type { Inspection } from './inspection.ts';
 import type { Runner } from './runner.ts';
 
 /** A harness: where it keeps its files, and how it spells what providers ask for. */
@@ -22,6 +23,10 @@ export interface Adapter {
   environment?(host: Host): Environment;
   /** How `acb run` gives `program` a task. */
   readonly runner?: Runner;
+  /** Whether its servers get a variable that their entry does not name. Absent when they get every one. */
+  passes?(name: string, value: string): boolean;
+  /** How `doctor --live` asks its CLI what it sees. */
+  readonly inspect?: Inspection;
   /** For a harness with no wiring: how its user spells a command. */
   invocation?(argv: readonly string[]): string;
 }

@@ -3,9 +3,8 @@ import { setMaxListeners } from 'node:events';
 import { AcbError, reasonOf } from '../errors.ts';
 import { checkCapability } from '../exec/check.ts';
 import type { Capability } from '../manifest/types.ts';
-import { Scope } from '../scope.ts';
 import type { Adapter } from './adapter.ts';
-import { asCaller } from './callers.ts';
+import { Contexts, withheldFrom } from './contexts.ts';
 import type { Desired, Wanted } from './desired.ts';
 import { providerOf, requiredBy } from './library.ts';
 import type { Context, Health } from './provider.ts';
@@ -33,18 +32,7 @@ export async function withProber<T>(
     });
   });
 
-  const scopes = new Map<unknown, Scope>();
-  const contexts = new Map<Adapter, Context>();
-  const contextFor = (adapter: Adapter): Context => {
-    const env = adapter.environment?.(desired.host);
-    // What was learned in one environment says nothing of another.
-    const scope = scopes.get(env && adapter) ?? new Scope(deadline.signal);
-    scopes.set(env && adapter, scope);
-    const host = env ? { ...desired.host, env, cwd: desired.host.home } : desired.host;
-    const context = { host, manifest: desired.manifest, callers: [asCaller(host, adapter)], scope };
-    contexts.set(adapter, context);
-    return context;
-  };
+  const contexts = new Contexts(desired, deadline.signal);
   const { library, manifest } = desired;
   const probe = (capability: Capability, context: Context): Promise<Health> =>
     context.scope.once(`probe ${capability.id} ${context.callers[0]?.name}`, async () => {
@@ -59,12 +47,22 @@ export async function withProber<T>(
         return healthOf(error);
       }
     });
+  const probeIn = async ({ capability, wiring }: Wanted, adapter: Adapter): Promise<Health> => {
+    const withheld = withheldFrom(desired.host, adapter, wiring);
+    const health = await probe(capability, contexts.of(adapter, withheld));
+    if (health.state === 'ok' || withheld.length === 0) return health;
+    const withAll = await probe(capability, contexts.of(adapter));
+    if (withAll.state !== 'ok') return withAll;
+    return {
+      state: health.state,
+      detail: `${adapter.name} keeps ${withheld.join(', ')} from its servers, and there ${health.detail}`,
+      fix: 'Let it depend on no such variable: for a credential, use Vault with an identity file',
+    };
+  };
   try {
-    return await work((wanted, adapter) =>
-      Promise.race([probe(wanted.capability, contexts.get(adapter) ?? contextFor(adapter)), overdue]),
-    );
+    return await work((wanted, adapter) => Promise.race([probeIn(wanted, adapter), overdue]));
   } finally {
-    await Promise.all([...scopes.values()].map((scope) => scope.close()));
+    await contexts.close();
     clearTimeout(timer);
   }
 }

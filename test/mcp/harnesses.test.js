@@ -47,3 +47,11 @@ test('claude calls a remote server through the bridge', async () => {
   expect(await whoami(home, 'claude')).toContain('you sent Bearer [acb:API_KEY]');
   expect(home.filesHolding(KEY)).toEqual([]);
 });
+
+test.for(HARNESS_NAMES)('%s calls a remote server with no credential by itself', async (name) => {
+  const { url, requests } = await serveMcp({ token: null });
+  const home = makeHome({ [MANIFEST]: serverTable(`url = "${url}"\nheaders = { X-Team = "blue" }`, [name]) });
+  expect(await whoami(home, name)).toContain('you sent undefined');
+  expect(requests.findLast(({ method }) => method === 'POST').headers['x-team']).toBe('blue');
+  expect(home.events().filter(({ action }) => action === 'exec')).toEqual([]);
+});

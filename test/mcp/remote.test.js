@@ -28,13 +28,18 @@ describe.each([
     await expect(client.call('hang_up')).rejects.toThrow('closed the connection');
     expect((await client.call('whoami')).isError).toBe(false);
   });
+});
 
-  test('with no credential the harness gets the address itself, and doctor shakes hands', async () => {
-    const { url } = await serveMcp({ older, token: null });
-    const home = homeFor(url, '');
-    expect(await checkOf(home)).toMatchObject({ verdict: 'present_ok', detail: expect.stringContaining('shook') });
-    expect(home.readJson(CONFIGS.claude).mcpServers['mcp-api'].url).toBe(url);
-  });
+test.each([
+  ['streamable HTTP', '/mcp', '', 'present_ok', 'url'],
+  ['SSE', '/mcp', '', 'present_broken', 'url'],
+  ['SSE', '/mcp', 'bridge = true', 'present_ok', 'command'],
+  ['SSE', '/sse', '', 'present_ok', 'command'],
+])('with no credential, %s at %s with %j is %s, and wired by %s', async (transport, path, keys, verdict, key) => {
+  const { url } = await serveMcp({ older: transport === 'SSE', token: null });
+  const home = homeFor(new URL(path, url), keys);
+  expect((await checkOf(home)).verdict).toBe(verdict);
+  expect(home.readJson(CONFIGS.claude).mcpServers['mcp-api']).toHaveProperty(key);
 });
 
 test('a forgotten session is renewed, and the last one is ended', async () => {

@@ -51,7 +51,9 @@ export async function serveMcp({ token = SECRET, older = false } = {}) {
     if (older && request.method !== 'GET') return response.writeHead(405).end();
 
     const server = new McpServer({ name: 'remote', version: '1' });
-    server.registerTool('whoami', {}, () => ({ content: [{ type: 'text', text: `you sent ${authorization}` }] }));
+    server.registerTool('whoami', { description: 'Shows the token.' }, () => ({
+      content: [{ type: 'text', text: `you sent ${authorization}` }],
+    }));
     server.registerTool('hang_up', {}, () => {
       setTimeout(() => served.requests.forEach(({ socket }) => void socket?.destroy()), 100);
       return new Promise(() => {});

@@ -4,15 +4,22 @@ import { desire } from '../../parity/desired.ts';
 import { adaptersNamed } from '../../parity/library.ts';
 import { isInstalled } from '../../parity/survey.ts';
 import type { Call } from '../call.ts';
-import { examine } from '../examine.ts';
+import { examine, examineLive } from '../examine.ts';
 import { checkJson, faultLines, matrixLines, provedLines, verdictLine } from '../report/checks.ts';
 import { withTilde } from '../report/layout.ts';
 
-export async function run({ host, library, options, out }: Call<{ harness?: string }>): Promise<number> {
+export async function run({
+  host,
+  library,
+  options,
+  out,
+}: Call<{ harness?: string; live?: boolean }>): Promise<number> {
   const adapters = adaptersNamed(library, options.harness);
   const manifest = loadManifest(host, library, options.manifest);
   const installed = adapters.filter((adapter) => isInstalled(host, adapter));
-  const checks = await examine(out, desire(host, library, manifest), adapters, installed);
+  const desired = desire(host, library, manifest);
+  const examined = await examine(out, desired, adapters, installed);
+  const checks = options.live ? await examineLive(out, desired, installed, examined) : examined;
   const statuses = new Set(checks.map((check) => STATUS[check.verdict]));
   const ok = !statuses.has('fail');
   const document = {

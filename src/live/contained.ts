@@ -1,0 +1,42 @@
+import type { ChildProcess } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { AcbError, reasonOf } from '../errors.ts';
+import { codeOfSignal } from '../exec/tree/supervise.ts';
+import { type Launch, openTree } from '../exec/tree/tree.ts';
+import type { Host } from '../host.ts';
+
+export interface Started {
+  readonly child: ChildProcess;
+  /** Its exit code. */
+  readonly exited: Promise<number>;
+}
+
+/** Runs a program for the length of `work`. Then it ends, with all that it started. */
+export async function contained<T>(host: Host, launch: Launch, work: (started: Started) => Promise<T>): Promise<T> {
+  const tree = await openTree(host, { marker: randomUUID().replaceAll('-', '') });
+  try {
+    const child = tree.spawn(launch);
+    if (child.pid === undefined) {
+      const [error] = await once(child, 'error');
+      throw new AcbError('EXEC_ERROR', `cannot run ${launch.program}: ${reasonOf(error)}`);
+    }
+    const exited = new Promise<number>((resolve) => {
+      child.on('error', () => {}).once('exit', (code, signal) => resolve(code ?? codeOfSignal(signal ?? 'SIGKILL')));
+    });
+    child.stdin?.on('error', () => {});
+    try {
+      return await work({ child, exited });
+    } finally {
+      for (const stream of child.stdio) stream?.destroy();
+    }
+  } finally {
+    await tree.end();
+    tree.release();
+  }
+}
+
+/** Gives undefined when the signal aborts first. */
+export function unlessAborted<T>(signal: AbortSignal, promise: Promise<T>): Promise<T | undefined> {
+  return Promise.race([promise, signal.aborted ? undefined : once(signal, 'abort').then(() => undefined)]);
+}

@@ -1,0 +1,47 @@
+import type { Adapter } from '../parity/adapter.ts';
+import type { Desired, Wanted } from '../parity/desired.ts';
+import type { Finding } from '../parity/finding.ts';
+import type { Health } from '../parity/provider.ts';
+import type { Survey } from '../parity/survey.ts';
+
+/** One capability in one harness, which the plain checks did not fail. */
+export interface Cell {
+  readonly wanted: Wanted;
+  readonly adapter: Adapter;
+  readonly survey: Survey | undefined;
+  /** Its wiring there, with the names that the harness knows it by. */
+  readonly findings: readonly Finding[];
+  /** What the trials have shown so far. */
+  readonly results: Health[];
+}
+
+export interface Run {
+  readonly desired: Desired;
+  readonly stop: AbortSignal;
+}
+
+export function hasFailed({ results }: Cell): boolean {
+  return results.some(({ state }) => state === 'broken');
+}
+
+export function nameOf({ findings }: Cell, part: Finding['part']): string | undefined {
+  return findings.find((finding) => finding.part === part && finding.name !== '')?.name;
+}
+
+/** The harness reaches the server by itself, with no program between. */
+export function isNativeRemote(cell: Cell): boolean {
+  return cell.survey?.servers.get(nameOf(cell, 'server') ?? '')?.own?.server.url !== undefined;
+}
+
+/** A signal that aborts at the limit or on an interrupt, for the length of `work`. */
+export async function within<T>(seconds: number, stop: AbortSignal, work: (signal: AbortSignal) => Promise<T>) {
+  stop.throwIfAborted();
+  // AbortSignal.any loses an AbortSignal.timeout to the garbage collector on Node 20.
+  const limit = new AbortController();
+  const timer = setTimeout(() => limit.abort(), seconds * 1000);
+  try {
+    return await work(AbortSignal.any([stop, limit.signal]));
+  } finally {
+    clearTimeout(timer);
+  }
+}
