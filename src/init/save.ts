@@ -1,8 +1,9 @@
-import { constants, copyFileSync, linkSync, mkdirSync, rmSync } from 'node:fs';
+import { constants, copyFileSync, linkSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { stage } from '../edit/disk/replace.ts';
 import { AcbError, reasonOf, systemCode } from '../errors.ts';
 import type { Host } from '../host.ts';
+import { makeFolder } from '../make-folder.ts';
 import { isTaken } from '../manifest/locate.ts';
 import { callersOf } from '../parity/callers.ts';
 import type { Library } from '../parity/library.ts';
@@ -35,7 +36,7 @@ export async function saveManifest(host: Host, library: Library, draft: Manifest
 
 /** A link, unlike a rename, fails when the name is taken; and the file is whole from the moment that it has one. */
 function create(path: string, text: string): void {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  makeFolder(dirname(path), 0o700);
   const staged = stage(path, text, { durable: true });
   try {
     linkSync(staged, path);
