@@ -1,6 +1,7 @@
 // `doctor --live`: really uses what the plain checks did not fail.
 import { availableParallelism } from 'node:os';
 import { reasonOf } from '../errors.ts';
+import { roleInForce } from '../exec/role.ts';
 import type { Adapter } from '../parity/adapter.ts';
 import { callersOf } from '../parity/callers.ts';
 import { auditCheck, type Check, detailOf, type Fault, STATUS } from '../parity/check.ts';
@@ -32,6 +33,12 @@ export async function proveLive(desired: Desired, checks: readonly Check[], opti
     return [...checks, auditCheck('live', null, [], { status: 'warn', detail, fix })];
   }
   const cells = await cellsOf(desired, checks, options.installed);
+  const role = roleInForce(host, manifest);
+  const outside = [...cells].filter(
+    ([, { wanted }]) => role?.settings.capabilities.includes(wanted.capability.id) === false,
+  );
+  for (const [check] of outside) cells.delete(check);
+  const untried: Fault = { status: 'warn', detail: `what is outside the role ${role?.name} was not tried live` };
   const common = { action: 'doctor_live', summary: 'try it for real', callers: callersOf(host, library) };
   const acts = await startActs(
     host,
@@ -55,7 +62,11 @@ export async function proveLive(desired: Desired, checks: readonly Check[], opti
       return acts[index]?.finish(outcome, detailOf(amended(check, cell)));
     }),
   );
-  return [...checks.map((check) => amended(check, cells.get(check))), ...warnings];
+  return [
+    ...checks.map((check) => amended(check, cells.get(check))),
+    ...warnings,
+    ...(outside.length > 0 ? [auditCheck('live', null, ['role'], untried)] : []),
+  ];
 }
 
 async function cellsOf(desired: Desired, checks: readonly Check[], installed: readonly Adapter[]) {

@@ -132,3 +132,14 @@ test("nothing in a stranger's manifest is started, nor anything that cannot be r
   await home.acb(named);
   expect(existsSync(home.path('ran'))).toBe(true);
 });
+
+test('under a role, nothing outside it is read', async () => {
+  const role = '[role.narrow]\ncapabilities = ["mcp:api"]\n';
+  const home = parityHome(serverTable(commandKey(pingServer('a'))) + keyTable() + role);
+  await home.apply();
+  expect(await home.checks(['--live'], { env: { ACB_ROLE: 'narrow' } })).toMatchObject({
+    'mcp:api@claude': { detail: expect.stringContaining('shook hands') },
+    'cred:key@claude': { detail: expect.stringContaining('not proved') },
+    'live:role': { status: 'warn' },
+  });
+});
