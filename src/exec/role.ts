@@ -1,4 +1,5 @@
 // A role travels in the environment, so it holds for every acb that an agent starts.
+import { requireApproved } from '../approval/require.ts';
 import { AcbError } from '../errors.ts';
 import { realPath } from '../files.ts';
 import type { Host } from '../host.ts';
@@ -18,6 +19,7 @@ export function roleInForce(host: Host, manifest: Manifest): Role | undefined {
       hint: 'Name that one with -m.',
     });
   }
+  requireApproved(host, manifest, 'role', [name]);
   return roleOf(manifest, name);
 }
 

@@ -1,5 +1,6 @@
 // `doctor --live`: really uses what the plain checks did not fail.
 import { availableParallelism } from 'node:os';
+import { approvalFault } from '../approval/require.ts';
 import { reasonOf } from '../errors.ts';
 import { roleInForce } from '../exec/role.ts';
 import type { Adapter } from '../parity/adapter.ts';
@@ -8,7 +9,7 @@ import { auditCheck, type Check, detailOf, type Fault, STATUS } from '../parity/
 import { type Desired, wantedIn } from '../parity/desired.ts';
 import { plan } from '../parity/plan.ts';
 import { healthOf } from '../parity/probe.ts';
-import { startActs } from '../provenance/record.ts';
+import { recordRefusal, startActs } from '../provenance/record.ts';
 import { shellLine } from '../shell.ts';
 import { readCredentials } from './credentials.ts';
 import { askHarness } from './harness.ts';
@@ -40,6 +41,13 @@ export async function proveLive(desired: Desired, checks: readonly Check[], opti
   for (const [check] of outside) cells.delete(check);
   const untried: Fault = { status: 'warn', detail: `what is outside the role ${role?.name} was not tried live` };
   const common = { action: 'doctor_live', summary: 'try it for real', callers: callersOf(host, library) };
+  // The plain checks have failed these, so they are among no cells.
+  const refusals = desired.wanted.flatMap(({ capability, provider }) => {
+    const { id, shim } = capability;
+    const fault = approvalFault(host, manifest, 'capability', [id, ...(provider.requires?.(capability) ?? [])]);
+    return fault ? [{ ...common, capability: id, target: shim, detail: fault.message }] : [];
+  });
+  await recordRefusal(host, refusals);
   const acts = await startActs(
     host,
     [...cells.values()].map(({ wanted: { capability }, adapter }) => ({

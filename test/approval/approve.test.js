@@ -109,7 +109,8 @@ test('doctor says so, and neither logs in nor starts a program', async () => {
   const program = home.write('browser', `#!/bin/sh\ntouch ${home.path('started')}\n`, 0o755);
   const browser = `[capability."e2e:web"]\nharnesses = ["claude"]\nexecutable = "${program}"\n`;
   home.write(MANIFEST, credManifest({ app: { vault: 'kv/app' } }) + browser);
-  const checks = await home.checks();
+  const checks = await home.checks(['--live']);
+  expect(home.events().slice(-2)).toMatchObject(Array(2).fill({ action: 'doctor_live', result: 'refused' }));
   for (const id of ['cred:app', 'e2e:web']) {
     const fault = {
       status: 'fail',
