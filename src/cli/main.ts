@@ -36,7 +36,7 @@ async function main(): Promise<number> {
 /** The one place where an error becomes words and an exit code. */
 function fail(thrown: unknown): number {
   const error = thrown instanceof AcbError ? thrown : internalError(thrown);
-  if (out.json) out.result({ ok: false, error: errorJson(error) }, () => []);
+  if (out.json) out.result({ ok: false, ...error.extras.report, error: errorJson(error) }, () => []);
   else out.note(...errorLines(error));
   return error.extras.exitCode ?? failureCode;
 }

@@ -163,6 +163,20 @@ test('roles and agents are reviewed like capabilities', async () => {
   expect(
     (await home.json(['approve'])).json.changes.map(({ change, kind, name }) => `${change} ${kind} ${name}`),
   ).toEqual(['added capability cred:other', 'added role tester', 'added agent own', 'removed capability cred:demo']);
+  expect(await home.checks()).toMatchObject({
+    'approval:role:tester': { status: 'fail' },
+    'approval:agent:own': { status: 'fail' },
+  });
+});
+
+test('an agent cannot widen its own role', async () => {
+  const manifest = (ids) =>
+    `${DEMO}[role.tester]\nobjective = "test"\ncapabilities = ${JSON.stringify(ids)}\n${credTable(CLAUDE, 'other')}`;
+  const home = await approved(manifest(['cred:other']));
+  const inRole = () => exec(home, ['cred:demo'], { ACB_ROLE: 'tester' });
+  expect(await inRole()).toBe('ROLE_REFUSED');
+  home.write(MANIFEST, manifest(['cred:other', 'cred:demo']));
+  expect(await inRole()).toBe('NOT_APPROVED');
 });
 
 test.each(['', '{"version":1', '[]', '{"version":1,"manifests":{"a":{"b":1}}}'])(
