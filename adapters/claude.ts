@@ -1,13 +1,17 @@
 import { dirname, join } from 'node:path';
 import { exists } from '../src/files.ts';
 import type { Host } from '../src/host.ts';
-import type { Adapter, ConfigFile, Layer, Switch } from '../src/parity/adapter.ts';
+import type { Adapter, ConfigFile, Layer } from '../src/parity/adapter.ts';
+import { lacksAll, SPLIT_COMMAND, wrongKind } from '../src/parity/shapes.ts';
 import { pathFromVariable } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
-import { stringsIn, tablesIn } from '../src/values.ts';
+import { stringsIn, type Table } from '../src/values.ts';
+import { claudeSwitches, overruledBy } from './claude-settings.ts';
 import { INSPECTIONS } from './inspect.ts';
-import { projectFolders, projectRoot } from './project.ts';
+import { foldersAbove, mainCheckout } from './project.ts';
 import { claudeRunner } from './runners.ts';
+
+const REMOTE_TYPES: readonly unknown[] = ['http', 'streamable-http', 'sse', 'ws'];
 
 export const claude: Adapter = {
   name: 'claude',
@@ -22,12 +26,12 @@ export const claude: Adapter = {
     const folder = claude.folder(host);
     const state: ConfigFile = { path: statePath(host), format: 'json', harnessLock: true };
     const target: Layer = { file: state, key: ['mcpServers'], own: true };
-    const project = ['projects', projectRoot(host).replaceAll('\\', '/')];
+    const project = ['projects', mainCheckout(host).replaceAll('\\', '/')];
     const userSettings = pathFromVariable(host, 'ACB_CLAUDE_SETTINGS') ?? join(folder, 'settings.json');
     const settings = [
       userSettings,
       join(host.cwd, '.claude', 'settings.json'),
-      join(host.cwd, '.claude', 'settings.local.json'),
+      ...[host.cwd, mainCheckout(host)].map((each) => join(each, '.claude', 'settings.local.json')),
     ];
     return {
       skills: join(folder, 'skills'),
@@ -37,28 +41,25 @@ export const claude: Adapter = {
       target,
       layers: [
         target,
-        ...projectFolders(host).map((each) => serversIn(join(each, '.mcp.json'))),
+        ...foldersAbove(host).map((each) => serversIn(join(each, '.mcp.json'))),
         { file: state, key: [...project, 'mcpServers'] },
       ],
       ignoredLayers: [...settings, join(folder, 'mcp.json'), join(folder, '.mcp.json')].map(serversIn),
       settings: settings.map(json),
-      switches(read) {
-        const off = (names: unknown, path: string, setting: string): Switch => ({
+      switches: (read, present) => [
+        {
           part: 'server',
-          names: stringsIn(names),
-          path,
-          setting,
-        });
-        const denied = (path: string) => tablesIn(read(json(path), 'deniedMcpServers')).map((rule) => rule.serverName);
-        return [
-          off(read(state, ...project, 'disabledMcpServers'), state.path, 'disabledMcpServers'),
-          ...settings.map((path) => off(denied(path), path, 'deniedMcpServers')),
-        ];
-      },
+          names: stringsIn(read(state, ...project, 'disabledMcpServers')),
+          path: state.path,
+          setting: 'disabledMcpServers',
+        },
+        ...claudeSwitches(settings.map(json), read, present),
+      ],
       rules: {
         type: 'list',
         file: json(userSettings),
         key: ['permissions', 'allow'],
+        overruledBy: (read, command) => overruledBy(settings.map(json), read, command),
         spell: (command) =>
           command.join().includes('*') ? undefined : `Bash(${shellLine(command).replace(/[\\()]/g, '\\$&')})`,
       },
@@ -69,11 +70,21 @@ export const claude: Adapter = {
         headersKey: 'headers',
         local: { type: 'stdio' },
         remote: (url) => ({ type: 'http', url }),
+        refuses,
         expands: /\$\{/,
       },
     };
   },
 };
+
+function refuses(entry: Table): string | undefined {
+  if (REMOTE_TYPES.includes(entry.type)) {
+    return lacksAll(entry, 'url') ?? wrongKind(entry, { url: 'a string', headers: 'a table of strings' });
+  }
+  if (entry.url !== undefined && entry.command === undefined) return 'with `url`, `type` must be "http" or "sse"';
+  if ((entry.type ?? 'stdio') !== 'stdio') return 'with `command`, `type` must be "stdio"';
+  return lacksAll(entry, 'command') ?? wrongKind(entry, { ...SPLIT_COMMAND, env: 'a table of strings' });
+}
 
 function relocated(host: Host): string | undefined {
   const settings = pathFromVariable(host, 'ACB_CLAUDE_SETTINGS');

@@ -1,11 +1,21 @@
 import { basename, dirname, join } from 'node:path';
 import type { Adapter, ConfigFile, Layer, Reader, Switch } from '../src/parity/adapter.ts';
+import { type Kinds, lacksAll, SPLIT_COMMAND, wrongKind } from '../src/parity/shapes.ts';
 import { pathFromVariable } from '../src/places.ts';
-import { tablesIn } from '../src/values.ts';
+import { type Table, tablesIn } from '../src/values.ts';
 import { codexSandbox } from './codex-sandbox.ts';
 import { INSPECTIONS } from './inspect.ts';
-import { projectFolders, projectRoot } from './project.ts';
+import { mainCheckout, projectFolders, projectRoot } from './project.ts';
 import { codexRunner } from './runners.ts';
+
+const LOCAL: Kinds = { ...SPLIT_COMMAND, env: 'a table of strings', env_vars: 'a list', cwd: 'a string' };
+const REMOTE: Kinds = {
+  url: 'a string',
+  bearer_token_env_var: 'a string',
+  http_headers: 'a table of strings',
+  env_http_headers: 'a table of strings',
+};
+const EITHER: Kinds = { enabled: 'true or false', startup_timeout_sec: 'a number', tool_timeout_sec: 'a number' };
 
 export const codex: Adapter = {
   name: 'codex',
@@ -25,11 +35,13 @@ export const codex: Adapter = {
     const config: ConfigFile = { path: join(folder, 'config.toml'), format: 'toml' };
     const target: Layer = { file: config, key: ['mcp_servers'], own: true };
     const isTrusted = (read: Reader) =>
-      [host.cwd, projectRoot(host)].some((each) => read(config, 'projects', each, 'trust_level') === 'trusted');
+      [host.cwd, projectRoot(host), mainCheckout(host)].some(
+        (each) => read(config, 'projects', each, 'trust_level') === 'trusted',
+      );
     const projectLayers = projectFolders(host)
       .map((each) => join(each, '.codex', 'config.toml'))
       .filter((path) => path !== config.path)
-      .map((path): Layer => ({ file: { path, format: 'toml' }, key: target.key, applies: isTrusted }));
+      .map((path): Layer => ({ file: { path, format: 'toml', vital: true }, key: target.key, applies: isTrusted }));
     return {
       skills,
       // Codex lists every copy of a name, so none hides another.
@@ -63,8 +75,16 @@ export const codex: Adapter = {
         remote: (url) => ({ url }),
         honoursEnabled: true,
         forwardsKey: 'env_vars',
-        strict: true,
+        refuses,
+        strict: 'merged',
       },
     };
   },
 };
+
+function refuses(entry: Table): string | undefined {
+  const [main, own, other] = entry.command === undefined ? ['url', REMOTE, LOCAL] : ['command', LOCAL, REMOTE];
+  const stray = [...Object.keys(other), 'bearer_token'].find((key) => entry[key] !== undefined);
+  const clash = stray && `\`${stray}\` does not go with \`${main}\``;
+  return lacksAll(entry, 'command', 'url') ?? clash ?? wrongKind(entry, { ...own, ...EITHER });
+}

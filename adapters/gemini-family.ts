@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import type { Host } from '../src/host.ts';
 import type { ConfigFile, Dialect, Layer, Layout, Switch } from '../src/parity/adapter.ts';
+import { lacksAll, SPLIT_COMMAND, wrongKind } from '../src/parity/shapes.ts';
 import { stringsIn } from '../src/values.ts';
 
 export interface Family {
@@ -9,10 +10,17 @@ export interface Family {
   /** The name of its folder in a project. */
   readonly projectName: string;
   readonly remote: Dialect['remote'];
+  /** It does not start while it cannot read a settings file. */
+  readonly vital?: boolean;
 }
 
-export function familyLayout(host: Host, { folder, projectName, remote }: Family): Layout {
-  const settingsIn = (each: string): ConfigFile => ({ path: join(each, 'settings.json'), format: 'jsonc' });
+export function familyLayout(host: Host, { folder, projectName, remote, vital }: Family): Layout {
+  const settingsIn = (each: string): ConfigFile => ({
+    path: join(each, 'settings.json'),
+    format: 'jsonc',
+    forbids: ['a trailing comma', 'a byte order mark'],
+    vital,
+  });
   const project = join(host.cwd, projectName);
   const target: Layer = { file: settingsIn(folder), key: ['mcpServers'], own: true };
   const layers = project === folder ? [target] : [target, { file: settingsIn(project), key: target.key }];
@@ -26,11 +34,10 @@ export function familyLayout(host: Host, { folder, projectName, remote }: Family
     switches: (read) =>
       layers.flatMap(({ file }): Switch[] => {
         const { path } = file;
-        const allowed = stringsIn(read(file, 'mcp', 'allowed'));
+        const allowed = read(file, 'mcp', 'allowed');
         return [
           { part: 'server', names: stringsIn(read(file, 'mcp', 'excluded')), path, setting: 'mcp.excluded' },
-          { part: 'server', names: allowed, allBut: allowed.length > 0, path, setting: 'mcp.allowed' },
-          { part: 'skill', names: stringsIn(read(file, 'skills', 'disabled')), path, setting: 'skills.disabled' },
+          { part: 'server', names: stringsIn(allowed), allBut: Array.isArray(allowed), path, setting: 'mcp.allowed' },
         ];
       }),
     dialect: {
@@ -40,6 +47,7 @@ export function familyLayout(host: Host, { folder, projectName, remote }: Family
       headersKey: 'headers',
       local: {},
       remote,
+      refuses: (entry) => lacksAll(entry, 'command', 'url', 'httpUrl', 'tcp') ?? wrongKind(entry, SPLIT_COMMAND),
       expands: /\$[{\w]/,
     },
   };

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import type { Adapter, ConfigFile } from '../src/parity/adapter.ts';
+import type { Adapter, ConfigFile, Switch } from '../src/parity/adapter.ts';
 import { entryLines } from '../src/parity/diff.ts';
 import { pathFromVariable } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
-import { isTable, valueAt } from '../src/values.ts';
+import { isTable, stringsIn, valueAt } from '../src/values.ts';
 import { familyLayout } from './gemini-family.ts';
 import { INSPECTIONS } from './inspect.ts';
 import { geminiRunner } from './runners.ts';
@@ -26,7 +26,12 @@ export const gemini: Adapter = {
   folder: (host) => join(pathFromVariable(host, 'GEMINI_CLI_HOME') ?? host.home, '.gemini'),
   layout(host) {
     const folder = gemini.folder(host);
-    const family = familyLayout(host, { folder, projectName: '.gemini', remote: (url) => ({ type: 'http', url }) });
+    const family = familyLayout(host, {
+      folder,
+      projectName: '.gemini',
+      vital: true,
+      remote: (url) => ({ type: 'http', url }),
+    });
     const enablement: ConfigFile = { path: join(folder, 'mcp-server-enablement.json'), format: 'json' };
     return {
       ...family,
@@ -38,13 +43,23 @@ export const gemini: Adapter = {
         extension: '.toml',
         spell: (commands) => commands.map(policy).join(''),
       },
-      switches(read) {
+      switches(read, present) {
+        const deciding = family.layers.findLast(({ file }) => read(file, 'skills', 'enabled') !== undefined)?.file;
+        const skillSwitches = (file: ConfigFile, all: readonly string[]): Switch[] => {
+          const { path } = file;
+          const isOff = file === deciding && read(file, 'skills', 'enabled') === false;
+          return [
+            { part: 'skill', names: stringsIn(read(file, 'skills', 'disabled')), path, setting: 'skills.disabled' },
+            { part: 'skill', names: isOff ? all : [], path, setting: 'skills.enabled' },
+          ];
+        };
         const servers = read(enablement);
         const names = Object.keys(isTable(servers) ? servers : {}).filter(
           (name) => valueAt(servers, [name, 'enabled']) === false,
         );
         return [
-          ...(family.switches?.(read) ?? []),
+          ...(family.switches?.(read, present) ?? []),
+          ...family.layers.flatMap(({ file }) => skillSwitches(file, present.skills)),
           { part: 'server', names, path: enablement.path, setting: 'enabled' },
         ];
       },

@@ -3,6 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { isFile, MIB, readText } from '../src/files.ts';
 import type { Host } from '../src/host.ts';
 import type { Adapter, Layer } from '../src/parity/adapter.ts';
+import { lacksAll, wrongKind } from '../src/parity/shapes.ts';
 import { pathFromVariable } from '../src/places.ts';
 import { stringsIn } from '../src/values.ts';
 import { hermesRunner } from './runners.ts';
@@ -36,6 +37,8 @@ export const hermes: Adapter = {
         local: {},
         remote: (url) => ({ url }),
         honoursEnabled: true,
+        refuses: (entry) =>
+          lacksAll(entry, 'command', 'url') ?? wrongKind(entry, { command: 'a string', args: 'a list' }),
         expands: /\$\{/,
       },
     };

@@ -2,13 +2,18 @@ import { dirname, join } from 'node:path';
 import { exists } from '../src/files.ts';
 import type { Host } from '../src/host.ts';
 import type { Adapter, Layer } from '../src/parity/adapter.ts';
+import { type Kinds, lacksAll, wrongKind } from '../src/parity/shapes.ts';
 import { pathFromVariable, xdgFolder } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
+import type { Table } from '../src/values.ts';
 import { INSPECTIONS } from './inspect.ts';
-import { projectFolders } from './project.ts';
+import { displaced, opencodeSwitches, overruledBy } from './opencode-permissions.ts';
+import { foldersAbove, projectFolders } from './project.ts';
 import { opencodeRunner } from './runners.ts';
 
 const NAMES = ['opencode.json', 'opencode.jsonc'];
+const LOCAL: Kinds = { command: 'a list of strings', environment: 'a table of strings' };
+const REMOTE: Kinds = { url: 'a string', headers: 'a table of strings' };
 
 export const opencode: Adapter = {
   name: 'opencode',
@@ -28,8 +33,14 @@ export const opencode: Adapter = {
       pathFromVariable(host, 'ACB_OPENCODE_CONFIG') ?? configsIn(folder).find(exists) ?? join(folder, 'opencode.json');
     const extra = pathFromVariable(host, 'OPENCODE_CONFIG');
     const own = [join(folder, 'config.json'), ...configsIn(folder), target, ...(extra ? [extra] : [])];
-    const later = [...projectFolders(host), ...extensionFolders(host)].flatMap(configsIn);
-    const layer = (path: string): Layer => ({ file: { path, format: 'jsonc' }, key: ['mcp'], own: own.includes(path) });
+    const later = [...searchedFolders(host), ...extensionFolders(host)].flatMap(configsIn);
+    const layer = (path: string): Layer => ({
+      file: { path, format: 'jsonc', vital: true },
+      key: ['mcp'],
+      own: own.includes(path),
+    });
+    const layers = [...new Set([...own, ...later])].map(layer);
+    const files = layers.map(({ file }) => file);
     return {
       skills: join(folder, 'skills'),
       // Which copy of a name wins varies from run to run.
@@ -39,13 +50,16 @@ export const opencode: Adapter = {
       ],
       ignoredSkills: (name) => ['command', 'commands'].map((each) => join(folder, each, `${name}.md`)),
       target: layer(target),
-      layers: [...new Set([...own, ...later])].map(layer),
+      layers,
       ignoredLayers: [{ ...layer(target), key: ['mcpServers'] }],
+      switches: (read, present) => opencodeSwitches(files, read, present),
       rules: {
         type: 'table',
         file: layer(target).file,
         key: ['permission', 'bash'],
         spell: (command) => (/[*?]|\{(env|file):/.test(command.join()) ? undefined : shellLine(command)),
+        overruledBy: (read, command) => overruledBy(files, read, command),
+        displaces: (read) => displaced(files, layer(target).file, read),
       },
       dialect: {
         argv: 'list',
@@ -55,12 +69,24 @@ export const opencode: Adapter = {
         local: { type: 'local' },
         remote: (url) => ({ type: 'remote', url }),
         honoursEnabled: true,
-        strict: true,
+        refuses,
+        strict: 'each',
         expands: /\{(env|file):/,
       },
     };
   },
 };
+
+function refuses(entry: Table): string | undefined {
+  if (entry.type !== 'local' && entry.type !== 'remote') return '`type` must be "local" or "remote"';
+  const [main, kinds] = entry.type === 'local' ? ['command', LOCAL] : ['url', REMOTE];
+  return lacksAll(entry, main) ?? wrongKind(entry, { ...kinds, enabled: 'true or false', timeout: 'a number' });
+}
+
+/** Outside a repository, opencode looks all the way up. */
+function searchedFolders(host: Host): string[] {
+  return projectFolders(host, foldersAbove(host));
+}
 
 function configsIn(folder: string): string[] {
   return NAMES.map((name) => join(folder, name));
@@ -68,12 +94,12 @@ function configsIn(folder: string): string[] {
 
 function extensionFolders(host: Host): string[] {
   const named = pathFromVariable(host, 'OPENCODE_CONFIG_DIR');
-  return [...[...projectFolders(host), host.home].map((each) => join(each, '.opencode')), ...(named ? [named] : [])];
+  return [...[...searchedFolders(host), host.home].map((each) => join(each, '.opencode')), ...(named ? [named] : [])];
 }
 
 /** Other harnesses' folders, whose skills opencode loads too. */
 function borrowedFolders(host: Host): string[] {
   if (host.env.OPENCODE_DISABLE_EXTERNAL_SKILLS) return [];
   const names = host.env.OPENCODE_DISABLE_CLAUDE_CODE_SKILLS ? ['.agents'] : ['.agents', '.claude'];
-  return [host.home, ...projectFolders(host)].flatMap((each) => names.map((name) => join(each, name)));
+  return [host.home, ...searchedFolders(host)].flatMap((each) => names.map((name) => join(each, name)));
 }

@@ -1,5 +1,8 @@
 export type Format = 'json' | 'jsonc' | 'toml' | 'yaml';
 
+/** What some readers of JSON take and others refuse. */
+export type Liberty = 'a comment' | 'a trailing comma' | 'a byte order mark';
+
 export type KeyPath = readonly string[];
 
 export type Value = string | number | boolean | readonly Value[] | { readonly [key: string]: Value };

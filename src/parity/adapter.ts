@@ -1,5 +1,6 @@
-import type { Format, KeyPath, Value } from '../edit/types.ts';
+import type { Format, KeyPath, Liberty, Value } from '../edit/types.ts';
 import type { Environment, Host } from '../host.ts';
+import type { Table } from '../values.ts';
 import type { Inspection } from './inspection.ts';
 import type { Runner } from './runner.ts';
 
@@ -47,7 +48,7 @@ export interface Layout {
   /** Further files that `switches` reads. */
   readonly settings?: readonly ConfigFile[];
   /** Skills and servers that are switched off from outside their own entry. */
-  switches?(read: Reader): Switch[];
+  switches?(read: Reader, present: Present): Switch[];
   readonly dialect: Dialect;
   /** Absent when it has no rule that covers one command and no more. */
   readonly rules?: Rules;
@@ -60,6 +61,10 @@ export interface ConfigFile {
   readonly format: Format;
   /** The harness guards the file with a `<path>.lock` folder. */
   readonly harnessLock?: boolean;
+  /** What acb could read in this format, and the harness cannot. */
+  readonly forbids?: readonly Liberty[] | undefined;
+  /** The harness does not start while it cannot read the file. */
+  readonly vital?: boolean | undefined;
 }
 
 export interface Layer {
@@ -75,14 +80,23 @@ export interface Layer {
 /** The value at a key of one of the layout's files; undefined when either is missing. */
 export type Reader = (file: ConfigFile, ...key: KeyPath) => unknown;
 
-export interface Switch {
+/** What the harness has, for settings that go by pattern. */
+export interface Present {
+  readonly skills: readonly string[];
+  readonly servers: readonly Server[];
+}
+
+export interface Setting {
+  readonly path: string;
+  /** Its key in that file. */
+  readonly setting: string;
+}
+
+export interface Switch extends Setting {
   readonly part: 'skill' | 'server';
   readonly names: readonly string[];
   /** The names are the only ones that stay on. */
   readonly allBut?: boolean;
-  readonly path: string;
-  /** The setting that does it. */
-  readonly setting: string;
 }
 
 export type Rules = RuleFiles | RuleList;
@@ -102,6 +116,10 @@ export interface RuleList {
   readonly key: KeyPath;
   /** Undefined when no rule covers that command alone. */
   spell(command: readonly string[]): string | undefined;
+  /** A setting of the user's that wins over the rule for this command. */
+  overruledBy?(read: Reader, command: string): Setting | undefined;
+  /** A restriction on every command that the harness would drop in favour of any rule here. */
+  displaces?(read: Reader): Setting | undefined;
 }
 
 /** How a harness spells one server. */
@@ -120,8 +138,13 @@ export interface Dialect {
   readonly honoursEnabled?: boolean;
   /** The key that lists inherited variables, in a harness that passes on no others. */
   readonly forwardsKey?: string;
-  /** One entry of the wrong shape stops the whole config from loading. */
-  readonly strict?: boolean;
+  /** Why it would not start the server that this entry describes. */
+  refuses?(entry: Table): string | undefined;
+  /**
+   * One refused entry stops the whole config from loading. `merged`: as the layers add up. `each`: as one file has it,
+   * unless it sets `enabled`, which alone is then kept.
+   */
+  readonly strict?: 'merged' | 'each';
   /** Text that it would replace with a variable's value or a file's content. */
   readonly expands?: RegExp;
 }

@@ -1,6 +1,7 @@
 // The permission rule that lets one trusted command run with no prompt.
 import { AcbError } from '../errors.ts';
-import type { RuleFiles, RuleList } from './adapter.ts';
+import { shellLine } from '../shell.ts';
+import type { RuleFiles, RuleList, Setting } from './adapter.ts';
 import { type Comparison, conflict, isAnothers, mendable, WIRED } from './comparison.ts';
 import type { Wanted } from './desired.ts';
 import { writeOwned } from './file-actions.ts';
@@ -33,7 +34,7 @@ export function compareRule(comparison: Comparison, { capability, wiring }: Want
   const rule = rules?.spell(command);
   if (rules && rule) {
     const place = at(rule, rules.file.path);
-    return [{ ...place, ...listedRule(comparison, rules, place) }];
+    return [{ ...place, ...listedRule(comparison, rules, place, command) }];
   }
   const cause = rules ? 'would take part of trusted_argv for a wildcard' : 'has no rule that covers just one command';
   const detail = `${survey.adapter.name} ${cause}, so acb writes none and it may ask before running this one`;
@@ -62,12 +63,28 @@ function ruleFile(comparison: Comparison, rules: RuleFiles, place: Place, comman
   return conflict(comparison, detail, 'Keep it under another name', writeOwned('replace', owner, text, wanted));
 }
 
-function listedRule(comparison: Comparison, rules: RuleList, place: Place): Outcome {
+function listedRule(comparison: Comparison, rules: RuleList, place: Place, command: readonly string[]): Outcome {
   const { desired, survey } = comparison;
   const fault = survey.faults.find(({ path }) => path === place.path);
   if (fault) return { state: 'broken', detail: fault.error.message, fix: fault.error.extras.hint, blocked: 'failed' };
   const listed = listedRules(rules, survey.read);
-  if (listed?.includes(place.name)) return WIRED;
+  const isListed = listed?.includes(place.name);
+  const named = ({ setting, path }: Setting) => `\`${setting}\` in ${path}`;
+  const displaced = listed && rules.displaces?.(survey.read);
+  if (displaced) {
+    const detail = `the permission rule ${isListed ? 'lifts' : 'is not written, since it would lift'} ${named(displaced)} for every command`;
+    const fix = `Say the same as a first rule "*" under \`${rules.key.join('.')}\` in ${place.path}, and remove that setting`;
+    return { state: isListed ? 'broken' : 'unknown', detail, fix };
+  }
+  if (isListed) {
+    const winner = rules.overruledBy?.(survey.read, shellLine(command));
+    if (!winner) return WIRED;
+    return {
+      state: 'broken',
+      detail: `${named(winner)} wins over the permission rule`,
+      fix: 'Change that setting, or remove `allow`',
+    };
+  }
   const where = `\`${rules.key.join('.')}\` in ${place.path}`;
   if (!listed)
     return {

@@ -119,7 +119,7 @@ function launched(comparison: Comparison, goal: Goal, placed: Placed, owned: Own
 }
 
 /** What other layers, or the entry's own shape, make of it. */
-function overridden({ effective, own, entries, disabledIn, shapeFault }: LoadedServer): Outcome | undefined {
+function overridden({ effective, own, entries, disabledIn, shapeFault, fatal }: LoadedServer): Outcome | undefined {
   const broken = (cause: string, fix: string): Outcome => ({
     state: 'broken',
     detail: `the server ${effective.name} ${cause}`,
@@ -128,6 +128,8 @@ function overridden({ effective, own, entries, disabledIn, shapeFault }: LoadedS
   const winner = entries.at(-1)?.layer.file.path;
   if (disabledIn)
     return broken(`is switched off in ${disabledIn}`, `Remove its \`enabled\` setting from ${disabledIn}`);
+  // That is reported once, for the whole config.
+  if (fatal) return undefined;
   if (shapeFault) return broken(`cannot load: ${shapeFault}`, `Correct it in ${winner}`);
   if (!own || sameValue([effective.argv, effective.url], [own.server.argv, own.server.url])) return undefined;
   return broken(`is overridden by the entry of that name in ${winner}`, 'Rename or remove that entry');

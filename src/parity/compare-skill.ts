@@ -54,7 +54,9 @@ function ownCopy(comparison: Comparison, wanted: Wanted, place: Place): Outcome 
   }
   const wasOurs = seal !== undefined || comparison.owned.has(keyOf(place));
   const works = saysExec(text, capability) && hasFrontMatter(text, name);
-  const fault = saysExec(text, capability) ? `its front matter must give \`name: ${name}\` and a description` : '';
+  const fault = saysExec(text, capability)
+    ? `its front matter must give \`name: ${name}\` and a description, and not hide it from the model`
+    : '';
   const whose = `${path} ${wasOurs ? 'was edited by hand' : 'was not written by acb'}`;
   const detail = works ? whose : `${whose}, and ${fault || `it does not say \`acb exec ${capability}\``}`;
   return {
@@ -89,9 +91,11 @@ function stillWorks({ desired }: Comparison, { capability, wiring }: Wanted, tex
   return skillText(capability, wiring.usage, { ...desired.facts, node }) === text.replaceAll('\r\n', '\n');
 }
 
-/** Harnesses drop a skill whose front matter is not first, or lacks either key. */
+/** Harnesses drop a skill whose front matter is not first, or lacks either key. Claude Code also hides one on request. */
 function hasFrontMatter(text: string, name: string): boolean {
   const matter = /^---\r?\n(.*?\n)---/s.exec(text)?.[1] ?? '';
   const named = /^name:[ \t]*["']?([^"'\s]*)/m.exec(matter)?.[1];
-  return named === name && /^description:\s*\S/m.test(matter);
+  return (
+    named === name && /^description:\s*\S/m.test(matter) && !/^disable-model-invocation:\s*["']?true/m.test(matter)
+  );
 }

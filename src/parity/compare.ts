@@ -81,19 +81,16 @@ function leftover(comparison: Comparison, owned: Owned, { uninstall }: Intent): 
 
 /** A config that the harness cannot load puts every capability in it in doubt. */
 function configFindings(surveyed: Survey, wanted: readonly Wanted[], { uninstall }: Intent): Finding[] {
-  const { adapter, layout, faults, servers } = surveyed;
-  const outcomes = faults.map(({ path, own, error }): [string, Outcome] => {
+  const { adapter, faults, servers } = surveyed;
+  const outcomes = faults.map(({ path, own, vital, error }): [string, Outcome] => {
     const fix = error.extras.hint ?? `Correct ${path}`;
-    return [
-      path,
-      { detail: error.message, fix, ...(own ? { state: 'broken', blocked: 'failed' } : { state: 'unknown' }) },
-    ];
+    const state = own || vital ? 'broken' : 'unknown';
+    return [path, { state, detail: error.message, fix, ...(own && { blocked: 'failed' }) }];
   });
-  for (const [name, { shapeFault, entries }] of layout.dialect.strict ? servers : []) {
-    const path = entries.at(-1)?.layer.file.path;
-    if (!shapeFault || !path) continue;
-    const detail = `${adapter.name} refuses all of ${path}: in the server ${name}, ${shapeFault}`;
-    outcomes.push([path, { state: 'broken', detail, fix: `Correct it in ${path}` }]);
+  for (const [name, { fatal }] of servers) {
+    if (!fatal) continue;
+    const detail = `${adapter.name} refuses all of ${fatal.path}: in the server ${name}, ${fatal.reason}`;
+    outcomes.push([fatal.path, { state: 'broken', detail, fix: `Correct it in ${fatal.path}` }]);
   }
   const ids = uninstall ? [''] : wanted.map(({ capability }) => capability.id);
   return outcomes.flatMap(([path, outcome]) =>

@@ -37,5 +37,5 @@ export function switchedOff({ survey }: Comparison, part: 'skill' | 'server', na
   );
   if (!off) return undefined;
   const detail = `the ${part} ${name} is switched off by \`${off.setting}\` in ${off.path}`;
-  return { state: 'broken', detail, fix: `${off.allBut ? 'Add it to' : 'Remove it from'} that setting in ${off.path}` };
+  return { state: 'broken', detail, fix: `${off.allBut ? 'Add it to' : 'Change'} that setting in ${off.path}` };
 }

@@ -18,15 +18,6 @@ export function readServer(dialect: Dialect, name: string, entry: Table): Server
   };
 }
 
-/** Why the harness would refuse an entry. */
-export function shapeFault(dialect: Dialect, entry: Table): string | undefined {
-  const isWords = (value: unknown) => Array.isArray(value) && stringsIn(value).length === value.length;
-  if (entry.command === undefined) return undefined;
-  if (dialect.argv === 'list') return isWords(entry.command) ? undefined : '`command` must be a list of strings';
-  if (typeof entry.command !== 'string') return '`command` must be one string, with the other words in `args`';
-  return entry.args === undefined || isWords(entry.args) ? undefined : '`args` must be a list of strings';
-}
-
 export function localEntry(dialect: Dialect, argv: readonly string[], inherits: readonly string[]): Entry {
   const [program = '', ...args] = argv;
   return {

@@ -20,7 +20,7 @@ export function writeEntry(owner: Owner, layer: Layer, name: string, entry: Entr
   return {
     verb: former ? 'replace' : 'add',
     diff: () => lineDiff(hidden, entryLines(entry)),
-    change: { type: 'config', file: layer.file, key, before: former?.entry, edits },
+    change: { type: 'config', file: layer.file, key, before: former?.value, edits },
     owned: { ...owner, part: 'server', path: layer.file.path, name, hash: entryHash(entry) },
   };
 }
@@ -89,7 +89,7 @@ function keyOfEntry({ layer, server }: Placed): string[] {
 }
 
 function changeOf(placed: Placed, edits: readonly Edit[]): ConfigChange {
-  return { type: 'config', file: placed.layer.file, key: keyOfEntry(placed), before: placed.entry, edits };
+  return { type: 'config', file: placed.layer.file, key: keyOfEntry(placed), before: placed.value, edits };
 }
 
 function wordsDiff(before: readonly string[], after: readonly string[]): string[] {

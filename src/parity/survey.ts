@@ -6,8 +6,10 @@ import { exists, isFile, listFolder, MIB, readBytes } from '../files.ts';
 import type { Host } from '../host.ts';
 import { findProgram } from '../programs.ts';
 import { isTable, type Table, valueAt } from '../values.ts';
-import type { Adapter, ConfigFile, Layer, Layout, Reader, Server, Switch } from './adapter.ts';
-import { readServer, shapeFault } from './dialect.ts';
+import type { Adapter, ConfigFile, Layer, Layout, Reader, Switch } from './adapter.ts';
+import { type LoadedServer, loadServers } from './servers.ts';
+
+export type { LoadedServer, Placed } from './servers.ts';
 
 export interface Survey {
   readonly adapter: Adapter;
@@ -21,27 +23,10 @@ export interface Survey {
   readonly faults: readonly ConfigFault[];
 }
 
-export interface LoadedServer {
-  /** What the layers add up to. */
-  readonly effective: Server;
-  /** Its entries, the winning one last. */
-  readonly entries: readonly Placed[];
-  /** The winning entry among those that acb may edit and that say what to run. */
-  readonly own: Placed | undefined;
-  /** The file whose `enabled = false` holds. */
-  readonly disabledIn: string | undefined;
-  readonly shapeFault: string | undefined;
-}
-
-export interface Placed {
-  readonly layer: Layer;
-  readonly entry: Table;
-  readonly server: Server;
-}
-
 export interface ConfigFault {
   readonly path: string;
   readonly own: boolean;
+  readonly vital?: boolean | undefined;
   readonly error: AcbError;
 }
 
@@ -54,8 +39,8 @@ export function isInstalled(host: Host, adapter: Adapter): boolean {
 export async function survey(adapter: Adapter, layout: Layout): Promise<Survey> {
   const documents = new Map<string, Table | undefined | AcbError>();
   const layerFiles = [...layout.layers, ...layout.ignoredLayers].map((layer) => layer.file);
-  for (const { path, format } of [...layerFiles, ...(layout.settings ?? [])]) {
-    if (!documents.has(path)) documents.set(path, await readConfig(path, format).catch(expected));
+  for (const { path, format, forbids } of [...layerFiles, ...(layout.settings ?? [])]) {
+    if (!documents.has(path)) documents.set(path, await readConfig(path, format, forbids).catch(expected));
   }
   const read: Reader = (file, ...key) => {
     const document = documents.get(file.path);
@@ -64,15 +49,17 @@ export async function survey(adapter: Adapter, layout: Layout): Promise<Survey> 
   const layers = layout.layers.filter((layer) => layer.applies?.(read) ?? true);
   const unreadable = (file: ConfigFile, own: boolean): ConfigFault[] => {
     const error = documents.get(file.path);
-    return error instanceof AcbError ? [{ path: file.path, own, error }] : [];
+    return error instanceof AcbError ? [{ path: file.path, own, vital: file.vital, error }] : [];
   };
   const faults = [
     ...layers.flatMap((layer) => [...unreadable(layer.file, layer.own ?? false), ...misshapen(layer, read)]),
     ...(layout.settings ?? []).flatMap((file) => unreadable(file, false)),
   ];
   const servers = loadServers(layout, layers, read);
-  const switches = layout.switches?.(read) ?? [];
-  return { adapter, layout, read, skills: readSkills(layout.skills), servers, switches, faults };
+  const skills = readSkills(layout.skills);
+  const present = { skills: [...skills.keys()], servers: [...servers.values()].map(({ effective }) => effective) };
+  const switches = layout.switches?.(read, present) ?? [];
+  return { adapter, layout, read, skills, servers, switches, faults };
 }
 
 export function skillPath(folder: string, name: string): string {
@@ -106,31 +93,7 @@ function misshapen(layer: Layer, read: Reader): ConfigFault[] {
   if (isTable(read(layer.file, ...layer.key) ?? {})) return [];
   const hint = 'Make it a table of servers by name, or remove it.';
   const error = new AcbError('CONFIG_ERROR', `\`${layer.key.at(-1)}\` in ${path} is not a table`, { hint });
-  return [{ path, own: layer.own ?? false, error }];
-}
-
-function loadServers({ dialect }: Layout, layers: readonly Layer[], read: Reader): Map<string, LoadedServer> {
-  const byName = new Map<string, Placed[]>();
-  for (const layer of layers) {
-    const table = read(layer.file, ...layer.key);
-    for (const [name, value] of Object.entries(isTable(table) ? table : {})) {
-      const entry = isTable(value) ? value : {};
-      byName.set(name, [...(byName.get(name) ?? []), { layer, entry, server: readServer(dialect, name, entry) }]);
-    }
-  }
-  const load = (name: string, entries: readonly Placed[]): LoadedServer => {
-    const counted = dialect.merge === 'keys' ? entries : entries.slice(-1);
-    const merged: Table = Object.fromEntries(counted.flatMap(({ entry }) => Object.entries(entry)));
-    const switched = counted.findLast(({ entry }) => entry.enabled !== undefined);
-    return {
-      effective: readServer(dialect, name, merged),
-      entries,
-      own: entries.findLast(({ layer, server }) => layer.own && (server.argv.length > 0 || server.url !== undefined)),
-      disabledIn: dialect.honoursEnabled && switched?.entry.enabled === false ? switched.layer.file.path : undefined,
-      shapeFault: shapeFault(dialect, merged),
-    };
-  };
-  return new Map([...byName].map(([name, entries]) => [name, load(name, entries)]));
+  return [{ path, own: layer.own ?? false, vital: layer.file.vital, error }];
 }
 
 function expected(error: unknown): AcbError {

@@ -1,6 +1,6 @@
 import { AcbError } from '../../errors.ts';
 import { MIB } from '../../files.ts';
-import type { Format } from '../types.ts';
+import type { Format, Liberty } from '../types.ts';
 
 /** JSON also holds a harness's state; the other parsers need far more memory for each byte. */
 export const MAX_BYTES: Readonly<Record<Format, number>> = {
@@ -19,6 +19,10 @@ export function faultAt(text: string, offset: number, reason: string): AcbError 
     lineStart = at + 1;
   }
   return faultOnLine(line, offset - lineStart + 1, reason);
+}
+
+export function forbiddenAt(text: string, offset: number, what: Liberty): AcbError {
+  return faultAt(text, offset, `not valid JSON (${what} is not allowed in this file)`);
 }
 
 export function faultOnLine(line: number, column: number, reason: string): AcbError {

@@ -1,8 +1,9 @@
 import type { Table } from '../../values.ts';
-import { faultAt, NOT_A_TABLE } from './faults.ts';
+import type { Liberty } from '../types.ts';
+import { faultAt, forbiddenAt, NOT_A_TABLE } from './faults.ts';
 import { skipTrivia, skipValue } from './json-scan.ts';
 
-export async function parseJson(text: string, lenient: boolean): Promise<Table> {
+export async function parseJson(text: string, forbids: readonly Liberty[]): Promise<Table> {
   const start = skipTrivia(text, 0);
   if (start < text.length && text[start] !== '{') throw faultAt(text, start, NOT_A_TABLE);
   skipValue(text, start);
@@ -10,17 +11,17 @@ export async function parseJson(text: string, lenient: boolean): Promise<Table> 
     return JSON.parse(text);
   } catch {
     // JSON.parse builds the value either way: jsonc-parser's own builder lets `__proto__` set a prototype.
-    const plain = await toPlainJson(text, lenient);
+    const plain = await toPlainJson(text, forbids);
     return start < text.length ? JSON.parse(plain) : {};
   }
 }
 
 /** Drops comments and trailing commas where they are allowed, and throws at the first fault. */
-async function toPlainJson(text: string, lenient: boolean): Promise<string> {
+async function toPlainJson(text: string, forbids: readonly Liberty[]): Promise<string> {
   const { visit, printParseErrorCode } = await import('jsonc-parser');
   const drops: [number, number][] = [];
-  const drop = (offset: number, length: number, what: string) => {
-    if (!lenient) throw faultAt(text, offset, `not valid JSON (${what} is not allowed in this file)`);
+  const drop = (offset: number, length: number, what: Liberty) => {
+    if (forbids.includes(what)) throw forbiddenAt(text, offset, what);
     drops.push([offset, offset + length]);
   };
   let comma = -1;
