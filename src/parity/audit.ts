@@ -5,7 +5,7 @@ import { auditCheck, type Check } from './check.ts';
 import type { Compared } from './compare.ts';
 import type { Desired } from './desired.ts';
 import type { Finding } from './finding.ts';
-import { literalSecretPlaces } from './literal-secrets.ts';
+import { secretsInEntry } from './literal-secrets.ts';
 import { readSeal } from './seal.ts';
 import { type Survey, skillPath } from './survey.ts';
 
@@ -72,8 +72,8 @@ function rogueServers({ library }: Desired, survey: Survey, findings: readonly F
 /** Every layer counts: a token in an overridden entry is still on the disk. */
 function plaintext({ adapter, servers }: Survey): Check[] {
   return [...servers].flatMap(([name, { entries }]) => {
-    const places = entries.flatMap(({ layer, server }) =>
-      literalSecretPlaces(server).map((place) => `${place}, in ${layer.file.path}`),
+    const places = entries.flatMap((placed) =>
+      secretsInEntry(placed).map((place) => `${place}, in ${placed.layer.file.path}`),
     );
     if (places.length === 0) return [];
     const detail = `the server ${name} seems to hold a literal secret: ${places.join('; ')}`;

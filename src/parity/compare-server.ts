@@ -7,8 +7,8 @@ import { type Entry, localEntry, remoteEntry } from './dialect.ts';
 import type { Finding, Outcome } from './finding.ts';
 import { INHERITED, type Launcher, launcherArgv, launcherFor, parseLauncher } from './launcher.ts';
 import { keyOf, type Owned } from './ledger.ts';
-import { literalSecretPlaces } from './literal-secrets.ts';
-import { type Owner, repairLauncher, updateLauncher, writeEntry } from './server-actions.ts';
+import { secretsInEntry } from './literal-secrets.ts';
+import { type Owner, repairLauncher, updateLauncher, updateRemote, writeEntry } from './server-actions.ts';
 import type { LoadedServer, Placed } from './survey.ts';
 
 interface Goal extends Wanted {
@@ -17,6 +17,8 @@ interface Goal extends Wanted {
   readonly inherits: readonly string[];
   readonly entry: Entry;
 }
+
+const OUTDATED = 'the MCP server is out of date';
 
 /** `spare` holds the servers that bear no capability's name. The one that turns out to be this capability is taken out. */
 export function compareServer(comparison: Comparison, wanted: Wanted, spare: Set<LoadedServer>): Finding[] {
@@ -67,7 +69,7 @@ function missing(comparison: Comparison, { owner, capability, entry }: Goal): Ou
   const { layout, read } = comparison.survey;
   const ignored = layout.ignoredLayers.find(({ file, key }) => read(file, ...key, capability.shim) !== undefined);
   const aside = ignored ? `; ${owner.harness} ignores \`${ignored.key.join('.')}\` in ${ignored.file.path}` : '';
-  const action = writeEntry(owner, layout.target, capability.shim, entry);
+  const action = writeEntry(layout.dialect, owner, layout.target, capability.shim, entry);
   return mendable(comparison, 'absent', `the MCP server is not configured${aside}`, action);
 }
 
@@ -77,16 +79,22 @@ function existing(comparison: Comparison, goal: Goal, placed: Placed): Outcome {
   const where = `the server ${server.name} in ${layer.file.path}`;
   const owned = ownerOf(comparison, placed);
   const launcher = parseLauncher(server.argv);
-  const replace = writeEntry(owner, layer, server.name, goal.entry, placed);
+  const { dialect } = comparison.survey.layout;
+  const { remote } = goal.wiring;
+  const replace = writeEntry(dialect, owner, layer, server.name, goal.entry, placed);
   const isOurs = owned && !isAnothers(comparison, owned.manifest);
-  if (isOurs && launcher && !goal.wiring.remote) return launched(comparison, goal, placed, owned, launcher);
+  if (isOurs && launcher && !remote) return launched(comparison, goal, placed, owned, launcher);
+  if (isOurs && !launcher && remote) {
+    if (sameValue(remote, { url: server.url, headers: server.headers })) return WIRED;
+    return mendable(comparison, 'broken', OUTDATED, updateRemote(dialect, owner, placed, goal.entry));
+  }
   if (sameValue(placed.entry, goal.entry) || (!owned && provider.matches?.(capability, server))) return WIRED;
   const claim = owned ? undefined : provider.claim?.(capability, server);
   if (claim) {
-    const action = repairLauncher(comparison.survey.layout.dialect, owner, placed, claim, goal.argv);
+    const action = repairLauncher(dialect, owner, placed, claim, goal.argv);
     return mendable(comparison, 'broken', `${where} is fetched at every launch, so it fails with no network`, action);
   }
-  const [secret] = literalSecretPlaces(server);
+  const [secret] = secretsInEntry(placed);
   if (secret) {
     const fix = 'Move that secret into a credential and remove the entry, or give this capability another `shim` name';
     return {
@@ -96,8 +104,8 @@ function existing(comparison: Comparison, goal: Goal, placed: Placed): Outcome {
       blocked: 'conflict',
     };
   }
-  if (isOurs) return mendable(comparison, 'broken', 'the MCP server is out of date', { ...replace, verb: 'update' });
-  const whose = owned ? `was written for another manifest, ${owned.manifest}` : 'was not written by acb';
+  if (isOurs && !owned.repair) return mendable(comparison, 'broken', OUTDATED, { ...replace, verb: 'update' });
+  const whose = owned && !isOurs ? `was written for another manifest, ${owned.manifest}` : 'was not written by acb';
   return conflict(comparison, `${where} ${whose}`, 'Give this capability another `shim` name', replace);
 }
 
@@ -115,7 +123,7 @@ function launched(comparison: Comparison, goal: Goal, placed: Placed, owned: Own
   // Another Node, or another path to this manifest, does no harm while it lasts.
   const manifest = comparison.desired.isThisManifest(launcher.manifest) ? goal.owner.manifest : launcher.manifest;
   const works = isCurrent(launcherArgv({ ...launcher, node: comparison.desired.host.node, manifest }));
-  return mendable(comparison, works ? 'ok' : 'broken', 'the MCP server is out of date', action);
+  return mendable(comparison, works ? 'ok' : 'broken', OUTDATED, action);
 }
 
 /** What other layers, or the entry's own shape, make of it. */

@@ -74,8 +74,9 @@ function rivalCopy(comparison: Comparison, wanted: Wanted): Outcome | undefined 
     if (typeof text !== 'string' || text === wanted.skill || stillWorks(comparison, wanted, text)) continue;
     const isAcbs = readSeal(text)?.intact || isOriginalSkill(text);
     if (!isAcbs && saysExec(text, wanted.capability.id)) continue;
-    // A stale copy in another harness's folder is one fault with our own, and one apply mends both.
-    if (isAcbs && text === survey.skills.get(wanted.capability.shim)) continue;
+    // While our own is stale or missing, a stale copy in another harness's folder is one fault with it.
+    const own = survey.skills.get(wanted.capability.shim);
+    if (isAcbs && (own === undefined || own === text)) continue;
     const fix = isAcbs
       ? `${desired.command('reconcile', '--apply')}, or remove that copy`
       : 'Rename or remove that copy';

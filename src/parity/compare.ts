@@ -36,7 +36,7 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
   const owned = new Map(recover(ledger, surveyed).map((each) => [keyOf(each), each]));
   const comparison: Comparison = { desired, survey: surveyed, owned, force: intent.force ?? false };
   const wanted = wantedIn(desired, adapter.name).filter(({ capability }) => !capability.unusable);
-  const faults = configFindings(surveyed, wanted, intent);
+  const faults = configFindings(surveyed, wanted, intent.uninstall || hasHiddenWiring(desired, surveyed, ledger));
   const canEdit = !surveyed.faults.some((fault) => fault.own);
   const names = new Set(wanted.filter(({ wiring }) => wiring.server).map(({ capability }) => capability.shim));
   const spare = new Set([...surveyed.servers.values()].filter(({ effective }) => !names.has(effective.name)));
@@ -73,14 +73,20 @@ function leftover(comparison: Comparison, owned: Owned, { uninstall }: Intent): 
   const { harness, capability, part, name, path, manifest } = owned;
   if (comparison.desired.manifest.capabilities.get(capability)?.unusable) return [];
   if (comparison.desired.isThisManifest(manifest)) return prune(comparison, owned);
-  if (!uninstall) return [];
-  if (!isAnothers(comparison, manifest)) return prune(comparison, owned);
-  const detail = `it was written for another manifest, ${manifest}`;
-  return [{ harness, capability, part, name, path, state: 'leftover', detail, fix: 'Name that manifest with -m' }];
+  const left = (detail: string, fix: string): Finding[] => [
+    { harness, capability, part, name, path, state: 'leftover', detail, fix },
+  ];
+  if (isAnothers(comparison, manifest)) {
+    return uninstall ? left(`it was written for another manifest, ${manifest}`, 'Name that manifest with -m') : [];
+  }
+  if (uninstall) return prune(comparison, owned);
+  const { command } = comparison.desired;
+  const fix = `${command('install-harness', harness, '--uninstall')} && ${command('install-harness', harness)}`;
+  return left(`the ${part} ${name} was written for ${manifest}, which is gone`, fix);
 }
 
 /** A config that the harness cannot load puts every capability in it in doubt. */
-function configFindings(surveyed: Survey, wanted: readonly Wanted[], { uninstall }: Intent): Finding[] {
+function configFindings(surveyed: Survey, wanted: readonly Wanted[], prunes: boolean): Finding[] {
   const { adapter, faults, servers } = surveyed;
   const outcomes = faults.map(({ path, own, vital, error }): [string, Outcome] => {
     const fix = error.extras.hint ?? `Correct ${path}`;
@@ -92,12 +98,19 @@ function configFindings(surveyed: Survey, wanted: readonly Wanted[], { uninstall
     const detail = `${adapter.name} refuses all of ${fatal.path}: in the server ${name}, ${fatal.reason}`;
     outcomes.push([fatal.path, { state: 'broken', detail, fix: `Correct it in ${fatal.path}` }]);
   }
-  const ids = uninstall ? [''] : wanted.map(({ capability }) => capability.id);
+  const ids = prunes && wanted.length === 0 ? [''] : wanted.map(({ capability }) => capability.id);
   return outcomes.flatMap(([path, outcome]) =>
     ids.map(
       (capability): Finding => ({ harness: adapter.name, capability, part: 'server', name: '', path, ...outcome }),
     ),
   );
+}
+
+/** Whether this manifest has wiring in a file that cannot be read, and so cannot be pruned. */
+function hasHiddenWiring(desired: Desired, { faults }: Survey, { entries }: Ledger): boolean {
+  const holds = (path: string) =>
+    [...entries.values()].some((each) => each.path === path && desired.isThisManifest(each.manifest));
+  return faults.some(({ path }) => holds(path));
 }
 
 function setup(comparison: Comparison, { capability, provider }: Wanted): Finding[] {

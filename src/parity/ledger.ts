@@ -1,4 +1,5 @@
 // What acb wrote into harnesses' files: places and hashes, never content.
+import { isUtf8 } from 'node:buffer';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import type { Traces } from '../edit/types.ts';
@@ -53,7 +54,7 @@ export function keyOf({ part, path, name }: Pick<Owned, 'part' | 'path' | 'name'
 
 /** A missing or damaged ledger reads as empty, and is then rebuilt from the wiring itself. */
 export function readLedger(host: Host): Ledger {
-  const stored = parseJson(readBytes(ledgerPath(host), 256 * MIB)?.toString());
+  const stored = parseJson(storedBytes(host)?.toString());
   const version = valueAt(stored, ['version']);
   if (typeof version === 'number' && version > VERSION) {
     throw new AcbError('LEDGER_ERROR', `${ledgerPath(host)} was written by a newer acb`, { hint: 'Upgrade acb.' });
@@ -65,6 +66,11 @@ export function readLedger(host: Host): Ledger {
     folders: new Set(folders),
     unfinished: new Map(Object.entries(unfinished)),
   };
+}
+
+export function isNoise(host: Host): boolean {
+  const bytes = storedBytes(host);
+  return bytes !== undefined && (!isUtf8(bytes) || bytes.includes(0));
 }
 
 export function ledgerText({ entries, files, folders, unfinished }: Ledger): string {
@@ -80,6 +86,10 @@ export function ledgerText({ entries, files, folders, unfinished }: Ledger): str
 /** Equal entries must give equal text, or a run with nothing to do would rewrite the ledger. */
 function inOrder({ manifest, harness, capability, part, path, name, hash, formerHash, repair }: Owned): Owned {
   return { manifest, harness, capability, part, path, name, hash, formerHash, repair };
+}
+
+function storedBytes(host: Host): Buffer | undefined {
+  return readBytes(ledgerPath(host), 256 * MIB);
 }
 
 function parseJson(text: string | undefined): unknown {

@@ -1,12 +1,14 @@
 // Spots a token written into a server's entry, by its name or its shape. It reports places, never text.
 import { exists } from '../files.ts';
 import type { Server } from './adapter.ts';
+import type { Placed } from './servers.ts';
 
 const SECRET_NAME =
   /(token|secret|passw(or)?d|passphrase|api[-_]?key|credentials?|authorization|cookie)$|(^|[-_])(key|pat|pass|pwd|auth|sig)$/i;
 const SECRET_SHAPE =
   /\b(gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{16}|[sr]k[-_][\w-]{20}|xox[a-z]-[\w-]{10}|hv[sb]\.[\w-]{20}|AKIA[0-9A-Z]{16}|AIza[\w-]{30}|eyJ[\w-]{10,}\.eyJ)|:\/\/[^\s/:@]*:(?![${])[^\s/@]+@/;
 const REFERENCE = /\$\{[^}]*\}|\{(env|file):[^}]*\}|\$[A-Z_]\w*$|%\w+%/;
+const VARIABLE_NAME = /^[A-Z]+(_[A-Z\d]+)+$/;
 const PATH = /^([~.]{0,2}[\\/]|[A-Z]:\\)/;
 const SUSPECT_NAME =
   /token(?!s|iz)|secret|passw|passphrase|api[-_]?key|credential|cookie|(^|[-_])(key|pat|pass|pwd?|pin|auth|sig|bearer|session)([-_]|$)/i;
@@ -22,6 +24,18 @@ export function literalSecretPlaces(server: Server): string[] {
 /** Also the places that only might hold one. For a caller about to copy the entry, where a miss costs more. */
 export function suspectPlaces(server: Server): string[] {
   return placesWhere(server, isSuspect);
+}
+
+/** Also looks at the keys that only this harness has, such as `oauth.clientSecret`. */
+export function secretsInEntry({ server, entry }: Placed): string[] {
+  const seen = new Set([...server.argv, server.url, ...Object.values(server.env), ...Object.values(server.headers)]);
+  const walk = (value: unknown, path: readonly string[]): string[] => {
+    if (typeof value === 'object')
+      return Object.entries(value ?? {}).flatMap(([key, inner]) => walk(inner, [...path, key]));
+    const isNew = typeof value === 'string' && !seen.has(value) && !VARIABLE_NAME.test(value);
+    return isNew && isLiteralSecret(path.at(-1) ?? '', value) ? [`key ${path.join('.')}`] : [];
+  };
+  return [...literalSecretPlaces(server), ...walk(entry, [])];
 }
 
 export function isLiteralSecret(name: string, value: string): boolean {

@@ -1,10 +1,12 @@
 // Taking back wiring that is no longer wanted.
 import { realPath } from '../files.ts';
 import { type Comparison, mendable } from './comparison.ts';
+import { wantedIn } from './desired.ts';
 import { removeOwned } from './file-actions.ts';
 import type { Action, Finding, Outcome } from './finding.ts';
+import { LAUNCHER_WORDS } from './launcher.ts';
 import type { Owned } from './ledger.ts';
-import { literalSecretPlaces } from './literal-secrets.ts';
+import { secretsInEntry } from './literal-secrets.ts';
 import { placedAt } from './recover.ts';
 import { removeListed } from './rules.ts';
 import { readSeal } from './seal.ts';
@@ -40,7 +42,14 @@ function pruneServer(comparison: Comparison, owned: Owned): Outcome | undefined 
     return unwanted(comparison, owned, restoreLauncher(comparison.survey.layout.dialect, placed, owned.repair));
   }
   const where = `the server ${owned.name} in ${owned.path} is no longer wanted, but`;
-  const [secret] = literalSecretPlaces(placed.server);
+  // acb adds no server with a command after its launcher: the user wrote this one, or the ledger of its repair is lost.
+  if (placed.server.argv.length > LAUNCHER_WORDS) {
+    const isInUse = wantedIn(comparison.desired, owned.harness).some(
+      ({ capability }) => capability.id === owned.capability,
+    );
+    return isInUse ? undefined : kept(`${where} its command holds words of yours`);
+  }
+  const [secret] = secretsInEntry(placed);
   if (secret) return kept(`${where} ${secret} holds a secret`);
   return unwanted(comparison, owned, removeEntry(placed));
 }

@@ -1,6 +1,7 @@
 // Brings the ledger, in memory, in line with the files: they may have been edited, or the ledger lost.
 
 import { canonical } from '../values.ts';
+import type { Server } from './adapter.ts';
 import { LAUNCHER_WORDS, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
 import { listedRules, ruleFileNames, rulePath } from './rules.ts';
@@ -20,6 +21,11 @@ export function recover(ledger: Ledger, survey: Survey): Owned[] {
 
 export function entryHash(entry: unknown): string {
   return hashOf(canonical(entry));
+}
+
+/** What a server runs or reaches. Keys that its user adds do not change it. */
+export function serverHash({ argv, url, headers }: Server): string {
+  return entryHash([argv, url, headers]);
 }
 
 export function placedAt(survey: Survey, { name, path }: Owned): Placed | undefined {
@@ -57,7 +63,7 @@ function ownedFile(ledger: Ledger, place: Pick<Owned, 'harness' | 'part' | 'path
 
 function* ownedServers(ledger: Ledger, { adapter, servers, skills }: Survey): Iterable<Owned> {
   for (const [name, { entries }] of servers) {
-    for (const { layer, entry, server } of entries.filter((placed) => placed.layer.own)) {
+    for (const { layer, server } of entries.filter((placed) => placed.layer.own)) {
       const place = { part: 'server', path: layer.file.path, name } as const;
       const known = ledger.entries.get(keyOf(place));
       const launcher = parseLauncher(server.argv);
@@ -66,10 +72,10 @@ function* ownedServers(ledger: Ledger, { adapter, servers, skills }: Survey): It
         // A server that acb added has a skill of the same name, and no command of its own.
         const wasAdded = skills.has(name) && server.argv.length === LAUNCHER_WORDS;
         const repair = known || wasAdded ? known?.repair : { launcher: [], inserted: LAUNCHER_WORDS };
-        const hash = known?.hash ?? entryHash(entry);
+        const hash = known?.hash ?? serverHash(server);
         yield { manifest, harness: adapter.name, capability, ...place, hash, ...(repair && { repair }) };
-      } else if (known && [known.hash, known.formerHash].includes(entryHash(entry))) {
-        yield { ...known, hash: entryHash(entry), formerHash: undefined };
+      } else if (known && [known.hash, known.formerHash].includes(serverHash(server))) {
+        yield { ...known, hash: serverHash(server), formerHash: undefined };
       }
     }
   }

@@ -1,19 +1,26 @@
 // The edits that add, change and take back one server.
 import type { Edit } from '../edit/types.ts';
-import { stringsIn } from '../values.ts';
-import type { Dialect, Layer } from './adapter.ts';
-import { type Entry, replaceWords } from './dialect.ts';
+import { sameValue, stringsIn } from '../values.ts';
+import type { Dialect, Layer, Server } from './adapter.ts';
+import { type Entry, readServer, remoteEntry, replaceWords } from './dialect.ts';
 import { entryLines, lineDiff } from './diff.ts';
 import type { Action, ConfigChange } from './finding.ts';
 import { LAUNCHER_WORDS } from './launcher.ts';
 import type { Owned } from './ledger.ts';
 import type { Claim } from './provider.ts';
-import { entryHash } from './recover.ts';
+import { entryHash, serverHash } from './recover.ts';
 import type { Placed } from './survey.ts';
 
 export type Owner = Pick<Owned, 'manifest' | 'harness' | 'capability'>;
 
-export function writeEntry(owner: Owner, layer: Layer, name: string, entry: Entry, former?: Placed): Action {
+export function writeEntry(
+  dialect: Dialect,
+  owner: Owner,
+  layer: Layer,
+  name: string,
+  entry: Entry,
+  former?: Placed,
+): Action {
   const key = [...layer.key, name];
   const edits: Edit[] = [{ op: 'set', path: key, value: entry }];
   const hidden = former ? ['(the entry that is there now)'] : [];
@@ -21,7 +28,29 @@ export function writeEntry(owner: Owner, layer: Layer, name: string, entry: Entr
     verb: former ? 'replace' : 'add',
     diff: () => lineDiff(hidden, entryLines(entry)),
     change: { type: 'config', file: layer.file, key, before: former?.value, edits },
-    owned: { ...owner, part: 'server', path: layer.file.path, name, hash: entryHash(entry) },
+    owned: {
+      ...owner,
+      part: 'server',
+      path: layer.file.path,
+      name,
+      hash: serverHash(readServer(dialect, name, entry)),
+    },
+  };
+}
+
+/** Changes a remote server's address and headers. Keys that the user added stay. */
+export function updateRemote(dialect: Dialect, owner: Owner, placed: Placed, entry: Entry): Action {
+  const key = keyOfEntry(placed);
+  const changed = Object.entries(entry).filter(([name, value]) => !sameValue(placed.entry[name], value));
+  const edits = changed.map(([name, value]): Edit => ({ op: 'set', path: [...key, name], value }));
+  const { headersKey } = dialect;
+  if (!entry[headersKey]) edits.push({ op: 'remove', path: [...key, headersKey] });
+  const lines = ({ url = '', headers }: Server) => entryLines(remoteEntry(dialect, url, headers));
+  return {
+    ...writeEntry(dialect, owner, placed.layer, placed.server.name, entry),
+    verb: 'update',
+    diff: () => lineDiff(lines(placed.server), entryLines(entry)),
+    change: changeOf(placed, edits),
   };
 }
 

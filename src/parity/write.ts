@@ -1,6 +1,6 @@
 // Makes planned changes. The ledger learns of an addition before it is made and of a removal after, so that after a
 // crash at any point it knows of all that acb wrote.
-import { rmdirSync } from 'node:fs';
+import { rmdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { parseDocument } from '../edit/document.ts';
 import { editText } from '../edit/edit-text.ts';
@@ -10,7 +10,7 @@ import { exists } from '../files.ts';
 import type { Host } from '../host.ts';
 import { sameValue, valueAt } from '../values.ts';
 import type { Actionable, ConfigChange, FileChange, Finding } from './finding.ts';
-import { keyOf, type Ledger, ledgerPath, ledgerText } from './ledger.ts';
+import { isNoise, keyOf, type Ledger, ledgerPath, ledgerText } from './ledger.ts';
 import type { Step } from './plan.ts';
 import { readOwnable } from './survey.ts';
 
@@ -70,6 +70,8 @@ export async function clearUnfinished(host: Host, ledger: Ledger): Promise<void>
 }
 
 export async function saveLedger(host: Host, ledger: Ledger): Promise<undefined> {
+  // Unlike a user's file, a ledger that a crash has turned into noise is simply replaced.
+  if (isNoise(host)) rmSync(ledgerPath(host), { force: true });
   await updateFile(ledgerPath(host), () => ledgerText(ledger), { backup: false, now: host.now(), mode: 0o600 });
 }
 

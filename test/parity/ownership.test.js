@@ -70,6 +70,7 @@ test.each([
 
 test.each([
   ['lost', (home) => rmSync(home.path(LEDGER))],
+  ['zeroed', (home) => home.write(LEDGER, Buffer.alloc(64))],
   ['damaged', (home) => home.write(LEDGER, '{"version":1,"entr')],
 ])('a %s ledger is rebuilt from the wiring', async (_, spoil) => {
   const home = parityHome(credTable() + browserTable());

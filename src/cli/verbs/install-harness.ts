@@ -63,6 +63,9 @@ export async function run(call: Call<Options>): Promise<number> {
       dryRun ? [] : matrixLines(out, checks),
       faultLines(out, remaining).slice(1),
       dryRun || uninstall ? [] : results.map(({ harness, status }) => `${harness}: ${describe(status)}`),
+      named && !uninstall && wantedIn(desired, name).length === 0
+        ? [`The manifest lists no capability for ${name}.`]
+        : [],
       adapters.length === 0 ? ['The manifest lists none of the harnesses that `all` stands for.'] : [],
     ];
     const lines = sections.filter((section) => section.length > 0).flatMap((section) => ['', ...section]);

@@ -1,4 +1,5 @@
 import { findManifest, loadManifest } from '../../manifest/load.ts';
+import { desire } from '../../parity/desired.ts';
 import { skillGaps } from '../../parity/gaps.ts';
 import { isInstalled } from '../../parity/survey.ts';
 import type { Call } from '../call.ts';
@@ -22,7 +23,8 @@ export function run({ host, library, options, out }: Call<{ all?: boolean }>): n
         return harnesses.includes(harness) ? ['MISSING', 'red'] : ['-', 'dim'];
       }),
     ]);
-    const mends = manifest && !options.all ? ' `acb reconcile --apply` closes them.' : '';
+    const mends =
+      manifest && !options.all ? ` To close: ${desire(host, library, manifest).command('reconcile', '--apply')}` : '';
     const totals = gap.length > 0 ? `${count(gap.length, 'gap')}: ${some(gap)}.${mends}` : 'No gap.';
     return [...grid(out, [['', ...surfaces.keys()], ...rows]), '', totals];
   });
