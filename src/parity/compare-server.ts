@@ -29,13 +29,16 @@ export function compareServer(comparison: Comparison, wanted: Wanted, spare: Set
   if (loaded) spare.delete(loaded);
   const name = loaded?.effective.name ?? wanted.capability.shim;
   const { path } = (loaded?.own?.layer ?? survey.layout.target).file;
+  const outcome =
+    unwritable(comparison, goal) ?? (loaded?.own ? existing(comparison, goal, loaded.own) : missing(comparison, goal));
+  const isReplaced = outcome.action?.verb === 'replace' && loaded?.entries.length === 1;
   const outcomes = [
-    unwritable(comparison, goal) ?? (loaded?.own ? existing(comparison, goal, loaded.own) : missing(comparison, goal)),
-    loaded && overridden(loaded),
+    outcome,
+    loaded && !isReplaced ? overridden(loaded) : undefined,
     switchedOff(comparison, 'server', name),
   ];
   const place = { harness: goal.owner.harness, capability: goal.owner.capability, part: 'server', name, path } as const;
-  return outcomes.flatMap((outcome) => (outcome ? [{ ...place, ...outcome }] : []));
+  return outcomes.flatMap((each) => (each ? [{ ...place, ...each }] : []));
 }
 
 function goalOf({ desired, survey }: Comparison, wanted: Wanted): Goal {
