@@ -1,6 +1,6 @@
 // How each harness's CLI is asked what it sees, with no model and no login.
 import type { Inspection, Question, Sight } from '../src/parity/inspection.ts';
-import { tablesIn } from '../src/parity/tables.ts';
+import { tablesIn } from '../src/values.ts';
 
 const CODEX_QUIET = [
   'analytics.enabled',

@@ -1,7 +1,7 @@
 // What is approved: each named table of a manifest, as a value. Comments, order and spelling do not count.
 import { createHash } from 'node:crypto';
-import { isTable, type Table } from '../manifest/table.ts';
 import type { Manifest } from '../manifest/types.ts';
+import { isTable, type Table } from '../values.ts';
 
 /** Each kind of definition, and the top-level table that holds it. */
 const TABLES = { capability: 'capability', role: 'role', agent: 'agent', sink: 'provenance' } as const;

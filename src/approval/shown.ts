@@ -1,6 +1,7 @@
 // A setting as a reviewer sees it, and as the store keeps it: whole, but for what may be a secret.
-import { isTable } from '../manifest/table.ts';
+
 import { isLiteralSecret } from '../parity/literal-secrets.ts';
+import { isTable } from '../values.ts';
 
 export const WITHHELD = '(withheld)';
 

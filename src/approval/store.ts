@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { AcbError, reasonOf, systemCode } from '../errors.ts';
 import { MIB, readText, statsOf } from '../files.ts';
 import type { Host } from '../host.ts';
-import { isTable } from '../manifest/table.ts';
+import { isTable } from '../values.ts';
 
 const VERSION = 1;
 const SIZE_LIMIT = 64 * MIB;

@@ -5,7 +5,7 @@ import { parseManifest } from '../manifest/parse.ts';
 import type { Capability, Origin } from '../manifest/types.ts';
 import type { Library } from '../parity/library.ts';
 import type { Provider } from '../parity/provider.ts';
-import { canonical, same } from '../parity/tables.ts';
+import { canonical, sameValue } from '../values.ts';
 import type { Draft, Drafting, Entry, Example, LeftOut } from './drafting.ts';
 import { type Found, type Machine, Names, slugOf } from './machine.ts';
 import { literalSecret, type Obstacle, uncopyable, unsupported, unusable } from './obstacles.ts';
@@ -99,7 +99,7 @@ async function copyServers(work: Work, provider: Provider, drafting: Drafting): 
     const slugs = holders.map((found) => slugOf(found.server.name));
     const shim = work.names.take([slug, `${slug}-${harness}`], holders);
     const isAlike = ({ server: other }: Found) =>
-      slugs.includes(slugOf(other.name)) || same([other.argv, other.url], [server.argv, server.url]);
+      slugs.includes(slugOf(other.name)) || sameValue([other.argv, other.url], [server.argv, server.url]);
     const rivals = work.machine.servers.filter((found) => !holders.includes(found) && isUsers(found) && isAlike(found));
     const notes = [`From ${holders.map(labelOf).join(', ')}, kept as it is.`, ...draft.notes];
     if (shim !== slug) notes.push(`The name ${slug} is taken by another server or skill.`);

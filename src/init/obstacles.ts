@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import type { Host } from '../host.ts';
 import { quoted } from '../manifest/table.ts';
 import { suspectPlaces } from '../parity/literal-secrets.ts';
-import { canonical, same } from '../parity/tables.ts';
+import { canonical, sameValue } from '../values.ts';
 import type { LeftOut } from './drafting.ts';
 import type { Found } from './machine.ts';
 
@@ -52,7 +52,8 @@ export function uncopyable({ survey, loaded, server, harness }: Found): Obstacle
     return unsupported('It uses another transport than streamable HTTP, which is the one that acb wires.');
   }
   const layered = dialect.merge === 'keys' && loaded.entries.filter(({ layer }) => layer.own).length > 1;
-  if (layered && !same(loaded.effective, server)) return unsupported('Its settings are spread over several files.');
+  if (layered && !sameValue(loaded.effective, server))
+    return unsupported('Its settings are spread over several files.');
   const texts = canonical(parts);
   if (!dialect.expands?.test(texts) && !REFERENCE.test(canonical([server.env, server.headers, server.url]))) {
     return undefined;

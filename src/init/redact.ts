@@ -1,6 +1,6 @@
 import type { Server } from '../parity/adapter.ts';
 import { isSuspect, suspectPlaces } from '../parity/literal-secrets.ts';
-import { canonical } from '../parity/tables.ts';
+import { canonical } from '../values.ts';
 
 const SCHEME = /^(Bearer|Basic|Token) /i;
 const WHOLE_REFERENCE = /^(?:\$\{(?:env:)?([A-Za-z_]\w*)\}|\{env:([A-Za-z_]\w*)\}|\$([A-Z_][A-Z\d_]*))$/;

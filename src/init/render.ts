@@ -1,6 +1,6 @@
 // The text of a drafted manifest.
 import { editText } from '../edit/edit-text.ts';
-import { canonical } from '../parity/tables.ts';
+import { canonical } from '../values.ts';
 import type { Drafted } from './draft.ts';
 import type { Example, LeftOut } from './drafting.ts';
 

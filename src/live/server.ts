@@ -9,8 +9,8 @@ import { serverEnvironment } from '../parity/contexts.ts';
 import type { Desired } from '../parity/desired.ts';
 import { launcherArgv, launcherFor, parseLauncher } from '../parity/launcher.ts';
 import type { Health, Wiring } from '../parity/provider.ts';
-import { stringsIn } from '../parity/tables.ts';
 import { shellLine } from '../shell.ts';
+import { stringsIn } from '../values.ts';
 import { contained, type Started, unlessAborted } from './contained.ts';
 import { type Cell, isNativeRemote, nameOf, type Run, within } from './trial.ts';
 
