@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import type { Host } from '../../src/host.ts';
+import { type Host, variableKey } from '../../src/host.ts';
 import type { Capability } from '../../src/manifest/types.ts';
 import type { Provider, Usage } from '../../src/parity/provider.ts';
 import { findProgram } from '../../src/programs.ts';
@@ -49,7 +49,8 @@ export const mcpProvider: Provider<Settings> = {
 function ownCommand({ command, env }: Settings, host: Host): readonly string[] {
   if (!command) return [host.node, join(dirname(host.entry), 'mcp-bridge.cjs')];
   const [word = '', ...rest] = command;
-  const onOwnPath = env?.PATH && findProgram({ ...host, env: { ...host.env, PATH: env.PATH } }, word);
+  const PATH = Object.entries(env ?? {}).find(([name]) => variableKey(host, name) === 'PATH')?.[1];
+  const onOwnPath = PATH && findProgram({ ...host, env: { PATH, PATHEXT: host.env.PATHEXT } }, word);
   return [onOwnPath || word, ...rest];
 }
 

@@ -50,13 +50,18 @@ export function checkNames(host: Host, parts: readonly Part[]): void {
       owners.set(variable, field);
     }
   }
-  for (const part of parts) checkOwnNames(part, credentials, owners);
+  for (const part of parts) checkOwnNames(host, part, credentials, owners);
 }
 
-function checkOwnNames({ capability, terms }: Part, credentials: readonly Part[], owners: Map<string, string>): void {
+function checkOwnNames(
+  host: Host,
+  { capability, terms }: Part,
+  credentials: readonly Part[],
+  owners: Map<string, string>,
+): void {
   const refuse = (why: string, hint: string) => new AcbError('EXEC_ERROR', `${capability.id} ${why}`, { hint });
   const limited = credentials.find((part) => part.terms.trustedArgv)?.capability.id;
-  for (const name of terms.sets ?? []) {
+  for (const name of (terms.sets ?? []).map((each) => variableKey(host, each))) {
     const hint = `Remove ${name} from its table in the manifest.`;
     if (owners.has(name)) throw refuse(`sets ${name}, which ${owners.get(name)} already uses`, hint);
     if (limited && isLoaderVariable(name)) {
