@@ -2,11 +2,13 @@ import { AcbError, reasonOf } from '../errors.ts';
 import { openLibrary } from './builtins.ts';
 import type { Call } from './call.ts';
 import { readHost } from './host.ts';
+import { dropNodeDebugLines } from './node-debug.ts';
 import { Output } from './output.ts';
 import { parse } from './parse.ts';
 import { errorJson, errorLines } from './report/error.ts';
 
 const host = readHost();
+if (host.env.NODE_DEBUG) dropNodeDebugLines(process.stderr);
 const argv = process.argv.slice(2);
 // Until the parser has spoken, only a flag before `--` can be ours.
 let out = new Output(host, argv.slice(0, argv.includes('--') ? argv.indexOf('--') : undefined).includes('--json'));

@@ -129,3 +129,10 @@ test('mask = false hands over the terminal, and is recorded', async () => {
   expect(stdout).toContain('tty shown-value');
   await until(() => expect(home.events()[0].summary).toContain('unmasked'));
 });
+
+test("NODE_DEBUG shows nothing of acb's own work, and still reaches the command", async () => {
+  const result = await execHome().sh('echo "$PASSWORD $NODE_DEBUG" >&2', {
+    env: { NODE_DEBUG: 'child_process,stream' },
+  });
+  expect(result).toMatchObject({ exitCode: 0, stderr: `${LABEL} child_process,stream\n` });
+});

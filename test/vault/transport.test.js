@@ -17,7 +17,7 @@ const redirectTo = (address) => (request, response) =>
 test('debug variables print no secret', async () => {
   const front = await serve(relay);
   const home = homeAt(front.address);
-  const result = await lend(home, ['cred:app'], { env: { DEBUG: '*', NODE_DEBUG: 'http,https,net,tls' } });
+  const result = await lend(home, ['cred:app'], { env: { DEBUG: '*', NODE_DEBUG: '*' } });
   expect(result.got.PASSWORD).toBe(CANARY);
   expectNoLeak(home, result, [role.secretId, front.requests.at(-1).headers['x-vault-token']]);
 });
