@@ -16,6 +16,7 @@ const PROGRAMS = {
   acb: 'src/cli/main.ts',
   'browser-trial': 'providers/e2e/trial.ts',
   'mcp-bridge': 'providers/mcp/bridge-main.ts',
+  'vault-revoke': 'providers/cred/vault/revoke-main.ts',
   guard: 'src/exec/tree/guard-main.ts',
   'windows-gate': 'src/exec/tree/windows/gate-main.ts',
   'windows-guard': 'src/exec/tree/windows/guard-main.ts',

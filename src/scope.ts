@@ -1,10 +1,35 @@
+/** Work for exec's guard if acb is killed: one of acb's own programs, and what it reads as JSON from its stdin. */
+export interface Will {
+  /** A later will with this id replaces it; one with no input withdraws it. */
+  readonly id: number;
+  readonly program: string;
+  readonly input: unknown;
+}
+
+interface Surroundings {
+  /** The scope of the whole run, when this one is for one environment in it. */
+  readonly run?: Scope;
+  readonly guard?: (will: Will) => void;
+}
+
 /** One run of probes, or one checkout: what its parts share, when it gives up, and what must be undone after it. */
 export class Scope {
   readonly #shared = new Map<string, unknown>();
   readonly #cleanups: (() => unknown)[] = [];
+  readonly #onFetched: (() => void)[] = [];
+  readonly #guard: Surroundings['guard'];
+  #wills = 0;
+  /** For what holds in every environment, such as a login whose key says all about it. */
+  readonly run: Scope;
 
   /** `signal` aborts at the deadline or on an interrupt. Work must then end promptly and say what it waited for. */
-  constructor(readonly signal: AbortSignal) {}
+  constructor(
+    readonly signal: AbortSignal,
+    { run, guard }: Surroundings = {},
+  ) {
+    this.run = run ?? this;
+    this.#guard = guard;
+  }
 
   /** Makes a thing once per key, so that many capabilities share one login or one browser launch. */
   once<T>(key: string, make: () => T): T {
@@ -15,6 +40,22 @@ export class Scope {
   /** Registers work for `close`. It must bound its own time: `signal` may have aborted by then. */
   defer(cleanup: () => unknown): void {
     this.#cleanups.push(cleanup);
+  }
+
+  /** Gives a function that sets the input of a `Will`. Outside an exec it does nothing. */
+  will(program: string): (input: unknown) => void {
+    const id = this.#wills++;
+    return (input) => this.#guard?.({ id, program, input });
+  }
+
+  /** Registers work for `fetched`, to give back early what the command does not need. */
+  onFetched(work: () => void): void {
+    this.#onFetched.push(work);
+  }
+
+  /** Says that nothing more is fetched in this scope. */
+  fetched(): void {
+    for (const work of this.#onFetched.splice(0)) work();
   }
 
   /** Runs every cleanup, side by side, and returns the errors of those that failed. */

@@ -26,7 +26,8 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
   const { host, manifest, callers, plan, command, given, invocationId } = lending;
   const { parts } = plan;
   const fetching = new AbortController();
-  const scope = new Scope(fetching.signal);
+  let tree: Tree | undefined;
+  const scope = new Scope(fetching.signal, { guard: (will) => tree?.guardWill?.(will) });
   let isFetching = true;
   // It listens to the very end, so that a signal cannot cut the cleanup short.
   const deafen = outlets.signals?.((signal) => {
@@ -36,7 +37,6 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
   });
   const folder = new PrivateFolder(host, invocationId);
   scope.defer(() => folder.remove());
-  let tree: Tree | undefined;
   try {
     const holdsFiles = parts.some(({ terms }) => terms.fields?.some((field) => field.asFile));
     if (holdsFiles) folder.require();
@@ -49,6 +49,7 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
       isFetching = false;
       fetching.signal.throwIfAborted();
     });
+    scope.fetched();
     const env = childEnvironment(host, parts, loans, folder);
     if (plan.hasCredential) env[RECEIPT_VARIABLE] = receiptOf(parts, invocationId, host.now(), plan.timeoutSeconds);
     const isServer = given.length === 0 && parts.some(({ provider, capability }) => provider.wiring(capability).server);

@@ -7,21 +7,24 @@ import type { Desired } from './desired.ts';
 import { INHERITED } from './launcher.ts';
 import type { Context, Wiring } from './provider.ts';
 
-/** Harnesses with the same environment share a scope, and so one login or one browser launch. */
+/** Harnesses with the same environment share a scope, and so one browser launch. All share the run's logins. */
 export class Contexts {
   readonly #scopes = new Map<string, Scope>();
+  readonly #run: Scope;
 
   constructor(
     private readonly desired: Desired,
-    private readonly signal: AbortSignal,
-  ) {}
+    signal: AbortSignal,
+  ) {
+    this.#run = new Scope(signal);
+  }
 
   of(adapter: Adapter, withheld: readonly string[] = []): Context {
     const { host: own, manifest } = this.desired;
     const env = adapter.environment?.(own);
     // What was learned in one environment says nothing of another.
     const key = [env && adapter.name, ...withheld].join();
-    const scope = this.#scopes.get(key) ?? new Scope(this.signal);
+    const scope = this.#scopes.get(key) ?? new Scope(this.#run.signal, { run: this.#run });
     this.#scopes.set(key, scope);
     const whole = env ? { ...own, env, cwd: own.home } : own;
     const host = withheld.length > 0 ? { ...whole, env: only(whole.env, (name) => !withheld.includes(name)) } : whole;
@@ -30,7 +33,7 @@ export class Contexts {
 
   /** Gives the errors of the cleanups that failed. */
   async close(): Promise<unknown[]> {
-    return (await Promise.all([...this.#scopes.values()].map((scope) => scope.close()))).flat();
+    return (await Promise.all([this.#run, ...this.#scopes.values()].map((scope) => scope.close()))).flat();
   }
 }
 

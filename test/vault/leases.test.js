@@ -1,6 +1,8 @@
 // Vault's real RabbitMQ engine makes and deletes the users; only the broker's management API is a mock.
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { afterAll, expect, test, vi } from 'vitest';
+import { listWithPs } from '../../src/exec/tree/processes.ts';
 import { identityFile, startVault } from '../support/vault.js';
 import { credHome, examine, expectNoLeak, expectRefusal, lend } from '../support/vault-cli.js';
 import { relayTo, sendJson, serve } from '../support/vault-wire.js';
@@ -49,7 +51,7 @@ test('a lease and its token outlive their terms while the command runs, through 
   expectNoLeak(home, await running, passwords);
 });
 
-test.each([
+const IDENTITIES = [
   ['an AppRole', (rules) => vault.appRole({ rules })],
   ['a batch token', (rules) => vault.appRole({ rules, settings: { token_type: 'batch' } })],
   [
@@ -57,7 +59,9 @@ test.each([
     (rules) => vault.token({ rules: { ...rules, 'sys/leases/revoke/*': ['update'] } }),
   ],
   ["a user's token that may only renew", (rules) => vault.token({ rules })],
-])('with %s, the fields are of one lease, which ends with the command', async (_, identity) => {
+];
+
+test.each(IDENTITIES)('with %s, the fields are of one lease, which ends with the command', async (_, identity) => {
   const { users, broker, app, rules } = await engine('30m');
   const { got, stderr } = await lend(credHome({ app }, (await identity(rules)).file));
   expect(stderr).toBe('');
@@ -66,6 +70,49 @@ test.each([
     [`/api/users/${got.MQ_USERNAME}`, got.MQ_PASSWORD],
   ]);
   await eventually(() => expect(users.size).toBe(0));
+});
+
+test.each(IDENTITIES)(
+  'with %s, the lease ends when acb is killed, and no process shows a token',
+  async (_, identity) => {
+    const { users, app, rules } = await engine('30m');
+    const { env } = await identity(rules);
+    const front = await serve(relayTo(vault));
+    const home = credHome({ app }, identityFile({ ...env, VAULT_ADDR: front.address }));
+    const tokens = await vault.tokens();
+    const running = home.acb(['exec', 'cred:app', '--', 'sh', '-c', 'echo up; exec sleep 100']);
+    await once(running.stdout, 'data');
+    expect(users.size).toBe(1);
+    const token = front.requests.at(-1).headers['x-vault-token'];
+    expect(listWithPs().filter(({ traits }) => traits().includes(token))).toEqual([]);
+    running.kill('SIGKILL');
+    await eventually(() => expect(users.size).toBe(0));
+    await eventually(async () => expect(await vault.tokens()).toEqual(tokens));
+    expectNoLeak(home, await running, [token]);
+  },
+);
+
+test('with no lease, the token is revoked while the command still runs', async () => {
+  await vault.put('kv/static', { password: 'made-up-value' });
+  const home = credHome({ app: { vault: 'kv/static' } }, (await vault.appRole({ read: ['kv/static'] })).file);
+  const tokens = await vault.tokens();
+  const running = home.acb(['exec', 'cred:app', '--', 'sh', '-c', 'echo up; exec cat'], { stdin: 'pipe' });
+  await once(running.stdout, 'data');
+  await eventually(async () => expect(await vault.tokens()).toEqual(tokens));
+  running.stdin.end();
+  expect(await running).toMatchObject({ exitCode: 0, stderr: '' });
+});
+
+test('the token is revoked when acb is killed between the login and the read', async () => {
+  const front = await serve((request, response) => request.method !== 'GET' && relayTo(vault)(request, response));
+  const { env } = await vault.appRole();
+  const home = credHome({ app: { vault: 'kv/static' } }, identityFile({ ...env, VAULT_ADDR: front.address }));
+  const tokens = await vault.tokens();
+  const running = home.acb(['exec', 'cred:app', '--', 'true']);
+  await eventually(() => expect(front.requests).toHaveLength(2));
+  expect(await vault.tokens()).toHaveLength(tokens.length + 1);
+  running.kill('SIGKILL');
+  await eventually(async () => expect(await vault.tokens()).toEqual(tokens));
 });
 
 test('the lease ends when acb is stopped, and when a field is missing', async () => {

@@ -118,6 +118,15 @@ test('a wrong SecretID in three files is one attempt and one fault that names th
   expect(seen()).toHaveLength(1);
 });
 
+test('an identity that cron shares logs in once, and leaves no token', async () => {
+  const { file } = await vault.appRole({ read: ['kv/app'] });
+  const [tokens, seen] = [await vault.tokens(), await vault.audit()];
+  const { checks } = await examine(credHome({ app: { vault: 'kv/app', harnesses: ['claude', 'cron'] } }, file));
+  expect(Object.values(checks).map(({ verdict }) => verdict)).toEqual(['present_ok', 'present_ok']);
+  expect(seen().filter(({ request }) => request.path.endsWith('/login'))).toHaveLength(1);
+  expect(await vault.tokens()).toEqual(tokens);
+});
+
 test('a sealed Vault is one fault, to doctor and to exec', async () => {
   const { env } = await vault.appRole();
   await vault.seal();

@@ -21,7 +21,7 @@ export function sessionFor(context: Context, vaultEnv: string | undefined): Sess
   if (identity.login.method === 'Azure CLI' && !findProgram(context.host, 'az')) {
     throw identityError(`the Azure login in ${origin} needs az, which is not on PATH`, 'Install the Azure CLI.');
   }
-  const { scope } = context;
+  const scope = context.scope.run;
   return scope.once(`azure session ${JSON.stringify(identity)}`, () => new Session(identity, origin, scope));
 }
 

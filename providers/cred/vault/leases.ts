@@ -1,27 +1,45 @@
 // node-vault's own renewal stops for good at the first failure, so one blip would end a long command's credential.
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { AcbError, reasonOf } from '../../../src/errors.ts';
-import type { CallOptions, VaultClient } from './client.ts';
-import { isDeadToken, succeeded, type Table, tableAt } from './reply.ts';
+import type { Scope } from '../../../src/scope.ts';
+import type { VaultClient } from './client.ts';
+import { succeeded, type Table, tableAt } from './reply.ts';
+import { type Estate, revoke } from './revoke.ts';
 import { LONGEST_TIMER_MS } from './settings.ts';
 
 /** Short enough for doctor to end within its 10 s when Vault hangs after the login. */
 const RELEASE_LIMIT_MS = 2000;
 
-/** What a session has made in Vault: renewed while it is needed, and revoked at the end. */
+/** What a session has made in Vault: renewed while it is needed, and revoked as soon as it is not. */
 export class Leases {
-  readonly #held: Table[] = [];
+  readonly #leaseIds: string[] = [];
   readonly #released = new AbortController();
-  #token: Table | undefined;
+  readonly #bequeath: (estate: Estate | undefined) => void;
+  #token = '';
+  #auth: Table | undefined;
+  #wasRevoked: Promise<boolean> | undefined;
 
-  constructor(readonly client: VaultClient) {
+  constructor(
+    readonly client: VaultClient,
+    scope: Scope,
+  ) {
     setMaxListeners(0, this.#released.signal);
+    this.#bequeath = scope.will('vault-revoke');
+    // Only a lease needs the token while the command runs. If this fails, `release` tries again.
+    scope.onFetched(() => {
+      if (this.#leaseIds.length > 0) return;
+      this.#wasRevoked = this.#revoke().then(
+        () => true,
+        () => false,
+      );
+    });
   }
 
-  /** Takes charge of a token that acb made. A user's own token is neither renewed nor revoked. */
-  ownToken(auth: Table): void {
-    this.#token = auth;
+  /** `auth` is given for a token that acb made. A user's own token is neither renewed nor revoked. */
+  useToken(token: string, auth?: Table): void {
+    [this.#token, this.#auth] = [token, auth];
+    this.client.useToken(token);
+    this.#bequeath(this.#estate());
   }
 
   /** Takes charge of the lease in a reply's body, if it has one. */
@@ -29,26 +47,30 @@ export class Leases {
     const { lease_id } = lease;
     if (!lease_id) return;
     // A lease ends with the token that made it.
-    if (this.#held.length === 0 && this.#token) void this.#renew(this.#token, 'auth/token/renew-self', {});
-    this.#held.push(lease);
+    if (this.#leaseIds.length === 0 && this.#auth) void this.#renew(this.#auth, 'auth/token/renew-self', {});
+    this.#leaseIds.push(String(lease_id));
+    this.#bequeath(this.#estate());
     void this.#renew(lease, 'sys/leases/renew', { lease_id });
   }
 
   async release(): Promise<void> {
     this.#released.abort();
-    // A batch token cannot be revoked. Revoking any other also revokes its leases.
-    const revocable = this.#token !== undefined && this.#token.token_type !== 'batch';
-    if (!revocable && this.#held.length === 0) return;
-    const options = { signal: AbortSignal.timeout(RELEASE_LIMIT_MS) };
-    try {
-      if (revocable) await this.#revokeToken(options);
-      else await this.#revokeLeases(options);
-    } catch (error) {
-      const what = revocable ? 'the token that acb made' : 'a lease';
-      throw new AcbError('VAULT_NOT_REVOKED', `${what} stays valid until it expires: ${reasonOf(error)}`, {
-        hint: error instanceof AcbError ? error.extras.hint : undefined,
-      });
-    }
+    if (!(await this.#wasRevoked)) await this.#revoke();
+  }
+
+  async #revoke(): Promise<void> {
+    const estate = this.#estate();
+    if (!estate) return;
+    await revoke(this.client, estate, AbortSignal.timeout(RELEASE_LIMIT_MS));
+    this.#bequeath(undefined);
+  }
+
+  #estate(): Estate | undefined {
+    // A batch token cannot be revoked.
+    const revokesToken = this.#auth !== undefined && this.#auth.token_type !== 'batch';
+    if (!revokesToken && this.#leaseIds.length === 0) return undefined;
+    const { connection } = this.client.transport;
+    return { connection, token: this.#token, revokesToken, leaseIds: this.#leaseIds };
   }
 
   async #renew(first: Table, path: string, data: object): Promise<void> {
@@ -63,27 +85,4 @@ export class Leases {
       else grant = { ...grant, lease_duration: Math.max(Number(grant.lease_duration) / 2, 1) };
     }
   }
-
-  async #revokeToken(options: CallOptions): Promise<void> {
-    const reply = await this.client.write('auth/token/revoke-self', {}, options);
-    if (succeeded(reply) || isDeadToken(reply)) return;
-    await this.#revokeLeases(options).catch(() => {});
-    throw denied('auth/token/revoke-self');
-  }
-
-  async #revokeLeases(options: CallOptions): Promise<void> {
-    const revoked = await Promise.all(this.#held.map((lease) => this.#revokeLease(lease, options)));
-    if (revoked.includes(false)) throw denied('sys/leases/revoke');
-  }
-
-  async #revokeLease({ lease_id }: Table, options: CallOptions): Promise<boolean> {
-    const reply = await this.client.write(`sys/leases/revoke/${lease_id}`, {}, options);
-    if (succeeded(reply) || isDeadToken(reply)) return true;
-    // The default policy cannot revoke a lease, but it can renew one for a single second.
-    return succeeded(await this.client.write('sys/leases/renew', { lease_id, increment: 1 }, options));
-  }
-}
-
-function denied(path: string): AcbError {
-  return new AcbError('VAULT_DENIED', 'its policy does not let acb revoke it', { hint: `Grant "update" on ${path}.` });
 }

@@ -24,7 +24,8 @@ export async function sessionFromFile(host: Host, path: string, scope: Scope): P
 
 async function open(variables: Variables, scope: Scope): Promise<Session> {
   const identity = identityOf(variables);
-  const session = scope.once(`vault session ${JSON.stringify(identity)}`, () => new Session(identity, scope));
+  const { run } = scope;
+  const session = run.once(`vault session ${JSON.stringify(identity)}`, () => new Session(identity, run));
   session.origins.add(variables.origin);
   await session.ready;
   return session;
@@ -46,7 +47,7 @@ export class Session {
     // Each waiting call listens for the deadline, and Node warns past ten.
     setMaxListeners(0, scope.signal);
     this.client = new VaultClient(identity.connection, scope.signal);
-    this.leases = new Leases(this.client);
+    this.leases = new Leases(this.client, scope);
     this.shared = new Scope(scope.signal);
     this.ready = this.#logIn();
     scope.defer(async () => {
@@ -66,7 +67,7 @@ export class Session {
 
   async #logIn(): Promise<void> {
     const { login } = this.identity;
-    if (login.method === 'token') return this.client.useToken(login.token);
+    if (login.method === 'token') return this.leases.useToken(login.token);
     const reply = await this.client.write(`auth/${login.mount}/login`, login.body, { isLogin: true });
     if (reply.status >= 400) throw this.#loginRefused(login.method, login.mount, reply);
     const auth = tableAt(reply.body, 'auth');
@@ -76,8 +77,7 @@ export class Session {
     const token = auth?.client_token;
     if (!auth || typeof token !== 'string' || !/^[!-~]+$/.test(token))
       throw notVault(this.client.address, reply.status);
-    this.client.useToken(token);
-    this.leases.ownToken(auth);
+    this.leases.useToken(token, auth);
   }
 
   #loginRefused(method: 'AppRole' | 'Kubernetes', mount: string, reply: Reply): AcbError {

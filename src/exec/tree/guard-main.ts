@@ -1,14 +1,20 @@
 // What a guard runs when acb has been killed. After the marker come, as JSON, folders and the command's process id.
 import { rmSync } from 'node:fs';
 import { Sweep } from './sweep.ts';
+import { carryOutWills } from './wills.ts';
 
-const [marker, ...lines] = process.argv.slice(2);
+const [script = '', marker, ...lines] = process.argv.slice(1);
 const told = lines.map((line): unknown => JSON.parse(line));
 const root = told.find((item) => typeof item === 'number');
 
 // At once, and again for what the tree wrote while it ended.
 removeFolders();
-if (marker) void new Sweep(marker, root).end().then(removeFolders);
+if (marker) {
+  void new Sweep(marker, root).end().then(() => {
+    removeFolders();
+    carryOutWills(script);
+  });
+}
 
 function removeFolders(): void {
   for (const folder of told.filter((item) => typeof item === 'string')) {

@@ -1,8 +1,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, constants, openSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { dirname, join } from 'node:path';
-import type { Host } from '../../host.ts';
+import { dirname, join, resolve } from 'node:path';
+import type { Environment, Host } from '../../host.ts';
+import type { Will } from '../../scope.ts';
 import { GUARD_VARIABLE, Sweep } from './sweep.ts';
 import type { Launch, Tree, TreeOptions } from './tree.ts';
 
@@ -10,6 +11,7 @@ import type { Launch, Tree, TreeOptions } from './tree.ts';
 const GUARD = 'trap "" HUP INT TERM; while read -r line; do set -- "$@" "$line"; [ "$line" ] || exit; done; exec "$@"';
 const WITNESS = 'ulimit -c 0; exec /bin/cat <&3';
 const WITNESS_WAIT_MS = 100;
+const [LINES, WILLS] = [3, 4];
 
 export class PosixTree implements Tree {
   readonly isGuarded: boolean;
@@ -22,12 +24,17 @@ export class PosixTree implements Tree {
     this.#marker = marker;
     // Not always an orphan: in a container whose first process waits for none, each would stay as a zombie.
     const script = holdsFiles ? `(${GUARD}) <&3 &` : `exec <&3; ${GUARD}`;
-    this.#guard = startShell(script, [host.node, join(dirname(host.entry), 'guard.cjs'), marker], true);
+    const args = [host.node, join(dirname(host.entry), 'guard.cjs'), marker];
+    this.#guard = startShell(script, args, true, { NODE_EXTRA_CA_CERTS: authoritiesOf(host) });
     this.isGuarded = this.#guard.pid !== undefined;
   }
 
   guardFolder(path: string): void {
     this.#tellGuard(JSON.stringify(path));
+  }
+
+  guardWill(will: Will): void {
+    inputOf(this.#guard, WILLS)?.write(`${JSON.stringify(will)}\n`);
   }
 
   spawn({ program, argv, env, stdio, cwd }: Launch): ChildProcess {
@@ -61,7 +68,7 @@ export class PosixTree implements Tree {
     if (this.#witness?.pid) this.#witness.kill('SIGKILL');
     // Both end at once, and waiting for them leaves no zombie.
     for (const helper of [this.#guard, this.#witness]) helper?.ref();
-    inputOf(this.#guard)?.destroy();
+    for (const pipe of [LINES, WILLS]) inputOf(this.#guard, pipe)?.destroy();
     this.#witness = undefined;
   }
 
@@ -83,24 +90,30 @@ export class PosixTree implements Tree {
   }
 }
 
-function startShell(script: string, args: readonly string[], detached: boolean): ChildProcess {
+function startShell(script: string, args: readonly string[], detached: boolean, env: Environment = {}): ChildProcess {
   const shell = spawn('/bin/sh', ['-c', script, 'acb-guard', ...args], {
-    env: { [GUARD_VARIABLE]: '1' },
+    env: { ...env, [GUARD_VARIABLE]: '1' },
     // Node closes a child's stdin when the child exits, which an orphan would take for acb's death.
-    stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
+    stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
     cwd: '/',
     detached,
   });
   // A shell that did not start has no pid, which is how callers learn of it.
   shell.on('error', () => {}).unref();
-  inputOf(shell)
-    ?.on('error', () => {})
-    .unref();
+  for (const pipe of [LINES, WILLS])
+    inputOf(shell, pipe)
+      ?.on('error', () => {})
+      .unref();
   return shell;
 }
 
-function inputOf(shell: ChildProcess): Socket | undefined {
-  return shell.stdio?.[3] as Socket | undefined;
+/** A will's program must trust the servers that acb trusted. */
+function authoritiesOf({ env, cwd }: Host): string | undefined {
+  return env.NODE_EXTRA_CA_CERTS && resolve(cwd, env.NODE_EXTRA_CA_CERTS);
+}
+
+function inputOf(shell: ChildProcess, pipe = LINES): Socket | undefined {
+  return shell.stdio?.[pipe] as Socket | undefined;
 }
 
 function hasTerminal(): boolean {

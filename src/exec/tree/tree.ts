@@ -1,5 +1,6 @@
 import type { ChildProcess, StdioOptions } from 'node:child_process';
 import type { Environment, Host } from '../../host.ts';
+import type { Will } from '../../scope.ts';
 import { PosixTree } from './posix.ts';
 
 /** How long a process has between the request to end and being killed. */
@@ -11,6 +12,8 @@ export interface Tree {
   readonly isGuarded: boolean;
   /** Has a folder removed if acb is killed. */
   guardFolder(path: string): void;
+  /** Has a will carried out if acb is killed, once the tree has ended. */
+  guardWill?(will: Will): void;
   /** Starts the command; once only. */
   spawn(launch: Launch): ChildProcess;
   /** Passes on a signal that acb received. False when the terminal gave it to the command already. */
