@@ -28,6 +28,7 @@ const SPELLINGS = [
   (text) => Buffer.from(text).toString('hex').toUpperCase(),
   ...['', 'u', 'u:'].flatMap((before) => ['base64', 'base64url'].map((kind) => (text) => base64(text, before, kind))),
 ];
+const lineEnd = fc.constantFrom('\n', '\r\n', '\\n');
 const spelling = fc.constantFrom(...SPELLINGS);
 const cuts = fc.array(fc.oneof(fc.integer({ min: 1, max: 9 }), fc.integer({ min: 1, max: 5000 })), { minLength: 1 });
 /** Enough to bring in the sieve, which only large chunks use. */
@@ -36,7 +37,7 @@ const padding = fc.oneof(fc.nat(40), fc.integer({ min: 2048, max: 2100 })).map((
 /** Secrets, and a stream of their spellings, whole, cut short and wrapped, amid noise. */
 const scene = fc.array(value, { minLength: 1, maxLength: 3 }).chain((values) => {
   const spelled = fc.tuple(fc.constantFrom(...values), spelling).map(([text, spell]) => spell(text));
-  const broken = fc.tuple(spelled, fc.nat(40), fc.constantFrom('\n', '\r\n'));
+  const broken = fc.tuple(spelled, fc.nat(40), lineEnd);
   const piece = fc.oneof(
     spelled,
     broken.map(([text, at]) => text.slice(0, at)),
@@ -93,9 +94,9 @@ test('of a spelling, no more shows than the characters that it shares with its n
 test('base64 is masked wherever its lines end', () => {
   const long = textOf('abcxyz0189~?>', { minLength: 20, maxLength: 200, size: 'max' });
   fc.assert(
-    fc.property(long, fc.nat(100), fc.constantFrom('\n', '\r\n'), padding, (text, before, end, pad) => {
+    fc.property(long, fc.nat(100), lineEnd, padding, (text, before, end, pad) => {
       const masked = mask([text], Buffer.from(pad + wrap(base64(text, '\0'.repeat(before)), end)));
-      const shown = masked.replace(/[#\r\n]|\[acb:V0]/g, '');
+      const shown = masked.replace(/[#\r\n]|\\n|\[acb:V0]/g, '');
       expect(shown.length).toBeLessThanOrEqual(Math.ceil((before * 4) / 3) + 8);
     }),
   );

@@ -1,5 +1,7 @@
 import type { Secret } from '../../parity/provider.ts';
 import { jsonEscapes, urlEscapes } from './escapes.ts';
+import { partsOf } from './parts.ts';
+import { quotings } from './quotes.ts';
 
 /** A shorter value would match ordinary text, and masking that would give the value away. */
 export const SHORTEST_SECRET = 6;
@@ -22,7 +24,8 @@ export function isMaskable(value: string): boolean {
 /** Every spelling in which the secrets are recognised. */
 export function formsOf(secrets: readonly Secret[]): Form[] {
   const forms = new Map<string, Form>();
-  for (const { variable, value } of secrets.filter((secret) => isMaskable(secret.value))) {
+  const parts = secrets.flatMap(({ variable, value }) => partsOf(value).map((part) => ({ variable, value: part })));
+  for (const { variable, value } of [...secrets, ...parts].filter((secret) => isMaskable(secret.value))) {
     const add = (text: string, wraps: boolean) => {
       if (!forms.has(text) || (wraps && !forms.get(text)?.wraps)) {
         forms.set(text, { variable, bytes: Buffer.from(text), wraps });
@@ -34,8 +37,10 @@ export function formsOf(secrets: readonly Secret[]): Form[] {
     for (const text of [bare, bare.replace(/\r?\n/g, '\r\n'), ...lines]) add(text, false);
     for (const line of lines) add(JSON.stringify(line).slice(1, -1), false);
     for (const whole of new Set([bare, value])) {
-      for (const text of [...jsonEscapes(whole), ...urlEscapes(whole)]) if (text !== value) add(text, false);
-      for (const text of encodings(Buffer.from(whole))) add(text, true);
+      const encoded = encodings(Buffer.from(whole));
+      const escaped = [...jsonEscapes(whole), ...urlEscapes(whole), ...quotings(whole), ...encoded.flatMap(inTransit)];
+      for (const text of escaped) if (text !== value) add(text, false);
+      for (const text of encoded) add(text, true);
     }
   }
   return [...forms.values()];
@@ -55,6 +60,11 @@ function encodings(bytes: Buffer): string[] {
   const texts = [hex, hex.toUpperCase(), ...base64, ...urlSafe];
   // Where a line ends within the first characters, the rest is still recognised.
   return [...texts, ...texts.filter((text) => text.length >= 4 * WRAP_AFTER).map((text) => text.slice(WRAP_AFTER))];
+}
+
+/** Base64 as it stands in a URL, and in JSON that escapes slashes. */
+function inTransit(encoded: string): string[] {
+  return /[+/]/.test(encoded) ? [encodeURIComponent(encoded), encoded.replaceAll('/', '\\/')] : [];
 }
 
 /** The characters that the value alone decides when `offset` bytes precede it, and the same where the data ends. */

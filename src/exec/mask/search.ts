@@ -20,7 +20,7 @@ export interface Step {
 const SIEVE_FROM = 2048;
 const NO_MATCH = 0;
 const UNDECIDED = -1;
-const [LF, CR] = [10, 13];
+const [LF, CR, BACKSLASH, N] = [10, 13, 92, 110];
 const NOTHING = Buffer.alloc(0);
 
 /** Finds forms in a stream, with the same result however it is cut. After `end` it is ready for another stream. */
@@ -99,8 +99,10 @@ function matchLength({ bytes, wraps }: Form, data: Buffer, start: number): numbe
       continue;
     }
     if (!wraps || matched < mayBreakFrom) return NO_MATCH;
-    if (data[at] === CR && ++at === data.length) return UNDECIDED;
-    if (data[at++] !== LF) return NO_MATCH;
+    // Inside a JSON string, a line ends in a backslash and an n.
+    const last = data[at] === BACKSLASH ? N : LF;
+    if ((data[at] === CR || data[at] === BACKSLASH) && ++at === data.length) return UNDECIDED;
+    if (data[at++] !== last) return NO_MATCH;
     // The sieve allows for one line end in its window.
     mayBreakFrom = matched + WIDEST_WINDOW;
   }
