@@ -32,6 +32,12 @@ function fieldOf(settings: Settings): string {
 
 function requireVariable(settings: Settings, host: Host): string {
   const value = host.env[settings.from_env];
+  // Node has already put this character in place of each byte that is not UTF-8.
+  if (typeof value === 'string' && value.includes('\ufffd')) {
+    throw new AcbError('EXEC_ERROR', `${nameOf(settings)} is not UTF-8 text, and would reach the command changed`, {
+      hint: 'Store it in base64, and have the command decode it.',
+    });
+  }
   if (typeof value === 'string' && value) return value;
   throw new AcbError('EXEC_ERROR', `${nameOf(settings)} is ${value === '' ? 'empty' : 'not set'}`, {
     hint: 'Export it in the shell that starts acb or the harness.',

@@ -52,3 +52,8 @@ test("one credential's mask = false does not unmask its companion", async () => 
   const result = await home.acb(['exec', 'cred:a', 'cred:b', 'printenv', 'PASSWORD'], { env: { SRC_B: 'second' } });
   expect(result.stdout).toBe('[acb:PASSWORD]\n');
 });
+
+test('a value that is not UTF-8 is refused, not changed', async () => {
+  const result = await execHome().shell(`SRC_A=$'latin-\\xe9-value' acb exec cred:a -- echo ran`);
+  expect(result).toMatchObject({ exitCode: 125, stdout: '', stderr: expect.stringContaining('$SRC_A is not UTF-8') });
+});
