@@ -41,7 +41,8 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
     const holdsFiles = parts.some(({ terms }) => terms.fields?.some((field) => field.asFile));
     if (holdsFiles) folder.require();
     const mustHold = parts.some(({ terms }) => terms.isolated);
-    tree = await openTree(host, { marker: invocationId, holdsFiles, mustHold, isSole: outlets.isOwn });
+    const holdsSecrets = plan.hasCredential;
+    tree = await openTree(host, { marker: invocationId, holdsFiles, holdsSecrets, mustHold, isSole: outlets.isOwn });
     if (folder.path) tree.guardFolder(folder.path);
     if (!tree.isGuarded) outlets.note('acb: no guard could be started, so nothing cleans up if acb is killed');
     const context = { host, manifest, callers, scope, folder: folder.path };

@@ -51,6 +51,24 @@ test('nothing outlives the child, and acb does not wait for what holds its stdou
   expect((await home.pids(6)).filter(isAlive)).toEqual([]);
 });
 
+/** A title overwrites the environment that others see, as in Redis, nginx and most servers. */
+const DAEMON = `(setsid node -e 'process.title = "daemon"; fs.writeFileSync("pids", process.pid + ""); setInterval(() => {}, 1000)' > /dev/null 2>&1 &)`;
+
+test.each(['exits', 'is killed with acb'])('a daemon that shows no environment ends when the child %s', async (how) => {
+  const home = execHome();
+  const child = home.sh(`unset ACB_CHECKOUT_RECEIPT; ${DAEMON}; cat`, { stdio: 'pipe' });
+  const pids = await home.pids(1);
+  if (how === 'exits') child.stdin.end();
+  else child.kill('SIGKILL');
+  await child;
+  await until(() => expect(pids.filter(isAlive)).toEqual([]));
+});
+
+test("a filter of the child's output may finish", async () => {
+  const script = 'exec > >(read -r line; read -t 0.1 <> <(:); echo "$line"); echo last words';
+  expect((await execHome().exec(['bash', '-c', script])).stdout).toBe('last words\n');
+});
+
 test('a timeout ends the whole tree', async () => {
   const home = execHome('timeout_seconds = 2');
   const result = await home.sh(`setsid ${SLEEPER} & ${SLEEPER}`);

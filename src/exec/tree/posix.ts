@@ -3,12 +3,15 @@ import { closeSync, constants, openSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { dirname, join, resolve } from 'node:path';
 import type { Environment, Host } from '../../host.ts';
+import { isRunnable } from '../../programs.ts';
 import type { Will } from '../../scope.ts';
-import { GUARD_VARIABLE, Sweep } from './sweep.ts';
+import { brandOf, GUARD_VARIABLE, Sweep } from './sweep.ts';
 import type { Launch, Tree, TreeOptions } from './tree.ts';
 
 /** Gathers lines until an empty one dismisses it. If its input ends first, acb has died, and it runs the cleanup. */
 const GUARD = 'trap "" HUP INT TERM; while read -r line; do set -- "$@" "$line"; [ "$line" ] || exit; done; exec "$@"';
+/** Node has no call that sets a limit. */
+const PRLIMIT = '/usr/bin/prlimit';
 const WITNESS = 'ulimit -c 0; exec /bin/cat <&3';
 const WITNESS_WAIT_MS = 100;
 const [LINES, WILLS] = [3, 4];
@@ -16,17 +19,29 @@ const [LINES, WILLS] = [3, 4];
 export class PosixTree implements Tree {
   readonly isGuarded: boolean;
   readonly #marker: string;
+  readonly #isBranded: boolean;
   readonly #guard: ChildProcess;
   #witness: ChildProcess | undefined;
   #sweep: Sweep | undefined;
 
-  constructor(host: Host, { marker, holdsFiles }: TreeOptions) {
+  constructor(host: Host, { marker, holdsFiles, holdsSecrets, isSole }: TreeOptions) {
     this.#marker = marker;
+    // acb itself is branded, so all that it starts from now on is: only right where that is one command.
+    this.#isBranded = Boolean(holdsSecrets && isSole) && isRunnable(PRLIMIT);
+    const brand = this.#isBranded ? `${PRLIMIT} --pid $PPID --locks=${brandOf(marker)}:; echo >&3; ` : '';
     // Not always an orphan: in a container whose first process waits for none, each would stay as a zombie.
     const script = holdsFiles ? `(${GUARD}) <&3 &` : `exec <&3; ${GUARD}`;
     const args = [host.node, join(dirname(host.entry), 'guard.cjs'), marker];
-    this.#guard = startShell(script, args, true, { NODE_EXTRA_CA_CERTS: authoritiesOf(host) });
+    this.#guard = startShell(brand + script, args, true, { NODE_EXTRA_CA_CERTS: authoritiesOf(host) });
     this.isGuarded = this.#guard.pid !== undefined;
+  }
+
+  /** Waits until the guard has set the brand, or has gone. */
+  async opened(): Promise<this> {
+    const input = this.#isBranded && this.isGuarded ? inputOf(this.#guard) : undefined;
+    if (input) await new Promise((resolve) => input.ref().once('data', resolve).once('close', resolve));
+    input?.unref();
+    return this;
   }
 
   guardFolder(path: string): void {
@@ -59,8 +74,8 @@ export class PosixTree implements Tree {
     return true;
   }
 
-  async end(): Promise<number[]> {
-    return this.#sweep?.end() ?? [];
+  async end(patienceMs?: number): Promise<number[]> {
+    return this.#sweep?.end(patienceMs) ?? [];
   }
 
   release(): void {

@@ -10,7 +10,7 @@ export interface Process {
   readonly leader: number;
   /** Tells it from a later process with the same id. */
   readonly started: string;
-  /** Its environment and where its output goes, as far as this user may see them. */
+  /** Its environment, its limits and where its output goes, as far as this user may see them. */
   traits(): string;
 }
 
@@ -52,6 +52,7 @@ function readProcess(pid: number): Process | undefined {
   const traits = () =>
     [
       orNothing(() => readFileSync(`/proc/${pid}/environ`, 'latin1')),
+      orNothing(() => readFileSync(`/proc/${pid}/limits`, 'latin1')),
       orNothing(() => readlinkSync(`/proc/${pid}/fd/1`)),
       orNothing(() => readlinkSync(`/proc/${pid}/fd/2`)),
     ].join('\0');

@@ -3,6 +3,8 @@ import { constants } from 'node:os';
 import { GRACE_MS, type Tree } from './tree.ts';
 
 export const TIMEOUT_CODE = 124;
+/** A filter, as in `exec > >(tee log)`, ends just after the command, and still has its last output to pass on. */
+const PATIENCE_MS = 500;
 const ENDING: readonly NodeJS.Signals[] = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGQUIT'];
 // Unheard, SIGUSR1 would also open Node's debugger on a process that holds secrets.
 const PASSING: readonly NodeJS.Signals[] = ['SIGUSR1', 'SIGUSR2', 'SIGALRM'];
@@ -82,8 +84,8 @@ export async function supervise(tree: Tree, child: ChildProcess, limits: Limits)
 
   await Promise.race([exited, stopped]);
   for (const timer of timers) clearTimeout(timer);
-  const keep = limits.keepDescendants && cause === 'exit' && !wasSignalled && child.signalCode === null;
-  const survivors = keep ? [] : await tree.end();
+  const isNormal = cause === 'exit' && !wasSignalled && child.signalCode === null;
+  const survivors = isNormal && limits.keepDescendants ? [] : await tree.end(isNormal ? PATIENCE_MS : 0);
   if (survivors.includes(child.pid)) child.unref();
   else await exited;
   deafen?.();

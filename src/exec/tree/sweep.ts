@@ -7,7 +7,15 @@ const GIVE_UP_MS = GRACE_MS + 3000;
 /** Process ids cannot go full circle in this time. */
 const SHORT_RUN_MS = 250;
 
-/** Finds a command's processes by three signs, since each alone misses some: session, descent, and the marker. */
+/**
+ * The marker as a limit on file locks, which Linux passes to every descendant, shows to everyone and does not enforce.
+ * A daemon keeps it although it overwrites its environment with a title, or hides it as ssh-agent does.
+ */
+export function brandOf(marker: string): string {
+  return String(10 ** 15 + Number.parseInt(marker.slice(0, 12), 16));
+}
+
+/** Finds a command's processes by several signs, since each alone misses some: session, descent, marker and brand. */
 export class Sweep {
   readonly #known = new Map<number, string>();
   #isFirstLook = true;
@@ -28,10 +36,14 @@ export class Sweep {
     for (const pid of this.#members()) send(pid, signal);
   }
 
-  /** TERM, then KILL until nothing is left. Gives the ids of those that could not be ended. */
-  async end(): Promise<number[]> {
-    const began = process.uptime();
+  /** After `patienceMs`, TERM, then KILL until nothing is left. Gives the ids of those that could not be ended. */
+  async end(patienceMs = 0): Promise<number[]> {
     let members = this.#members();
+    for (const since = process.uptime(); members.length > 0 && msSince(since) < patienceMs; ) {
+      await new Promise((resolve) => setTimeout(resolve, 10));
+      members = this.#members();
+    }
+    const began = process.uptime();
     // Only once, and only these: what a process starts in order to clean up may finish.
     for (const pid of members) send(pid, 'SIGTERM');
     for (const pid of members) send(pid, 'SIGCONT');
@@ -55,11 +67,9 @@ export class Sweep {
     const isRecent = root !== undefined && msSince(this.startedAt) < SHORT_RUN_MS && newestPid() >= root;
     const elder = this.startedAt > 0 ? process.pid : undefined;
     const all = listProcesses(isRecent ? root : 0, elder).filter(({ pid }) => pid !== process.pid);
+    const isMarked = (text: string) => text.includes(marker) || text.includes(` ${brandOf(marker)} `);
     const isMember = ({ pid, leader, started, traits }: Process) =>
-      (pid === root && this.#isFirstLook) ||
-      leader === root ||
-      this.#known.get(pid) === started ||
-      traits().includes(marker);
+      (pid === root && this.#isFirstLook) || leader === root || this.#known.get(pid) === started || isMarked(traits());
     const found = new Set(all.filter(isMember));
     const pids = new Set([...found].map(({ pid }) => pid));
     const members = new Set([...found].filter(({ parent }) => !pids.has(parent)));

@@ -18,8 +18,8 @@ export interface Tree {
   spawn(launch: Launch): ChildProcess;
   /** Passes on a signal that acb received. False when the terminal gave it to the command already. */
   interrupt(signal: NodeJS.Signals): Promise<boolean>;
-  /** Ends every process, by force after the grace. Gives the ids of those that could not be ended. */
-  end(): Promise<number[]>;
+  /** Ends every process that outlasts `patienceMs`, by force after the grace. Gives the ids of those that it could not. */
+  end(patienceMs?: number): Promise<number[]>;
   /** Stops guarding. Whatever still runs is left running. */
   release(): void;
 }
@@ -31,6 +31,8 @@ export interface TreeOptions {
   readonly holdsFiles?: boolean;
   /** Refuse, where only the command itself could be ended. */
   readonly mustHold?: boolean;
+  /** The command gets a credential, so even a daemon that hides must be found. */
+  readonly holdsSecrets?: boolean;
   /** This process starts no other tree, now or later. */
   readonly isSole?: boolean;
 }
@@ -46,6 +48,6 @@ export interface Launch {
 
 /** Open it before fetching a value: a platform that cannot hold a tree refuses here. */
 export async function openTree(host: Host, options: TreeOptions): Promise<Tree> {
-  if (host.platform !== 'win32') return new PosixTree(host, options);
+  if (host.platform !== 'win32') return new PosixTree(host, options).opened();
   return (await import('./windows/index.ts')).openWindowsTree(host, options);
 }
