@@ -23,9 +23,9 @@ test('doctor finds the gaps, install-harness closes them, and uninstall takes th
   expect(user.list('AppData/Local/acb')).toContain('provenance.jsonl');
   expect(user.filesHolding(SECRET)).toEqual([]);
 
-  expect(await user.acb(['install-harness', 'all', '--uninstall'])).toEqual({
+  expect(await user.acb(['install-harness', 'all', '--uninstall', '--json'])).toEqual({
     exitCode: 0,
-    stdout: expect.stringContaining('3 changes'),
+    stdout: expect.stringContaining('SKILL.md'),
     stderr: '',
   });
   expect(skills.filter(user.has)).toEqual([]);

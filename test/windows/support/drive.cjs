@@ -11,6 +11,8 @@ const output = { stdout: [], stderr: [] };
 for (const name of Object.keys(output)) child[name].on('data', (chunk) => output[name].push(chunk));
 child.stdin.on('error', () => {}).end(input);
 if (killFile) setInterval(() => existsSync(killFile) && child.kill('SIGKILL'), 50).unref();
+// What a killed program leaves behind is for the test to judge; it must not hold up the result.
+if (killFile) child.on('exit', () => setTimeout(() => child.stdio.map((stream) => stream.destroy()), 500));
 child.on('close', (exitCode) => {
   const [stdout, stderr] = Object.values(output).map((chunks) => Buffer.concat(chunks).toString());
   writeFileSync(`${file}.result`, JSON.stringify({ exitCode, stdout, stderr }));
