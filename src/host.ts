@@ -13,6 +13,8 @@ export interface Host {
   readonly entry: string;
   readonly version: string;
   now(): Date;
+  /** Hears of each write to the provenance log. */
+  onRecord?: () => void;
 }
 
 /** Equal for two names of one variable: Windows ignores their case. */

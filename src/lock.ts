@@ -19,15 +19,20 @@ const TICKET = /^\d+-(\d+)-(\d*)-(\w+)-\w*\.(wait|hold)$/;
 
 /**
  * Runs `work` while holding the lock, first come first served. Missing folders are made private. Not re-entrant.
- * Gives up when one holder keeps the lock for longer than `patienceMs`.
+ * Gives up when one holder keeps the lock for longer than `patienceMs`, or at `stop`.
  */
-export async function withLock<T>(lockPath: string, work: () => T | Promise<T>, patienceMs = PATIENCE_MS): Promise<T> {
+export async function withLock<T>(
+  lockPath: string,
+  work: () => T | Promise<T>,
+  patienceMs = PATIENCE_MS,
+  stop?: AbortSignal,
+): Promise<T> {
   const { start, space } = identity();
   const name = [Date.now(), process.pid, start, space, Math.random().toString(36).slice(2)].join('-');
   const held = join(lockPath, `${name}.hold`);
   let refresher: NodeJS.Timeout | undefined;
   try {
-    await acquire(lockPath, name, patienceMs).catch((error: unknown) => {
+    await acquire(lockPath, name, patienceMs, stop).catch((error: unknown) => {
       attempt(() => fs.unlinkSync(join(lockPath, `${name}.wait`)));
       if (error instanceof AcbError) throw error;
       throw new AcbError('FILE_ERROR', `cannot take the lock ${lockPath}: ${reasonOf(error)}`, {
@@ -43,10 +48,18 @@ export async function withLock<T>(lockPath: string, work: () => T | Promise<T>, 
   }
 }
 
-async function acquire(folder: string, name: string, patienceMs: number): Promise<void> {
+/** Whether a live process holds the lock. It writes nothing. */
+export function isHeld(lockPath: string): boolean {
+  const holders = attempt(() => rivals(lockPath, '').filter(isHolder)) ?? [];
+  const age = (ticket: string) => Date.now() - (attempt(() => fs.statSync(join(lockPath, ticket)).mtimeMs) ?? 0);
+  return holders.some((ticket) => isAlive(ticket) ?? Math.abs(age(ticket)) < STALE_MS);
+}
+
+async function acquire(folder: string, name: string, patienceMs: number, stop?: AbortSignal): Promise<void> {
   const [waiting, held] = [join(folder, `${name}.wait`), join(folder, `${name}.hold`)];
   let blocker = { ticket: '', since: performance.now() };
   for (let denials = 0; ; ) {
+    stop?.throwIfAborted();
     let ahead: string[] = [];
     try {
       makeFolder(folder, 0o700);

@@ -2,6 +2,7 @@ import type { Adapter } from '../parity/adapter.ts';
 import type { Check } from '../parity/check.ts';
 import type { Desired } from '../parity/desired.ts';
 import { diagnose } from '../parity/diagnose.ts';
+import type { SinkHealth } from '../provenance/forward/health.ts';
 import { interruptible } from './interrupt.ts';
 import type { Output } from './output.ts';
 
@@ -26,4 +27,9 @@ export async function examineLive(
   return interruptible((stop) =>
     proveLive(desired, checks, { installed, stop, progress: (text) => out.progress(text) }),
   );
+}
+
+export async function examineSinks(desired: Desired): Promise<SinkHealth> {
+  if (!desired.manifest.sinks?.length) return { checks: [], reachable: null };
+  return (await import('../provenance/forward/health.ts')).sinkHealth(desired);
 }

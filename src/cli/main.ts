@@ -1,6 +1,7 @@
 import { AcbError, reasonOf } from '../errors.ts';
 import { openLibrary } from './builtins.ts';
 import type { Call } from './call.ts';
+import { withForwarding } from './forwarding.ts';
 import { readHost } from './host.ts';
 import { dropNodeDebugLines } from './node-debug.ts';
 import { Output } from './output.ts';
@@ -32,7 +33,8 @@ async function main(): Promise<number> {
   const { run } = await verb.load();
   const library = await openLibrary(host);
   for (const { path, reason } of library.broken) out.note(`acb: the plugin ${path} is not loaded: ${reason}`);
-  return run({ host, library, out, ...given } as Call<never>);
+  const call = { host, library, out, ...given } as Call<never>;
+  return withForwarding(call, () => run(call));
 }
 
 /** The one place where an error becomes words and an exit code. */

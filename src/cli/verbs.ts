@@ -208,6 +208,20 @@ export const VERBS: readonly Verb[] = [
     load: () => import('./verbs/log.ts'),
   },
   {
+    name: 'forward',
+    summary: "send the log's new events to the manifest's sinks",
+    mutability: 'mutating',
+    flags: {
+      ...MANIFEST,
+      '--harness <name>': 'the harness whose Vault identity to use',
+      '--skip <sink>': 'pass over the one event at which this sink fails',
+      '--background': 'run as an act starts it: silent, one at a time, and trying again for a minute',
+      ...JSON_OUTPUT,
+    },
+    examples: ['acb forward', 'acb forward --skip regista'],
+    load: () => import('./verbs/forward.ts'),
+  },
+  {
     name: 'contract',
     summary: 'describe the verbs for a program',
     mutability: 'read-only',

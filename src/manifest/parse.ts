@@ -5,12 +5,13 @@ import { readAgents } from './agents.ts';
 import { readCapabilities } from './capabilities.ts';
 import { lineOf } from './lines.ts';
 import { readRoles } from './roles.ts';
+import { readSinks } from './sinks.ts';
 import { parseToml } from './syntax.ts';
 import { quoted, type Reading, suggest } from './table.ts';
 import type { Manifest, Origin } from './types.ts';
 
 /** A new top-level table is a name here, a reader like `readCapabilities`, and a field of `Manifest`. */
-const TABLES = ['capability', 'agent', 'role'];
+const TABLES = ['capability', 'provenance', 'agent', 'role'];
 
 /** Validates the whole text. The first fault is a `MANIFEST_ERROR` with file and line. */
 export function parseManifest(text: string, library: Library, origin: Origin): Manifest {
@@ -31,6 +32,7 @@ export function parseManifest(text: string, library: Library, origin: Origin): M
     path: origin.path,
     trusted: origin.trusted,
     capabilities,
+    sinks: readSinks(document.provenance, capabilities, reading),
     agents: readAgents(document.agent, capabilities, reading),
     roles: readRoles(document.role, capabilities, reading),
     document,

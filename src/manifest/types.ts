@@ -2,12 +2,15 @@ import type { ZodMiniType } from 'zod/mini';
 import type { AcbError } from '../errors.ts';
 import type { DeclaredAgent } from './agents.ts';
 import type { Role } from './roles.ts';
+import type { Sink } from './sinks.ts';
 
 export interface Manifest {
   readonly path: string;
   /** False when it was found only by being in the working directory, so it may be a stranger's. */
   readonly trusted: boolean;
   readonly capabilities: ReadonlyMap<string, Capability>;
+  /** Where provenance is forwarded to. */
+  readonly sinks?: readonly Sink[];
   /** @internal */
   readonly agents: ReadonlyMap<string, DeclaredAgent>;
   /** @internal */

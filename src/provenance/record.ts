@@ -79,6 +79,7 @@ async function record(host: Host, invocationId: string, entries: readonly Entry[
   const folder = stateFolder(host);
   try {
     await appendEvents(folder, () => entries.map((entry) => asEvent(host, invocationId, entry)));
+    host.onRecord?.();
   } catch (error) {
     const extras = error instanceof AcbError ? error.extras : { systemCode: systemCode(error) };
     const reason = reasonOf(extras.systemCode ? { code: extras.systemCode } : error);

@@ -37,12 +37,17 @@ export function fullSegments(folder: string): number[] {
 export function readHead(folder: string): Position | undefined {
   const bytes = readBytes(headPath(folder), MIB);
   try {
-    const { segment, offset, hash } = JSON.parse(String(bytes));
-    const counts = [segment - 1, offset].every((count) => Number.isSafeInteger(count) && count >= 0);
-    return counts && (hash === null || typeof hash === 'string') ? { segment, offset, hash } : undefined;
+    return asPosition(JSON.parse(String(bytes)));
   } catch {
     return undefined;
   }
+}
+
+export function asPosition(stored: Position | null | undefined): Position | undefined {
+  if (!stored) return undefined;
+  const { segment, offset, hash } = stored;
+  const counts = [segment - 1, offset].every((count) => Number.isSafeInteger(count) && count >= 0);
+  return counts && (hash === null || typeof hash === 'string') ? { segment, offset, hash } : undefined;
 }
 
 /** Whether the line that a position was taken after still ends there. */

@@ -4,7 +4,7 @@ import { desire } from '../../parity/desired.ts';
 import { adaptersNamed } from '../../parity/library.ts';
 import { isInstalled } from '../../parity/survey.ts';
 import type { Call } from '../call.ts';
-import { examine, examineLive } from '../examine.ts';
+import { examine, examineLive, examineSinks } from '../examine.ts';
 import { checkJson, faultLines, matrixLines, provedLines, verdictLine } from '../report/checks.ts';
 import { withTilde } from '../report/layout.ts';
 
@@ -18,8 +18,8 @@ export async function run({
   const manifest = loadManifest(host, library, options.manifest);
   const installed = adapters.filter((adapter) => isInstalled(host, adapter));
   const desired = desire(host, library, manifest);
-  const examined = await examine(out, desired, adapters, installed);
-  const checks = options.live ? await examineLive(out, desired, installed, examined) : examined;
+  const [examined, sinks] = await Promise.all([examine(out, desired, adapters, installed), examineSinks(desired)]);
+  const checks = [...(options.live ? await examineLive(out, desired, installed, examined) : examined), ...sinks.checks];
   const statuses = new Set(checks.map((check) => STATUS[check.verdict]));
   const ok = !statuses.has('fail');
   const document = {
@@ -28,7 +28,7 @@ export async function run({
     ok,
     degraded: ok && statuses.has('warn'),
     checks: out.json ? checks.map(checkJson) : [],
-    regista: { reachable: null },
+    regista: { reachable: sinks.reachable },
   };
   out.result(document, () => {
     const spaced = (lines: readonly string[]) => (lines.length > 0 ? ['', ...lines] : []);

@@ -1,0 +1,47 @@
+import { RECEIPT_VARIABLE } from '../exec/names.ts';
+import { parseManifest, readManifestText } from '../manifest/load.ts';
+import { locateManifest } from '../manifest/locate.ts';
+import type { Call } from './call.ts';
+
+const FIRST_MS = 1000;
+const EVERY_MS = 15_000;
+
+/** Runs a verb. If it records an act, the log is forwarded in the background: when it ends, and while it runs long. */
+export async function withForwarding<T>(call: Call<{ harness?: string }>, run: () => T | Promise<T>): Promise<T> {
+  const { host } = call;
+  // Inside another exec, a forwarder would inherit what was lent, and end with that command. The outer acb starts it.
+  if (host.env[RECEIPT_VARIABLE] || host.env.ACB_TREE) return run();
+  let hasRecorded = false;
+  let timer: NodeJS.Timeout | undefined;
+  const startAfter = (ms: number) => {
+    timer = setTimeout(() => {
+      startAfter(EVERY_MS);
+      start(call);
+    }, ms).unref();
+  };
+  host.onRecord = () => {
+    // On Windows, all that acb starts while a command runs is in that command's job.
+    if (!hasRecorded && host.platform !== 'win32') startAfter(FIRST_MS);
+    hasRecorded = true;
+  };
+  try {
+    return await run();
+  } finally {
+    clearTimeout(timer);
+    if (hasRecorded) await start(call);
+  }
+}
+
+async function start({ host, library, options }: Call<{ harness?: string }>): Promise<void> {
+  try {
+    const origin = locateManifest(host, options.manifest);
+    const text = origin?.trusted ? readManifestText(origin.path) : '';
+    // Without sinks, this look is all that forwarding costs.
+    if (!origin || !text.includes('provenance')) return;
+    const { startForwarder } = await import('../provenance/forward/start.ts');
+    const harness = library.adapters.has(options.harness ?? '') ? options.harness : undefined;
+    startForwarder(host, library, parseManifest(text, library, origin), harness);
+  } catch {
+    // Forwarding never fails an act. The events stay in the log, and doctor shows the backlog.
+  }
+}

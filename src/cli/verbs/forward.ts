@@ -1,0 +1,100 @@
+import { AcbError } from '../../errors.ts';
+import { loadManifest } from '../../manifest/load.ts';
+import type { Sink } from '../../manifest/sinks.ts';
+import { callersOf } from '../../parity/callers.ts';
+import { tend } from '../../provenance/forward/background.ts';
+import { backlogOf } from '../../provenance/forward/cursor.ts';
+import { type DrainOptions, drain, type Forwarding } from '../../provenance/forward/drain.ts';
+import { barOf, placeOf } from '../../provenance/forward/sink.ts';
+import type { Call } from '../call.ts';
+import { interruptible } from '../interrupt.ts';
+import { errorJson } from '../report/error.ts';
+import { count } from '../report/layout.ts';
+
+interface Options {
+  readonly harness?: string;
+  readonly skip?: string;
+  readonly background?: boolean;
+}
+
+interface Report {
+  readonly sink: string;
+  readonly target: string;
+  readonly sent: number;
+  /** Null when the sink could not be tried. */
+  readonly pending: number | null;
+  readonly refused: number;
+  readonly refused_events: readonly string[];
+  readonly skipped: string | null;
+  readonly error: ReturnType<typeof errorJson> | null;
+}
+
+export async function run({ host, library, options, out }: Call<Options>): Promise<number> {
+  const manifest = loadManifest(host, library, options.manifest);
+  const { sinks = [] } = manifest;
+  const { harness, skip } = options;
+  // A misspelt harness is the caller's slip, not a sink's fault.
+  callersOf(host, library, harness);
+  if (skip !== undefined && !sinks.some(({ name }) => name === skip)) {
+    const hint = `${manifest.path} has ${sinks.map(({ name }) => name).join(', ') || 'none'}.`;
+    throw new AcbError('USAGE_ERROR', '--skip takes the name of a sink', { hint, exitCode: 2 });
+  }
+  return interruptible(async (stop) => {
+    const forwarding = { host, library, manifest, harness, stop };
+    if (options.background) {
+      const usable = sinks.filter((sink) => !barOf(host, manifest, sink));
+      const results = await Promise.allSettled(usable.map((sink) => tend(forwarding, sink)));
+      return results.some(({ status }) => status === 'rejected') ? 1 : 0;
+    }
+    out.progress('forwarding…');
+    const reports = await Promise.all(
+      sinks.map((sink) => {
+        const progress = (sent: number) => out.progress(`${sink.name}: ${count(sent, 'event')} sent…`);
+        return forwardTo(forwarding, sink, { reports: true, skip: sink.name === skip, progress });
+      }),
+    );
+    stop.throwIfAborted();
+    const ok = reports.every(({ error, refused }) => !error && refused === 0);
+    const none = `${manifest.path} has no sink under [provenance], so nothing is sent.`;
+    out.result({ ok, sinks: reports }, () => (reports.length > 0 ? reports.flatMap(linesOf) : [none]));
+    return ok ? 0 : 1;
+  });
+}
+
+async function forwardTo(forwarding: Forwarding, sink: Sink, options: DrainOptions): Promise<Report> {
+  const { host, manifest } = forwarding;
+  const named = { sink: sink.name, target: placeOf(sink) };
+  try {
+    const bar = barOf(host, manifest, sink);
+    if (bar) throw bar;
+    const { sent, refused, skipped = null, failure, position } = await drain(forwarding, sink, options);
+    return {
+      ...named,
+      sent,
+      pending: backlogOf(host, { position }).count,
+      refused: refused?.count ?? 0,
+      refused_events: refused?.events ?? [],
+      skipped,
+      error: failure ? errorJson(new AcbError(failure.code, failure.message, failure)) : null,
+    };
+  } catch (thrown) {
+    if (!(thrown instanceof AcbError)) throw thrown;
+    const error = errorJson(thrown);
+    return { ...named, sent: 0, pending: null, refused: 0, refused_events: [], skipped: null, error };
+  }
+}
+
+function linesOf({ sink, target, sent, pending, refused, refused_events, skipped, error }: Report): string[] {
+  const state = pending === null ? '' : pending > 0 ? `, ${pending} waiting` : ', none waiting';
+  const notes = [
+    skipped && `passed over the event ${skipped}`,
+    refused > 0 &&
+      [`it refused ${count(refused, 'event')}, which only the local log has`, ...refused_events].join('\n    '),
+    error && `error: ${error.message}`,
+    error?.detail,
+  ];
+  return [
+    `${sink} (${target}): ${count(sent, 'event')} sent${state}`,
+    ...notes.flatMap((note) => (note ? `  ${note}` : [])),
+  ];
+}

@@ -1,0 +1,65 @@
+// agent-provenance's bridge knows only tool calls, so each event is one: begun, and ended at once.
+import { dirname } from 'node:path';
+import { execa } from 'execa';
+import { AcbError } from '../../errors.ts';
+import { LOGIN_VARIABLES } from '../../exec/names.ts';
+import { MIB } from '../../files.ts';
+import type { Context } from '../../parity/provider.ts';
+import { valueAt } from '../../parity/tables.ts';
+import { findProgram } from '../../programs.ts';
+import { without } from './environment.ts';
+import { type Sender, sinkDown } from './sink.ts';
+
+const TIMEOUT_MS = 30_000;
+
+/** `withheld` are variables that the bridge must not get. */
+export function cairnSender(argv: readonly string[], withheld: readonly string[], context: Context): Sender {
+  const { host, manifest, scope } = context;
+  const [name = '', ...args] = argv;
+  const cwd = dirname(manifest.path);
+  const program = findProgram({ ...host, cwd }, name);
+  if (!program) {
+    throw new AcbError('SINK_ERROR', `${name} was not found, or cannot be run`, { hint: 'Give its absolute path.' });
+  }
+  const env = without(host, [...withheld, ...LOGIN_VARIABLES]);
+  const limits = { timeout: TIMEOUT_MS, cancelSignal: scope.signal, killSignal: 'SIGKILL', maxBuffer: MIB } as const;
+
+  /** Gives the id under `key` in the bridge's answer. What else it prints is never shown: it may quote its DSN. */
+  const ask = async (message: object, key: string): Promise<string> => {
+    const input = `${JSON.stringify(message)}\n`;
+    const options = { cwd, env, extendEnv: false, input, stderr: 'ignore', reject: false, ...limits } as const;
+    const bridge = execa(program, args, options);
+    // A process that the bridge left behind would hold its output open for ever.
+    bridge.once('exit', () => setTimeout(() => bridge.stdout.destroy(), 2000).unref());
+    const { stdout, exitCode, timedOut } = await bridge;
+    if (timedOut) throw sinkDown(`${name} gave no answer in time`);
+    if (exitCode !== 0) throw sinkDown(`${name} failed${exitCode ? ` (exit ${exitCode})` : ''}`);
+    const id = valueAt(lastDocument(stdout), [key]);
+    if (typeof id === 'string') return id;
+    throw new AcbError('SINK_ERROR', `${name} did not confirm the event`, {
+      hint: 'Check that it is cairn-bridge, and that CAIRN_DISABLE is not set.',
+    });
+  };
+
+  return {
+    batchSize: 1,
+    async send(batch) {
+      for (const { event, position } of batch) {
+        const session_id = event.invocation_id ?? position().hash;
+        const begin = { action: 'begin', session_id, tool: `acb.${event.action}.${event.result}`, args: event };
+        const work_item_id = await ask(begin, 'work_item_id');
+        const error = ['failed', 'refused'].includes(event.result) ? event.detail || event.result : undefined;
+        await ask({ action: 'end', session_id, work_item_id, error }, 'event_id');
+      }
+      return 0;
+    },
+  };
+}
+
+function lastDocument(output: string): unknown {
+  try {
+    return JSON.parse(output.trim().split('\n').at(-1) ?? '');
+  } catch {
+    return undefined;
+  }
+}

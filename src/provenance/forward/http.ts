@@ -1,0 +1,89 @@
+import { AcbError, reasonOf, systemCode } from '../../errors.ts';
+import { MIB } from '../../files.ts';
+import { type Call, HttpClient, UNREACHABLE } from '../../http/client.ts';
+import { proxiesIn } from '../../http/proxy.ts';
+import type { Context } from '../../parity/provider.ts';
+import { sinkDown } from './sink.ts';
+
+const TIMEOUT_MS = 10_000;
+const PEER = { name: 'the sink', settingCode: 'SINK_ERROR', downCode: 'SINK_DOWN' };
+/** The statuses that speak of what was sent, and not of the sink or the login. */
+const REFUSALS = [400, 409, 413, 422];
+
+/** One path at a sink. No message quotes a reply: it may echo the token. */
+export class Endpoint {
+  readonly #url: URL;
+  readonly #client: HttpClient;
+
+  /** `path` is added to `base`, unless that ends with it. */
+  constructor(
+    base: string,
+    path: string,
+    private readonly context: Pick<Context, 'host' | 'scope'>,
+  ) {
+    this.#url = new URL(base);
+    const stem = this.#url.pathname.replace(/\/+$/, '');
+    this.#url.pathname = stem.endsWith(path) ? stem : stem + path;
+    const proxies = proxiesIn((name) => context.host.env[name]);
+    this.#client = new HttpClient({ proxies, tls: { rejectUnauthorized: true } }, PEER);
+    context.scope.defer(() => this.#client.close());
+  }
+
+  /** Gives the sink's answer, parsed where it is JSON, once it has taken the document. */
+  async post(json: unknown, token: string | undefined): Promise<unknown> {
+    const { origin } = this.#url;
+    const headers: Record<string, string> = token ? { Authorization: `Bearer ${token}` } : {};
+    const { status, text } = await this.call({ method: 'POST', headers, json });
+    if (REFUSALS.includes(status)) throw new AcbError('SINK_REFUSED', `${origin} refuses an event (status ${status})`);
+    if (status >= 500 || [408, 429].includes(status)) throw sinkDown(`${origin} is failing or busy (status ${status})`);
+    if ([401, 403].includes(status)) {
+      throw new AcbError('SINK_ERROR', `${origin} denies access (status ${status})`, {
+        hint: "Check the token that the sink's cred holds.",
+      });
+    }
+    // A login page also answers 200, and has taken nothing.
+    if (status >= 300 || text === undefined || /^\s*</.test(text)) throw this.notASink(status);
+    try {
+      return JSON.parse(text);
+    } catch {
+      return undefined;
+    }
+  }
+
+  notASink(status = 200): AcbError {
+    return new AcbError('SINK_ERROR', `${this.#url.origin} does not answer as this sink should (status ${status})`, {
+      hint: 'Check its settings in [provenance]. acb follows no redirect.',
+    });
+  }
+
+  async call(call: Call): Promise<{ status: number; text: string | undefined }> {
+    const { signal } = this.context.scope;
+    const deadline = new AbortController();
+    const giveUp = () => deadline.abort();
+    const timer = setTimeout(giveUp, TIMEOUT_MS);
+    signal.addEventListener('abort', giveUp);
+    try {
+      signal.throwIfAborted();
+      const headers = { ...call.headers, 'User-Agent': `acb/${this.context.host.version}` };
+      const progress = { url: this.#url, connected: false };
+      const answer = await this.#client.send({ ...call, headers, largestReply: MIB }, progress, deadline.signal);
+      return { status: answer.incoming.statusCode ?? 0, text: answer.text };
+    } catch (error) {
+      if (error instanceof AcbError) throw error;
+      if (deadline.signal.aborted) throw sinkDown(`${this.#url.origin} gave no answer in time`);
+      throw this.#networkFault(error);
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', giveUp);
+    }
+  }
+
+  #networkFault(error: unknown): AcbError {
+    const { origin } = this.#url;
+    const known = UNREACHABLE[systemCode(error) ?? ''];
+    if (known) return sinkDown(`${origin} is down or out of reach: ${known}`);
+    return new AcbError('SINK_ERROR', `cannot talk to ${origin}: ${reasonOf(error)}`, {
+      hint: 'Check http or https, and any sandbox. For a certificate from your own authority, set NODE_EXTRA_CA_CERTS.',
+    });
+  }
+}
