@@ -1,9 +1,9 @@
 import { dirname, join } from 'node:path';
-import { exists } from '../src/files.ts';
+import { exists, statsOf } from '../src/files.ts';
 import type { Host } from '../src/host.ts';
 import type { Adapter, ConfigFile, Layer } from '../src/parity/adapter.ts';
 import { lacksAll, SPLIT_COMMAND, wrongKind } from '../src/parity/shapes.ts';
-import { pathFromVariable } from '../src/places.ts';
+import { pathFromVariable, xdgFolder } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
 import { stringsIn, type Table } from '../src/values.ts';
 import { claudeSwitches, overruledBy } from './claude-settings.ts';
@@ -22,6 +22,18 @@ export const claude: Adapter = {
   proven: true,
   inspect: INSPECTIONS.claude,
   folder: (host) => relocated(host) ?? join(host.home, '.claude'),
+  records(host) {
+    const temporary = pathFromVariable(host, 'CLAUDE_CODE_TMPDIR') ?? pathFromVariable(host, 'TMPDIR') ?? '/tmp';
+    const caches = [
+      xdgFolder(host, 'XDG_CACHE_HOME') ?? join(host.home, '.cache'),
+      join(host.home, 'Library', 'Caches'),
+    ];
+    // The output of running commands, and the logs of MCP servers.
+    return [
+      join(temporary, `claude-${statsOf(host.home)?.uid}`),
+      ...[...caches, host.env.LOCALAPPDATA].flatMap((cache) => (cache ? join(cache, 'claude-cli-nodejs') : [])),
+    ];
+  },
   layout(host) {
     const folder = claude.folder(host);
     const state: ConfigFile = { path: statePath(host), format: 'json', harnessLock: true };

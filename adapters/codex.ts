@@ -29,6 +29,7 @@ export const codex: Adapter = {
   loginShell: true,
   folder: (host) =>
     pathFromVariable(host, 'ACB_CODEX_HOME') ?? pathFromVariable(host, 'CODEX_HOME') ?? join(host.home, '.codex'),
+  records: (host) => [pathFromVariable(host, 'CODEX_SQLITE_HOME') ?? codex.folder(host)],
   layout(host) {
     const folder = codex.folder(host);
     const skills = join(folder, 'skills');

@@ -16,6 +16,8 @@ export const hermes: Adapter = {
   runner: hermesRunner,
   passes: (name) => /^(HOME|LANG|LC_ALL|PATH|SHELL|TERM|TMPDIR|USER|XDG_.*)$/.test(name),
   folder: (host) => dirname(configPath(host)),
+  // Every profile, and not only the one in use.
+  records: (host) => [rootOf(host)],
   layout(host) {
     const path = configPath(host);
     const target: Layer = { file: { path, format: 'yaml' }, key: ['mcp_servers'], own: true };
@@ -51,9 +53,13 @@ function configPath(host: Host): string {
 
 /** A profile is a whole home of its own under the root, and `active_profile` names the one in use. */
 function activeHome(host: Host): string {
-  const root = pathFromVariable(host, 'HERMES_HOME') ?? join(host.home, '.hermes');
+  const root = rootOf(host);
   const marker = join(root, 'active_profile');
   if (basename(dirname(root)) === 'profiles' || !isFile(marker)) return root;
   const profile = readText(marker, MIB)?.trim() ?? '';
   return profile !== 'default' && /^[a-z0-9][a-z0-9_-]{0,63}$/.test(profile) ? join(root, 'profiles', profile) : root;
+}
+
+function rootOf(host: Host): string {
+  return pathFromVariable(host, 'HERMES_HOME') ?? join(host.home, '.hermes');
 }

@@ -1,4 +1,4 @@
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { exists } from '../src/files.ts';
 import type { Host } from '../src/host.ts';
 import type { Adapter, Layer } from '../src/parity/adapter.ts';
@@ -26,6 +26,12 @@ export const opencode: Adapter = {
   folder(host) {
     const named = pathFromVariable(host, 'ACB_OPENCODE_CONFIG');
     return named ? dirname(named) : join(xdgFolder(host, 'XDG_CONFIG_HOME') ?? join(host.home, '.config'), 'opencode');
+  },
+  records(host) {
+    const data = xdgFolder(host, 'XDG_DATA_HOME') ?? join(host.home, '.local', 'share');
+    const state = xdgFolder(host, 'XDG_STATE_HOME') ?? join(host.home, '.local', 'state');
+    const moved = host.env.OPENCODE_DB && resolve(data, 'opencode', host.env.OPENCODE_DB);
+    return [join(data, 'opencode'), join(state, 'opencode'), ...(moved ? [moved, `${moved}-wal`] : [])];
   },
   layout(host) {
     const folder = opencode.folder(host);

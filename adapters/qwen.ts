@@ -15,6 +15,7 @@ export const qwen: Adapter = {
   proven: true,
   inspect: INSPECTIONS.qwen,
   folder: (host) => pathFromVariable(host, 'QWEN_HOME') ?? join(host.home, '.qwen'),
+  records: (host) => [pathFromVariable(host, 'QWEN_RUNTIME_DIR') ?? qwen.folder(host)],
   layout: (host) =>
     familyLayout(host, { folder: qwen.folder(host), projectName: '.qwen', remote: (httpUrl) => ({ httpUrl }) }),
 };

@@ -208,6 +208,20 @@ export const VERBS: readonly Verb[] = [
     load: () => import('./verbs/log.ts'),
   },
   {
+    name: 'scan',
+    summary: "find credentials' values in the harnesses' transcripts and configs",
+    mutability: 'mutating',
+    words: { '[id-or-path...]': "credentials (default: all), and files or folders (default: the harnesses' own)" },
+    flags: {
+      ...MANIFEST,
+      '--harness <name>': 'the harness whose Vault identity to use',
+      '--reason <text>': 'why, for the provenance log',
+      ...JSON_OUTPUT,
+    },
+    examples: ['acb scan', 'acb scan cred:svc-bot ./logs'],
+    load: () => import('./verbs/scan.ts'),
+  },
+  {
     name: 'forward',
     summary: "send the log's new events to the manifest's sinks",
     mutability: 'mutating',

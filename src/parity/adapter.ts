@@ -18,6 +18,8 @@ export interface Adapter {
   readonly loginShell?: boolean;
   /** Its own folder; a Vault identity file may sit there. */
   folder(host: Host): string;
+  /** Files and folders in which it keeps transcripts and logs. `acb scan` reads them, its `folder` and its configs. */
+  records?(host: Host): readonly string[];
   /** Absent when it has nothing to wire. */
   layout?(host: Host): Layout;
   /** The environment of the commands that it runs, when that is not the user's own. */

@@ -33,6 +33,8 @@ export interface Provider<Settings = unknown> {
   setup?(capability: Capability<Settings>, host: Host): Setup | undefined;
   /** What `acb onboard` makes for it; undefined when there is nothing. Asking writes nothing. */
   onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]> | undefined;
+  /** The files that may hold the login that `checkout` uses. `acb scan` leaves them out. */
+  identityFiles?(capability: Capability<Settings>, host: Host, callers: readonly Caller[]): readonly string[];
   /** Checks the resource without using a secret or leaving anything behind. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
   /** What exec must know before any value is fetched. `command` is what the caller gave, and may be empty. */
@@ -122,6 +124,8 @@ export interface Terms {
   readonly needs?: readonly string[];
   /** The manifest chose no names, so on its own the credential may replace inherited variables. */
   readonly defaultNames?: boolean;
+  /** Each checkout makes a new secret, so there is none that `acb scan` could look for. */
+  readonly issuedPerUse?: boolean;
   /** Runs alone, in a minimal environment. */
   readonly isolated?: boolean;
   /** The child gets acb's own stdout and stderr. */

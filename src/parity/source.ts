@@ -1,6 +1,7 @@
+import type { Host } from '../host.ts';
 import type { Capability, Keys, Problem } from '../manifest/types.ts';
 import type { OnboardRequest, OnboardStep } from '../onboard/step.ts';
-import type { Context, Health, Terms } from './provider.ts';
+import type { Caller, Context, Health, Terms } from './provider.ts';
 
 /** Where a credential's values come from. Naming, masking and containment are the same for every source. */
 export interface SecretSource<Settings = unknown> {
@@ -12,11 +13,13 @@ export interface SecretSource<Settings = unknown> {
   validate?(capability: Capability<Settings>): Problem[];
   /** The names of the fields that `read` returns. */
   fields(settings: Settings): readonly string[];
-  terms?(settings: Settings): Pick<Terms, 'consumes' | 'isolated' | 'timeoutSeconds'>;
+  terms?(settings: Settings): Pick<Terms, 'consumes' | 'isolated' | 'issuedPerUse' | 'timeoutSeconds'>;
   /** The variables that `read` looks at, which a harness must pass on to a server that uses the credential. */
   inherits?(settings: Settings): readonly string[];
   /** Values in its table that are themselves secret. */
   secretSettings?(settings: Settings): readonly string[];
+  /** The files that may hold the login that `read` uses. */
+  identityFiles?(settings: Settings, host: Host, callers: readonly Caller[]): readonly string[];
   /** Checks that `read` would work, without reading a value. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
   /** What `acb onboard` makes for it. */

@@ -1,6 +1,7 @@
 import { AcbError } from '../../../src/errors.ts';
 import type { Health } from '../../../src/parity/provider.ts';
 import type { SecretSource } from '../../../src/parity/source.ts';
+import { identityFiles } from '../vault/places.ts';
 import type { Backend, Ref } from './backend.ts';
 import { DEFAULT_TIMEOUT_SECONDS, KEYS, type Settings, splitRef } from './settings.ts';
 import { suiteProblems } from './validate.ts';
@@ -12,6 +13,7 @@ export const suiteSource: SecretSource<Settings> = {
   validate: suiteProblems,
   fields: ({ refs }) => Object.keys(refs),
   terms: () => ({ isolated: true, timeoutSeconds: DEFAULT_TIMEOUT_SECONDS }),
+  identityFiles,
   // Such a ref is the value itself, encrypted.
   secretSettings: ({ refs }) => Object.values(refs).filter((ref) => splitRef(ref)?.backend.scheme === 'windows'),
   probe: async ({ settings }, context) =>

@@ -4,10 +4,11 @@ import { AcbError } from '../../../src/errors.ts';
 import { MIB, readText } from '../../../src/files.ts';
 import type { Host } from '../../../src/host.ts';
 import type { Caller, Context } from '../../../src/parity/provider.ts';
-import { absolutePath, acbConfigFolder, pathFromVariable, suiteFolder } from '../../../src/places.ts';
+import { absolutePath, acbConfigFolder, pathFromVariable } from '../../../src/places.ts';
 import { parseDotenv } from './dotenv.ts';
+import { DEFAULT_IDENTITY_FILE, identityPlaces } from './places.ts';
 
-export const DEFAULT_IDENTITY_FILE = 'vault.env';
+export { DEFAULT_IDENTITY_FILE };
 
 /** The variables of one backend. */
 export interface Family {
@@ -74,12 +75,7 @@ function findFile(host: Host, name: string, caller: Caller | undefined): Identit
     throw identityError(`ACB_VAULT_ENV names ${named}, which does not exist`, 'Correct ACB_VAULT_ENV, or unset it.');
   }
   const isDefault = name === DEFAULT_IDENTITY_FILE;
-  const places = [
-    ...(caller ? [join(caller.folder, name)] : []),
-    join(suiteFolder(host), name),
-    ...(isDefault ? [join(suiteFolder(host), 'suite.env')] : []),
-    join(acbConfigFolder(host), name),
-  ];
+  const places = identityPlaces(host, name, caller ? [caller] : []);
   for (const place of places) {
     const file = readFile(place);
     if (file) return file;

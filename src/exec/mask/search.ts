@@ -1,4 +1,4 @@
-import { type Form, WRAP_AFTER } from './forms.ts';
+import { type Form, LINE_ENDS, WRAP_AFTER } from './forms.ts';
 import { Sieve, WIDEST_WINDOW } from './sieve.ts';
 
 /** Where a secret stands, in bytes from the start of the stream. */
@@ -20,7 +20,6 @@ export interface Step {
 const SIEVE_FROM = 2048;
 const NO_MATCH = 0;
 const UNDECIDED = -1;
-const [LF, CR, BACKSLASH, N] = [10, 13, 92, 110];
 const NOTHING = Buffer.alloc(0);
 
 /** Finds forms in a stream, with the same result however it is cut. After `end` it is ready for another stream. */
@@ -99,12 +98,21 @@ function matchLength({ bytes, wraps }: Form, data: Buffer, start: number): numbe
       continue;
     }
     if (!wraps || matched < mayBreakFrom) return NO_MATCH;
-    // Inside a JSON string, a line ends in a backslash and an n.
-    const last = data[at] === BACKSLASH ? N : LF;
-    if ((data[at] === CR || data[at] === BACKSLASH) && ++at === data.length) return UNDECIDED;
-    if (data[at++] !== last) return NO_MATCH;
+    const lineEnd = lineEndAt(data, at);
+    if (lineEnd <= 0) return lineEnd;
+    at += lineEnd;
     // The sieve allows for one line end in its window.
     mayBreakFrom = matched + WIDEST_WINDOW;
   }
   return at - start;
+}
+
+function lineEndAt(data: Buffer, at: number): number {
+  for (const end of LINE_ENDS) {
+    let matched = 0;
+    while (matched < end.length && data[at + matched] === end.charCodeAt(matched)) matched++;
+    if (matched === end.length) return matched;
+    if (at + matched === data.length) return UNDECIDED;
+  }
+  return NO_MATCH;
 }

@@ -1,8 +1,7 @@
-import { type Form, WRAP_AFTER } from './forms.ts';
+import { type Form, LINE_ENDS, WRAP_AFTER } from './forms.ts';
 
 export const WIDEST_WINDOW = 32;
 const SAMPLE = 4;
-const LINE_ENDS = ['\n', '\r\n', '\\n'];
 
 /**
  * Rules out most of a stream by reading four bytes in every `stride`: no form is short enough to fit between two

@@ -1,0 +1,22 @@
+import { join } from 'node:path';
+import type { Host } from '../../../src/host.ts';
+import type { Caller } from '../../../src/parity/provider.ts';
+import { acbConfigFolder, pathFromVariable, suiteFolder } from '../../../src/places.ts';
+
+export const DEFAULT_IDENTITY_FILE = 'vault.env';
+
+/** Where an identity file of this name is looked for, in order. */
+export function identityPlaces(host: Host, name: string, callers: readonly Caller[]): string[] {
+  return [
+    ...callers.map(({ folder }) => join(folder, name)),
+    join(suiteFolder(host), name),
+    ...(name === DEFAULT_IDENTITY_FILE ? [join(suiteFolder(host), 'suite.env')] : []),
+    join(acbConfigFolder(host), name),
+  ];
+}
+
+/** Every file that could be a credential's identity, for any of these callers. */
+export function identityFiles(settings: { vault_env?: string | undefined }, host: Host, callers: readonly Caller[]) {
+  const named = pathFromVariable(host, 'ACB_VAULT_ENV');
+  return [...(named ? [named] : []), ...identityPlaces(host, settings.vault_env ?? DEFAULT_IDENTITY_FILE, callers)];
+}

@@ -1,0 +1,81 @@
+import { loadManifest } from '../../manifest/load.ts';
+import { type Scan, scan } from '../../scan/scan.ts';
+import type { Leak, Searched } from '../../scan/search.ts';
+import type { Call } from '../call.ts';
+import { interruptible } from '../interrupt.ts';
+import type { Output } from '../output.ts';
+import { count, some, withTilde } from '../report/layout.ts';
+
+const FILES_SHOWN = 20;
+
+export async function run(call: Call<{ harness?: string; reason?: string }>): Promise<number> {
+  const { host, library, options, words, out } = call;
+  const manifest = loadManifest(host, library, options.manifest);
+  if (!manifest.trusted) out.note(`note: using ${manifest.path}, found in the working directory`);
+  const isId = (word: string) => library.providers.has(/^(\w+):[^/\\]*$/.exec(word)?.[1] ?? '');
+  const asked = { ids: words.filter(isId), paths: words.filter((word) => !isId(word)) };
+  const progress = (so: Searched) => out.progress(`scanning… ${amountOf(so)}, ${count(so.finds.length, 'find')}`);
+  out.progress('fetching…');
+  const { harness, reason } = options;
+  const result = await interruptible((stop) =>
+    scan({ host, library, manifest, ...asked, harness, reason, stop, progress }),
+  );
+
+  const { finds, unread, unsearched, searched, skipped } = result;
+  const rotate = [...new Set(finds.map(({ capability }) => capability))];
+  const wasAsked = skipped.some(({ capability }) => asked.ids.includes(capability));
+  const complete = unread.length === 0 && unsearched.length === 0 && searched.length > 0 && !wasAsked;
+  const ok = complete && finds.length === 0;
+  out.result({ ok, complete, rotate, ...result }, () =>
+    [
+      ...rotate.flatMap((id) =>
+        leakLines(
+          out,
+          id,
+          finds.filter(({ capability }) => capability === id),
+        ),
+      ),
+      ...gapLines(out, result),
+      verdictOf(result, rotate, complete),
+    ].map((line) => withTilde(host, line)),
+  );
+  return ok ? 0 : 1;
+}
+
+function leakLines(out: Output, id: string, leaks: readonly Leak[]): string[] {
+  const places = leaks.map(({ file, field, line, lines, line_count, partial }) => {
+    const others = `also on line ${lines.slice(1).join(', ')}${line_count > lines.length ? ` and ${line_count - lines.length} more` : ''}`;
+    const notes = [partial ? `a line of ${field}` : field, ...(line_count > 1 ? [others] : [])];
+    return `  ${file}${line === null ? '' : `:${line}`}  ${out.paint('dim', `(${notes.join('; ')})`)}`;
+  });
+  return [`${out.paint('red', 'FOUND')}  ${id}`, ...firstOf(places), ''];
+}
+
+function gapLines(out: Output, { unsearched, skipped, unread }: Scan): string[] {
+  const warn = out.paint('yellow', 'WARN');
+  const lines = [
+    ...unsearched.flatMap(({ capability, reason, fix }) => [
+      `${warn}  ${capability} was not looked for: ${reason}`,
+      ...(fix ? [`      fix: ${fix}`] : []),
+    ]),
+    ...firstOf(unread.map(({ file, reason }) => `${warn}  ${file} was not read in full: ${reason}`)),
+    ...skipped.map(({ capability, reason }) => out.paint('dim', `${capability} is not looked for: ${reason}`)),
+  ];
+  return lines.length > 0 ? [...lines, ''] : [];
+}
+
+function verdictOf(result: Scan, rotate: readonly string[], complete: boolean): string {
+  const read = `Looked for ${count(result.searched.length, 'credential')} in ${amountOf(result)}`;
+  const gap = complete ? '' : ' The scan is incomplete.';
+  if (rotate.length === 0) return complete ? `${read}: none found.` : `${read}.${gap}`;
+  return `${read}.${gap}\nRotate ${some(rotate, 20)}. Deleting the files is not enough: what a transcript holds, a model has been sent.`;
+}
+
+function amountOf({ files, bytes }: Searched): string {
+  return `${count(files, 'file')} (${(bytes / 1e6).toFixed(1)} MB)`;
+}
+
+function firstOf(lines: readonly string[]): readonly string[] {
+  const more = lines.length - FILES_SHOWN;
+  return more > 1 ? [...lines.slice(0, FILES_SHOWN), `  and ${more} more; --json has them all`] : lines;
+}

@@ -1,0 +1,111 @@
+import { approvalFault } from '../approval/require.ts';
+import { AcbError, reasonOf } from '../errors.ts';
+import type { Part } from '../exec/check.ts';
+import { credentialsIn } from '../exec/credentials.ts';
+import type { Host } from '../host.ts';
+import { capabilityOf } from '../manifest/load.ts';
+import type { Manifest } from '../manifest/types.ts';
+import { asCaller, callersOf } from '../parity/callers.ts';
+import type { Library } from '../parity/library.ts';
+import { type Act, recordRefusal, startActs } from '../provenance/record.ts';
+import { fetchValues, notFetched, type Unsearched } from './fetch.ts';
+import { namedRoots, usualRoots } from './roots.ts';
+import { type Searched, searchFiles } from './search.ts';
+import { walk } from './walk.ts';
+
+export interface ScanRequest {
+  readonly host: Host;
+  readonly library: Library;
+  readonly manifest: Manifest;
+  /** None means every credential. */
+  readonly ids: readonly string[];
+  /** None means the harnesses' own files. */
+  readonly paths: readonly string[];
+  readonly harness?: string | undefined;
+  readonly reason?: string | undefined;
+  readonly stop: AbortSignal;
+  progress(searched: Searched): void;
+}
+
+export interface Scan extends Searched {
+  /** The credentials of which a value was looked for. */
+  readonly searched: readonly string[];
+  /** What should have been looked for, and was not. */
+  readonly unsearched: readonly Unsearched[];
+  /** Credentials that have no lasting secret to look for. */
+  readonly skipped: readonly Unsearched[];
+}
+
+/** Records the use, fetches the values, and looks for them. */
+export async function scan(request: ScanRequest): Promise<Scan> {
+  const { host, library, manifest, paths, stop } = request;
+  const callers = callersOf(host, library, request.harness);
+  const credentials = credentialsIn(host, library, manifest);
+  const chosen = choose(request, credentials);
+  const roots = paths.length > 0 ? namedRoots(host, paths) : usualRoots(host, library);
+  const target = paths.length > 0 ? 'named paths' : "the harnesses' files";
+  const actOn = (capability: string): Act => {
+    return { action: 'scan', capability, target, summary: 'look for its values', purpose: request.reason, callers };
+  };
+
+  const skipped: Unsearched[] = [];
+  const barred: Unsearched[] = [];
+  const parts = chosen.filter((part) => {
+    const { id } = part.capability;
+    const reason = whyNoValue(part);
+    const fault = reason ? undefined : approvalFault(host, manifest, 'capability', [id]);
+    if (reason) skipped.push({ capability: id, reason, fix: null });
+    if (fault) barred.push(notFetched(id, fault));
+    return !reason && !fault;
+  });
+  await recordRefusal(
+    host,
+    barred.map(({ capability, reason }) => ({ ...actOn(capability), detail: reason })),
+  );
+
+  const ids = parts.map(({ capability }) => capability.id);
+  const acts = await startActs(host, ids.map(actOn));
+  try {
+    const { sought, unsearched } = await fetchValues(parts, { host, manifest, callers }, stop);
+    const entries = sought.length > 0 ? walk(roots, identityFiles(request, credentials)) : [];
+    const result = await searchFiles(entries, sought, stop, request.progress);
+    await Promise.all(acts.map((act, index) => act.finish(...outcomeOf(ids[index], result, unsearched))));
+    const searched = [...new Set(sought.map(({ capability }) => capability))];
+    return { ...result, searched, unsearched: [...barred, ...unsearched], skipped };
+  } catch (error) {
+    await Promise.allSettled(acts.map((act) => act.finish('failed', reasonOf(error))));
+    throw error;
+  }
+}
+
+function choose({ manifest, ids }: ScanRequest, credentials: readonly Part[]): readonly Part[] {
+  if (credentials.length === 0) throw new AcbError('SCAN_ERROR', `${manifest.path} has no credential to look for`);
+  if (ids.length === 0) return credentials;
+  return [...new Set(ids)].map((id) => {
+    const wanted = capabilityOf(manifest, id);
+    const part = credentials.find(({ capability }) => capability === wanted);
+    if (part) return part;
+    throw new AcbError('SCAN_ERROR', `${id} is not a credential`, { hint: 'Name the credentials that it uses.' });
+  });
+}
+
+function whyNoValue({ terms }: Part): string | undefined {
+  if (terms.issuedPerUse) return 'each use is issued a new value, which is revoked after it';
+  return terms.fields?.every(({ isPublic }) => isPublic) ? 'each of its fields is public' : undefined;
+}
+
+function identityFiles({ host, library }: ScanRequest, credentials: readonly Part[]): string[] {
+  const everyone = [...library.adapters.values()].map((adapter) => asCaller(host, adapter));
+  const files = credentials.flatMap(
+    ({ provider, capability }) => provider.identityFiles?.(capability, host, everyone) ?? [],
+  );
+  return [...new Set(files)];
+}
+
+function outcomeOf(id: string | undefined, { finds, unread }: Searched, unsearched: readonly Unsearched[]) {
+  const files = new Set(finds.filter(({ capability }) => capability === id).map(({ file }) => file)).size;
+  const gaps = unsearched.filter(({ capability }) => capability === id).map(({ reason }) => reason);
+  if (unread.length > 0) gaps.push(`files not read: ${unread.length}`);
+  const found = files > 0 ? [`files that hold it: ${files}`] : gaps.length > 0 ? [] : ['not found'];
+  return [gaps.length > 0 ? 'failed' : 'applied', [...found, ...gaps].join('; ')] as const;
+}
