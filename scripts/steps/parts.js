@@ -10,8 +10,10 @@ const DEBIAN_PACKAGES = {
   ip: 'iproute2',
   openssl: 'openssl',
   ps: 'procps',
+  sqlite3: 'sqlite3',
   tmux: 'tmux',
   zsh: 'zsh',
+  zstd: 'zstd',
 };
 const VAULT = 'vault=2.0.1';
 const HARNESSES = {
