@@ -4,6 +4,7 @@ import type { Library } from '../parity/library.ts';
 import { AGENT_KEYS } from './agents.ts';
 import { commonKeys } from './capabilities.ts';
 import { ROLE_KEYS } from './roles.ts';
+import { SINK_KEYS } from './sinks.ts';
 import type { Keys } from './types.ts';
 
 export function manifestJsonSchema(library: Library): object {
@@ -18,6 +19,7 @@ export function manifestJsonSchema(library: Library): object {
     type: 'object',
     properties: {
       capability: { type: 'object', patternProperties: Object.fromEntries(byPrefix), additionalProperties: false },
+      provenance: tableSchema(SINK_KEYS),
       agent: named(AGENT_KEYS),
       role: named(ROLE_KEYS),
     },

@@ -10,18 +10,25 @@ export type Sink =
   | { readonly name: 'cairn'; readonly argv: readonly string[]; readonly cred?: undefined };
 
 const ADDRESS = 'must be an http or https address with no user name or password';
+const NO_TABLE = 'must be a table of url, work_item_id and cred';
 const url = text(ADDRESS).check(z.refine(isAddress, { error: ADDRESS }));
 const cred = text('must be the id of a credential, such as "cred:audit"');
 const work_item_id = matching(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i, 'must be a UUID in quotes');
 
 const PLAIN: Keys = {
   otlp: z.optional(url),
-  regista: z.optional(z.never({ error: 'must be a table of url, work_item_id and cred' })),
+  regista: z.optional(z.never({ error: NO_TABLE })),
   cairn: z.optional(argv()),
 };
-const TABLES: Readonly<Record<string, Keys>> = {
-  otlp: { url, cred: z.optional(cred) },
-  regista: { url, work_item_id, cred },
+const OTLP = { url, cred: z.optional(cred) };
+const REGISTA = { url, work_item_id, cred };
+const TABLES: Readonly<Record<string, Keys>> = { otlp: OTLP, regista: REGISTA };
+
+/** The table as a whole, for the JSON Schema. */
+export const SINK_KEYS: Keys = {
+  ...PLAIN,
+  otlp: z.optional(z.union([url, z.strictObject(OTLP)], { error: 'must be an address, or a table of url and cred' })),
+  regista: z.optional(z.strictObject(REGISTA, { error: NO_TABLE })),
 };
 
 /** Reads `[provenance]`, in the file's order. */

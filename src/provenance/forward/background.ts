@@ -3,8 +3,8 @@ import { AcbError } from '../../errors.ts';
 import { isHeld, withLock } from '../../lock.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import type { Sink } from '../../manifest/sinks.ts';
-import { same } from '../../parity/tables.ts';
 import { stateFolder } from '../../places.ts';
+import { sameValue } from '../../values.ts';
 import { readHead } from '../store.ts';
 import { isDue, sinkFile } from './cursor.ts';
 import { drain, type Forwarding } from './drain.ts';
@@ -27,7 +27,7 @@ export async function tend(forwarding: Forwarding, sink: Sink): Promise<void> {
   const withWork = () => {
     if (!isDue(host, sink)) return undefined;
     const manifest = loadManifest(host, library, forwarding.manifest.path);
-    return manifest.sinks?.some((each) => same(each, sink)) && !barOf(host, manifest, sink) ? manifest : undefined;
+    return manifest.sinks?.some((each) => sameValue(each, sink)) && !barOf(host, manifest, sink) ? manifest : undefined;
   };
   const keep = async () => {
     unmark(host, sink);

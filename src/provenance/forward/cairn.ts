@@ -5,8 +5,8 @@ import { AcbError } from '../../errors.ts';
 import { LOGIN_VARIABLES } from '../../exec/names.ts';
 import { MIB } from '../../files.ts';
 import type { Context } from '../../parity/provider.ts';
-import { valueAt } from '../../parity/tables.ts';
 import { findProgram } from '../../programs.ts';
+import { jsonIn, valueAt } from '../../values.ts';
 import { without } from './environment.ts';
 import { type Sender, sinkDown } from './sink.ts';
 
@@ -34,7 +34,7 @@ export function cairnSender(argv: readonly string[], withheld: readonly string[]
     const { stdout, exitCode, timedOut } = await bridge;
     if (timedOut) throw sinkDown(`${name} gave no answer in time`);
     if (exitCode !== 0) throw sinkDown(`${name} failed${exitCode ? ` (exit ${exitCode})` : ''}`);
-    const id = valueAt(lastDocument(stdout), [key]);
+    const id = valueAt(jsonIn(stdout.trim().split('\n').at(-1) ?? ''), [key]);
     if (typeof id === 'string') return id;
     throw new AcbError('SINK_ERROR', `${name} did not confirm the event`, {
       hint: 'Check that it is cairn-bridge, and that CAIRN_DISABLE is not set.',
@@ -54,12 +54,4 @@ export function cairnSender(argv: readonly string[], withheld: readonly string[]
       return 0;
     },
   };
-}
-
-function lastDocument(output: string): unknown {
-  try {
-    return JSON.parse(output.trim().split('\n').at(-1) ?? '');
-  } catch {
-    return undefined;
-  }
 }

@@ -3,6 +3,7 @@ import { MIB } from '../../files.ts';
 import { type Call, HttpClient, UNREACHABLE } from '../../http/client.ts';
 import { proxiesIn } from '../../http/proxy.ts';
 import type { Context } from '../../parity/provider.ts';
+import { jsonIn } from '../../values.ts';
 import { sinkDown } from './sink.ts';
 
 const TIMEOUT_MS = 10_000;
@@ -43,11 +44,7 @@ export class Endpoint {
     }
     // A login page also answers 200, and has taken nothing.
     if (status >= 300 || text === undefined || /^\s*</.test(text)) throw this.notASink(status);
-    try {
-      return JSON.parse(text);
-    } catch {
-      return undefined;
-    }
+    return jsonIn(text);
   }
 
   notASink(status = 200): AcbError {

@@ -2,7 +2,7 @@
 // environment, and does not say which batch a collector took.
 import { hostname } from 'node:os';
 import type { Context } from '../../parity/provider.ts';
-import { valueAt } from '../../parity/tables.ts';
+import { valueAt } from '../../values.ts';
 import type { Event } from '../event.ts';
 import type { StoredEvent } from '../read.ts';
 import { Endpoint } from './http.ts';

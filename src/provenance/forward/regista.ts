@@ -1,6 +1,6 @@
 // regista's HTTP sidecar. It takes an event id once, so an event that is sent twice is stored once.
 import type { Context } from '../../parity/provider.ts';
-import { isTable } from '../../parity/tables.ts';
+import { isTable } from '../../values.ts';
 import { Endpoint } from './http.ts';
 import type { Sender } from './sink.ts';
 
