@@ -6,6 +6,7 @@ const AWKWARD = `first'second$third"fourth\\fifth <é>&?~ sixth`;
 const TOOLS = [
   'set -x; : "Bearer $PASSWORD"',
   'declare -p PASSWORD',
+  `declare -p PASSWORD | node -p 'JSON.stringify(fs.readFileSync(0, "utf8"))'`,
   'printf %q "$PASSWORD"',
   `sh -c 'export -p' | grep ' PASSWORD='`,
   `node -p '[process.env.PASSWORD]'`,

@@ -45,7 +45,7 @@ export function jsonEscapes(value: string): string[] {
   return [...once, ...once.map(inJson)];
 }
 
-function inJson(text: string): string {
+export function inJson(text: string): string {
   return JSON.stringify(text).slice(1, -1);
 }
 

@@ -1,4 +1,5 @@
 // How a value with punctuation looks in a shell's trace, a debugger's or a stack trace's string, a query or a page.
+import { inJson } from './escapes.ts';
 
 /** The characters that each family puts a backslash before. */
 const BACKSLASHED = [
@@ -26,12 +27,14 @@ export function quotings(value: string): string[] {
   if (/^[\w./+=:@-]*$/.test(value)) return [];
   const backslashed = BACKSLASHED.map((special) => value.replace(special, '\\$&'));
   const markup = value.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-  return [
+  const quoted = [
     ...backslashed,
     ...backslashed.slice(0, 2).map(asPythonBytes),
     ...REPLACED.map(([quote, written]) => value.replaceAll(quote, written)),
     ...ENTITIES.map(([double, single]) => markup.replaceAll('"', double).replaceAll("'", single)),
   ];
+  // A trace or a page often travels on inside a tool's JSON result.
+  return [...quoted, ...quoted.map(inJson)];
 }
 
 function asPythonBytes(text: string): string {
