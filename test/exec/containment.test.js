@@ -1,6 +1,8 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { listProcesses, listWithPs } from '../../src/exec/tree/processes.ts';
+import { brandOf, Sweep } from '../../src/exec/tree/sweep.ts';
 import { cred, execHome, isAlive, SECRET, until, watch } from './support.js';
 
 const SLEEPER = `sh -c 'echo $$ >> pids; exec sleep 300'`;
@@ -62,6 +64,18 @@ test.each(['exits', 'is killed with acb'])('a daemon that shows no environment e
   else child.kill('SIGKILL');
   await child;
   await until(() => expect(pids.filter(isAlive)).toEqual([]));
+});
+
+test("the brand ends an orphan, and not a helper of acb's own", async () => {
+  const home = execHome();
+  const marker = randomBytes(16).toString('hex');
+  const branded = (script) => home.run('prlimit', [`--locks=${brandOf(marker)}:`, 'sh', '-c', script]);
+  branded(SLEEPER);
+  const [helper] = await home.pids(1);
+  await branded(`${SLEEPER} > /dev/null 2>&1 &`);
+  const pids = await home.pids(2);
+  await new Sweep(marker, undefined).end();
+  expect(pids.filter(isAlive)).toEqual([helper]);
 });
 
 test("a filter of the child's output may finish", async () => {

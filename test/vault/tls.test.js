@@ -1,8 +1,9 @@
 import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { until } from '../exec/support.js';
 import { makeHome } from '../support/home.js';
 import { freePort, identityFile, startVault } from '../support/vault.js';
 import { CANARY, credHome, expectRefusal, lend } from '../support/vault-cli.js';
-import { certificates, serve, tunnelTo } from '../support/vault-wire.js';
+import { certificates, relayTo, serve, tunnelTo } from '../support/vault-wire.js';
 
 const vault = await startVault({ tls: true });
 afterAll(vault.stop);
@@ -18,6 +19,16 @@ test('VAULT_CACERT, VAULT_CAPATH and VAULT_SKIP_VERIFY each let https work', asy
   for (const more of [{ VAULT_CACERT: vault.caFile }, { VAULT_CAPATH: folder }, { VAULT_SKIP_VERIFY: 'true' }]) {
     expect((await lend(homeWith({ VAULT_CACERT: undefined, ...more }))).got.PASSWORD).toBe(CANARY);
   }
+});
+
+test("a killed acb's guard trusts the authorities that acb did", async () => {
+  const front = await serve((request, response) => request.method !== 'GET' && relayTo(vault)(request, response), tls);
+  const home = homeWith({ VAULT_ADDR: front.address, VAULT_CACERT: undefined });
+  const tokens = await vault.tokens();
+  const running = home.acb(['exec', 'cred:app', 'true'], { env: { NODE_EXTRA_CA_CERTS: '../home/ca/ca.pem' } });
+  await until(() => expect(front.requests).toHaveLength(2));
+  running.kill('SIGKILL');
+  await until(async () => expect(await vault.tokens()).toEqual(tokens));
 });
 
 test.each([

@@ -67,9 +67,16 @@ export class Sweep {
     const isRecent = root !== undefined && msSince(this.startedAt) < SHORT_RUN_MS && newestPid() >= root;
     const elder = this.startedAt > 0 ? process.pid : undefined;
     const all = listProcesses(isRecent ? root : 0, elder).filter(({ pid }) => pid !== process.pid);
-    const isMarked = (text: string) => text.includes(marker) || text.includes(` ${brandOf(marker)} `);
+    // acb's own helpers inherit the brand too. As a container's first process, acb is also every orphan's parent.
+    const own = new Set(process.pid === 1 ? [] : [process.pid]);
+    for (const pid of own) for (const other of all) if (other.parent === pid) own.add(other.pid);
+    const isMarked = (pid: number, text: string) =>
+      text.includes(marker) || (!own.has(pid) && text.includes(` ${brandOf(marker)} `));
     const isMember = ({ pid, leader, started, traits }: Process) =>
-      (pid === root && this.#isFirstLook) || leader === root || this.#known.get(pid) === started || isMarked(traits());
+      (pid === root && this.#isFirstLook) ||
+      leader === root ||
+      this.#known.get(pid) === started ||
+      isMarked(pid, traits());
     const found = new Set(all.filter(isMember));
     const pids = new Set([...found].map(({ pid }) => pid));
     const members = new Set([...found].filter(({ parent }) => !pids.has(parent)));
