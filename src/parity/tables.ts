@@ -1,1 +1,0 @@
-export { canonical, isTable, sameValue as same, stringsIn, type Table, tablesIn, valueAt } from '../values.ts';
