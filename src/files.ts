@@ -1,5 +1,5 @@
 // Read-only access to the disk. Writes live in src/edit and src/provenance.
-import { readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
+import { accessSync, constants, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { AcbError, reasonOf, systemCode } from './errors.ts';
 
 export const MIB = 1024 * 1024;
@@ -37,6 +37,22 @@ export function decodeText(bytes: Buffer, path: string): string {
     // Reported below, together with UTF-16 that has no mark.
   }
   throw new AcbError('FILE_ERROR', `cannot read ${path}: it is not UTF-8 text`, { hint: 'Save it as UTF-8.' });
+}
+
+/** Why a file must not be replaced. A rename would get past its mode, but its owner meant it to stay. */
+export function writeFault(path: string): AcbError | undefined {
+  const stats = statsOf(path);
+  if (!stats) return undefined;
+  try {
+    accessSync(path, constants.W_OK);
+    // Root has access to anything.
+    if (stats.mode & 0o222) return undefined;
+  } catch (error) {
+    if (systemCode(error) === 'ENOENT') return undefined;
+  }
+  return new AcbError('FILE_ERROR', `cannot write ${realPath(path)}: it is read-only`, {
+    hint: 'Make it writable, or make the change in the tool that manages it.',
+  });
 }
 
 export function isFile(path: string): boolean {

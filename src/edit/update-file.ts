@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { AcbError, mayBeHeldOpen, reasonOf, systemCode } from '../errors.ts';
-import { decodeText, encodingOf, exists, readBytes } from '../files.ts';
+import { decodeText, encodingOf, exists, readBytes, writeFault } from '../files.ts';
 import { withLock } from '../lock.ts';
 import { makeFolder } from '../make-folder.ts';
 import { pruneBackups, writeBackup } from './disk/backups.ts';
 import { withHarnessLock } from './disk/harness-lock.ts';
-import { assertWritable, commit, lockOf, realTarget, stage, stillHolds, sweep } from './disk/replace.ts';
+import { commit, lockOf, realTarget, stage, stillHolds, sweep } from './disk/replace.ts';
 import { decodeExactly } from './read/decode.ts';
 import { inFile, MAX_BYTES } from './read/faults.ts';
 
@@ -46,7 +46,8 @@ export async function updateFile(path: string, transform: Transform, options: Up
   try {
     const target = realTarget(path);
     if (!first.changed && !exists(lockOf(target))) return { changed: false };
-    if (first.changed) assertWritable(target);
+    const fault = first.changed && writeFault(target);
+    if (fault) throw fault;
     makeFolder(dirname(target), (options.mode ?? 0) & 0o077 ? 0o777 : 0o700);
     const work = async (renewLock = () => {}): Promise<Updated> => {
       // A backup is staged beside the first link.

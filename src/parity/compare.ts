@@ -1,5 +1,6 @@
 // The planner: what one harness should have, beside what it has and what acb wrote there.
 import { approvalFault } from '../approval/require.ts';
+import { writeFault } from '../files.ts';
 import type { Adapter } from './adapter.ts';
 import { compareRule } from './compare-rule.ts';
 import { compareServer } from './compare-server.ts';
@@ -53,7 +54,19 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
     inUse.has(key) || (each.part === 'server' && !canEdit) ? [] : leftover(comparison, each, intent),
   );
   const isMeant = ({ capability }: Finding) => (intent.only ?? capability) === capability;
-  return { adapter, survey: surveyed, findings: [...faults, ...findings, ...leftovers].filter(isMeant) };
+  return {
+    adapter,
+    survey: surveyed,
+    findings: [...faults, ...findings, ...leftovers].filter(isMeant).map(ifWritable),
+  };
+}
+
+/** So that a dry run promises, and doctor suggests, no change that would fail. */
+function ifWritable(finding: Finding): Finding {
+  const fault = finding.action && finding.part !== 'setup' && writeFault(finding.path);
+  if (!fault) return finding;
+  const detail = `${finding.detail}; ${fault.message}`;
+  return { ...finding, detail, fix: fault.extras.hint, action: undefined, blocked: 'failed' };
 }
 
 /** What is not approved is neither wired nor pruned. Its skill reports that, even when the text would not change. */

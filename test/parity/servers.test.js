@@ -122,3 +122,10 @@ test('shims names the manifest in its fix, and install-harness says when it has 
   );
   expect((await home.acb(['install-harness', 'claude'])).stdout).toContain('lists no capability for claude');
 });
+
+test('a dry run and doctor foresee that a config is read-only', async () => {
+  const home = parityHome(mcpTable('codex'));
+  home.write(CONFIGS.codex, '# managed\n', 0o444);
+  expect((await home.json(['install-harness', 'codex', '--dry-run'])).json.status).toBe('failed');
+  expect((await home.checks())['mcp:a@codex'].fix).toContain('Make it writable');
+});

@@ -1,7 +1,7 @@
 // write-file-atomic renames as soon as it has written; acb must look at the file once more between the two.
 import * as fs from 'node:fs';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
-import { AcbError, systemCode } from '../../errors.ts';
+import { systemCode } from '../../errors.ts';
 import { listFolder, MIB, statsOf } from '../../files.ts';
 
 /** The file at the end of a chain of links, whether or not it exists yet. */
@@ -21,18 +21,6 @@ export function realTarget(path: string): string {
 
 export function lockOf(target: string): string {
   return beside(target, 'lock');
-}
-
-/** A rename would get past a read-only file, and root past anything, but the owner meant it to stay. */
-export function assertWritable(target: string): void {
-  const stats = statsOf(target);
-  if (!stats) return;
-  if ((stats.mode & 0o222) === 0) {
-    throw new AcbError('FILE_ERROR', `cannot write ${target}: it is read-only`, {
-      hint: 'Make it writable, or make the change in the tool that manages it.',
-    });
-  }
-  fs.accessSync(target, fs.constants.W_OK);
 }
 
 export interface StageOptions {
