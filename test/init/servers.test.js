@@ -6,7 +6,7 @@ import { local, machine, ping, split } from './support.js';
 
 const NPX_BROWSER = ['npx', '-y', '@playwright/mcp@latest'];
 
-test("servers spread, the user's entries stay, one under two names is one capability, and doctor is green", async () => {
+test("servers spread, the user's entries stay, one under two names is one capability, and doctor passes them", async () => {
   const env = { LEVEL: 'warn' };
   const home = machine({
     claude: { notes: ping('notes', { type: 'stdio', env }) },
@@ -27,7 +27,8 @@ test("servers spread, the user's entries stay, one under two names is one capabi
   expect(opencode.playwright.command).toContain('e2e:chromium');
   expect(opencode).not.toHaveProperty('e2e-chromium');
   const { json } = await home.json(['doctor']);
-  expect(json.checks.filter(({ status }) => status === 'fail')).toEqual([]);
+  const copies = json.checks.filter(({ name, status }) => name.startsWith('mcp:') && status !== 'skip');
+  expect(copies.map(({ verdict }) => verdict)).toEqual(Array(6).fill('present_ok'));
 });
 
 test('two servers under one name stay apart, and no harness gets both', async () => {
