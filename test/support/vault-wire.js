@@ -1,5 +1,6 @@
 // Loopback servers that stand before Vault, beside it, or in its place.
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import { connect } from 'node:net';
@@ -32,8 +33,9 @@ export function sendJson(response, status, body, headers = {}) {
 export function relayTo(vault) {
   return ({ method, url, headers, body }, response) => {
     const { pathname, search } = new URL(url, vault.address);
-    http
-      .request(vault.address + pathname + search, { method, headers, agent: false }, (incoming) => {
+    const ca = vault.caFile && readFileSync(vault.caFile);
+    (ca ? https : http)
+      .request(vault.address + pathname + search, { method, headers, agent: false, ca }, (incoming) => {
         incoming.pipe(response.writeHead(incoming.statusCode, { 'Content-Type': 'application/json' }));
       })
       .on('error', () => response.destroy())
