@@ -27,7 +27,7 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
   const { parts } = plan;
   const fetching = new AbortController();
   let tree: Tree | undefined;
-  const scope = new Scope(fetching.signal, { guard: (will) => tree?.guardWill?.(will) });
+  const scope = new Scope(fetching.signal, { guard: (will) => tree?.guardWill(will) });
   let isFetching = true;
   // It listens to the very end, so that a signal cannot cut the cleanup short.
   const deafen = outlets.signals?.((signal) => {

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
-import { startVault } from '../support/vault.js';
+import { identityFile, startVault } from '../support/vault.js';
+import { relayTo, serve } from '../support/vault-wire.js';
 import { ENTRY_WITHOUT_KOFFI, MANIFEST, makeUser, NODE, SECRET, suiteCredential } from './support/user.js';
 
 const REPORT = `
@@ -80,4 +81,20 @@ test('a Vault ref works, and with no way to end the tree it is refused before Va
   const refused = await user.acb(['exec', 'cred:bot'], { entry: ENTRY_WITHOUT_KOFFI });
   expect(refused).toMatchObject({ exitCode: 125, stdout: '', stderr: expect.stringMatching(/koffi.*taskkill/) });
   expect(requests()).toEqual([]);
+});
+
+test('the guard revokes the token of an acb that is killed', async () => {
+  const vault = await startVault();
+  onTestFinished(vault.stop);
+  const front = await serve((request, response) => request.method !== 'GET' && relayTo(vault)(request, response));
+  const { user } = await userWith(async () => 'vault:kv/bot/password');
+  const identity = { ...(await vault.appRole()).env, VAULT_ADDR: front.address, VAULT_CLIENT_TIMEOUT: '5m' };
+  user.write('AppData/Roaming/acb/vault.env', identityFile(identity));
+  const tokens = await vault.tokens();
+  const running = user.acb(['exec', 'cred:bot'], { killFile: user.path('kill') });
+  await expect.poll(() => front.requests).toHaveLength(2);
+  expect(await vault.tokens()).toHaveLength(tokens.length + 1);
+  user.write('kill', '');
+  await running;
+  await expect.poll(vault.tokens).toEqual(tokens);
 });

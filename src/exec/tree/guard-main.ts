@@ -1,8 +1,10 @@
 // What a guard runs when acb has been killed. After the marker come, as JSON, folders and the command's process id.
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { Sweep } from './sweep.ts';
 import { carryOutWills } from './wills.ts';
 
+/** The guard's shell has left this pipe unread. */
+const WILLS = 4;
 const [script = '', marker, ...lines] = process.argv.slice(1);
 const told = lines.map((line): unknown => JSON.parse(line));
 const root = told.find((item) => typeof item === 'number');
@@ -12,7 +14,7 @@ removeFolders();
 if (marker) {
   void new Sweep(marker, root).end().then(() => {
     removeFolders();
-    carryOutWills(script);
+    carryOutWills(script, readFileSync(WILLS, 'utf8'));
   });
 }
 

@@ -1,12 +1,13 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, constants, openSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Environment, Host } from '../../host.ts';
 import { isRunnable } from '../../programs.ts';
 import type { Will } from '../../scope.ts';
 import { brandOf, GUARD_VARIABLE, Sweep } from './sweep.ts';
 import type { Launch, Tree, TreeOptions } from './tree.ts';
+import { willEnvironment } from './wills.ts';
 
 /** Gathers lines until an empty one dismisses it. If its input ends first, acb has died, and it runs the cleanup. */
 const GUARD = 'trap "" HUP INT TERM; while read -r line; do set -- "$@" "$line"; [ "$line" ] || exit; done; exec "$@"';
@@ -32,7 +33,7 @@ export class PosixTree implements Tree {
     // Not always an orphan: in a container whose first process waits for none, each would stay as a zombie.
     const script = holdsFiles ? `(${GUARD}) <&3 &` : `exec <&3; ${GUARD}`;
     const args = [host.node, join(dirname(host.entry), 'guard.cjs'), marker];
-    this.#guard = startShell(brand + script, args, true, { NODE_EXTRA_CA_CERTS: authoritiesOf(host) });
+    this.#guard = startShell(brand + script, args, true, willEnvironment(host));
     this.isGuarded = this.#guard.pid !== undefined;
   }
 
@@ -120,11 +121,6 @@ function startShell(script: string, args: readonly string[], detached: boolean, 
       ?.on('error', () => {})
       .unref();
   return shell;
-}
-
-/** A will's program must trust the servers that acb trusted. */
-function authoritiesOf({ env, cwd }: Host): string | undefined {
-  return env.NODE_EXTRA_CA_CERTS && resolve(cwd, env.NODE_EXTRA_CA_CERTS);
 }
 
 function inputOf(shell: ChildProcess, pipe = LINES): Socket | undefined {

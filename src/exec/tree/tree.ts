@@ -13,7 +13,7 @@ export interface Tree {
   /** Has a folder removed if acb is killed. */
   guardFolder(path: string): void;
   /** Has a will carried out if acb is killed, once the tree has ended. */
-  guardWill?(will: Will): void;
+  guardWill(will: Will): void;
   /** Starts the command; once only. */
   spawn(launch: Launch): ChildProcess;
   /** Passes on a signal that acb received. False when the terminal gave it to the command already. */

@@ -1,25 +1,23 @@
+// Wills hold secrets, so they reach a guard and its programs through pipes, and never as an argument or a variable.
 import { spawn } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
+import type { Environment, Host } from '../../host.ts';
 import type { Will } from '../../scope.ts';
 
-/** Wills hold secrets, so they wait unread in this pipe of the guard, and never reach an argument or a variable. */
-const PIPE = 4;
+/** What a guard needs so that a will's program trusts the servers that acb trusted. */
+export function willEnvironment({ env, cwd }: Host): Environment {
+  return env.NODE_EXTRA_CA_CERTS ? { NODE_EXTRA_CA_CERTS: resolve(cwd, env.NODE_EXTRA_CA_CERTS) } : {};
+}
 
-/** Starts each will's program, which lies beside the guard's `script`. */
-export function carryOutWills(script: string): void {
-  const latest = new Map(readWills().map((will) => [will.id, will]));
-  for (const { program, input } of latest.values()) {
+/** Starts the program of each will among the whole lines of `told`. It lies beside the guard's `script`. */
+export function carryOutWills(script: string, told: string): void {
+  const wills = (told.match(/^{[^\n]*\n/gm) ?? []).map((line): Will => JSON.parse(line));
+  for (const { program, input } of new Map(wills.map((will) => [will.id, will])).values()) {
     if (input === undefined) continue;
-    spawn(process.execPath, [join(dirname(script), `${program}.cjs`)], { stdio: ['pipe', 'ignore', 'ignore'] })
+    const args = [join(dirname(script), `${program}.cjs`)];
+    spawn(process.execPath, args, { stdio: ['pipe', 'ignore', 'ignore'], windowsHide: true })
       .on('error', () => {})
       .stdin.on('error', () => {})
       .end(JSON.stringify(input));
   }
-}
-
-function readWills(): Will[] {
-  // What follows the last line end is empty, or was cut off by the kill.
-  const lines = readFileSync(PIPE, 'utf8').split('\n').slice(0, -1);
-  return lines.map((line) => JSON.parse(line));
 }

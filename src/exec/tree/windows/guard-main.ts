@@ -1,6 +1,7 @@
-// What a folder guard runs. It gathers folders until an empty line dismisses it; if its input ends first, acb has died.
+// What a guard runs. It gathers folders and wills until an empty line dismisses it; if its input ends first, acb has died.
 import { spawn } from 'node:child_process';
 import { createReadStream, rmSync } from 'node:fs';
+import { carryOutWills } from '../wills.ts';
 
 const INPUT = 3;
 const [script = '', flag] = process.argv.slice(1);
@@ -15,8 +16,10 @@ if (flag === '--orphan') {
     })
     .on('error', () => {})
     .on('close', () => {
-      const folders = told.split('\n').slice(0, -1);
-      if (!folders.includes('')) folders.forEach(remove);
+      const lines = told.split('\n').slice(0, -1);
+      if (lines.includes('')) return;
+      for (const line of lines) if (!line.startsWith('{')) remove(line);
+      carryOutWills(script, told);
     });
 }
 

@@ -2,9 +2,10 @@ import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { Host } from '../../../host.ts';
+import { willEnvironment } from '../wills.ts';
 
-/** A process outside the job that removes folders if acb is killed. The job itself sees to the processes. */
-export class FolderGuard {
+/** A process outside the job that removes folders and carries out wills if acb is killed. The job itself sees to the processes. */
+export class Guard {
   readonly isRunning: boolean;
   readonly #input: Socket | undefined;
 
@@ -12,7 +13,7 @@ export class FolderGuard {
   constructor(host: Host, cwd: string, asOrphan = false) {
     const script = join(dirname(host.entry), 'windows-guard.cjs');
     const guard = spawn(host.node, asOrphan ? [script, '--orphan'] : [script], {
-      env: {},
+      env: willEnvironment(host),
       // Node closes a child's stdin when the child exits, which an orphan would take for acb's death.
       stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
       cwd,
@@ -24,8 +25,9 @@ export class FolderGuard {
     this.#input?.on('error', () => {}).unref();
   }
 
-  add(folder: string): void {
-    this.#input?.write(`${folder}\n`);
+  /** A folder, or a will as JSON. */
+  add(line: string): void {
+    this.#input?.write(`${line}\n`);
   }
 
   dismiss(): void {

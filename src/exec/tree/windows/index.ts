@@ -5,7 +5,7 @@ import type { Host } from '../../../host.ts';
 import { KOFFI_FIX, type Koffi, loadKoffi } from '../../../koffi.ts';
 import type { Launch, Tree, TreeOptions } from '../tree.ts';
 import { spawnBehindGate } from './gate.ts';
-import { FolderGuard } from './guard.ts';
+import { Guard } from './guard.ts';
 import { Job } from './job.ts';
 import { type Start, spawnExactly } from './spawn.ts';
 import { startOf } from './start.ts';
@@ -23,7 +23,7 @@ export async function openWindowsTree(host: Host, options: TreeOptions): Promise
   const koffi = await loadKoffi();
   const system = systemFolder(host, koffi);
   // Before acb joins a job, which would take the guard down with it.
-  const guard = new FolderGuard(host, system, options.holdsFiles);
+  const guard = new Guard(host, system, options.holdsFiles);
   const job = koffi && holdInJob(host, Job.create(koffi), options);
   const hold: Hold = job ?? new Taskkill(system);
   if (options.mustHold && hold instanceof Taskkill && !hold.isUsable()) {
@@ -36,6 +36,7 @@ export async function openWindowsTree(host: Host, options: TreeOptions): Promise
   return {
     isGuarded: job !== undefined && guard.isRunning,
     guardFolder: (path) => guard.add(path),
+    guardWill: (will) => guard.add(JSON.stringify(will)),
     spawn: (launch: Launch) => hold.spawn(startOf(launch, system)),
     // The console gives Ctrl-C to all its processes, and Windows has no other signal to pass on.
     interrupt: async (signal) => signal !== 'SIGINT',
