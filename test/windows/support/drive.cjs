@@ -17,3 +17,8 @@ child.on('close', (exitCode) => {
   const [stdout, stderr] = Object.values(output).map((chunks) => Buffer.concat(chunks).toString());
   writeFileSync(`${file}.result`, JSON.stringify({ exitCode, stdout, stderr }));
 });
+// A program that hangs is a result too, and must not look like a crash of Wine.
+setTimeout(() => {
+  writeFileSync(`${file}.result`, JSON.stringify({ exitCode: 'hung' }));
+  process.exit();
+}, 80_000).unref();

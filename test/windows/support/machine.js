@@ -1,5 +1,5 @@
 // One throw-away Wine machine for the whole run, with acb installed twice: with koffi, and without.
-import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -12,10 +12,12 @@ const PACKAGES = here('../../../.parts/windows/node_modules');
 export default async function setUp({ provide }) {
   const base = mkdtempSync('/var/tmp/acb-wine-');
   const drive = join(base, 'prefix/drive_c');
-  // No TMPDIR: with one, the server of Debian's Wine 8 corrupts its heap and crashes at random.
   const env = {
     PATH: process.env.PATH,
     HOME: base,
+    TMPDIR: base,
+    // Wine 8's server can corrupt its heap as jobs end. With this, glibc leaves freed blocks unmerged.
+    GLIBC_TUNABLES: 'glibc.malloc.tcache_count=65535',
     LANG: 'C.UTF-8',
     WINEPREFIX: join(base, 'prefix'),
     WINEDEBUG: '-all',
@@ -27,6 +29,7 @@ export default async function setUp({ provide }) {
     // Only this prefix's server, which fails if it has gone already.
     await run('wineserver', '--kill').catch(() => {});
     await run('wineserver', '--wait');
+    endOrphans(env.WINEPREFIX);
     rmSync(base, { recursive: true, force: true, maxRetries: 5 });
   };
   try {
@@ -48,6 +51,18 @@ export default async function setUp({ provide }) {
   }
   provide('wine', { env, drive });
   return tearDown;
+}
+
+/** A server that crashes leaves this machine's processes behind. */
+function endOrphans(prefix) {
+  for (const pid of readdirSync('/proc').filter(Number)) {
+    try {
+      const variables = readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0');
+      if (variables.includes(`WINEPREFIX=${prefix}`)) process.kill(Number(pid), 'SIGKILL');
+    } catch {
+      // It has gone, or is another user's.
+    }
+  }
 }
 
 function install(programs) {

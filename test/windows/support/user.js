@@ -49,8 +49,11 @@ export function makeUser(files = {}) {
       const job = { argv, cwd: path('work'), ...options, env: { ...env, ...options.env } };
       writeFileSync(join(wine.drive, request), JSON.stringify(job));
       const driver = [NODE, 'C:\\Program Files\\acb\\drive.cjs', `C:\\${request}`];
-      await execa('wine', driver, { env: wine.env, extendEnv: false, cwd: wine.drive, stdio: 'ignore' });
-      return JSON.parse(readFileSync(join(wine.drive, `${request}.result`), 'utf8'));
+      const limits = { timeout: 100_000, killSignal: 'SIGKILL', reject: false };
+      await execa('wine', driver, { env: wine.env, extendEnv: false, cwd: wine.drive, stdio: 'ignore', ...limits });
+      const result = join(wine.drive, `${request}.result`);
+      if (!existsSync(result)) throw new Error('Wine gave no result');
+      return JSON.parse(readFileSync(result, 'utf8'));
     },
     acb: (args, { entry = ENTRY, ...options } = {}) => user.run([NODE, entry, ...args], options),
     /** A `windows:` ref to `input`. */
