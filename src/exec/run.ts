@@ -1,3 +1,4 @@
+import { requireApproved } from '../approval/require.ts';
 import { AcbError, reasonOf } from '../errors.ts';
 import type { Host } from '../host.ts';
 import { capabilityOf } from '../manifest/load.ts';
@@ -72,7 +73,9 @@ export async function runExec(request: ExecRequest, outlets: Outlets): Promise<E
 function settle({ host, library, manifest, ids, command }: ExecRequest): [Plan, Command] {
   if (ids.length === 0) throw new AcbError('EXEC_ERROR', 'no capability was named');
   const capabilities = ids.map((id) => capabilityOf(manifest, id));
-  checkRole(roleInForce(host, manifest), ids);
+  const role = roleInForce(host, manifest);
+  if (role) requireApproved(host, manifest, 'role', [role.name]);
+  checkRole(role, ids);
   const plan = planExec(host, library, manifest, capabilities, command);
   if (plan.command) return [plan, plan.command];
   throw new AcbError('EXEC_ERROR', 'no command was given', { hint: `Run: acb exec ${ids.join(' ')} -- COMMAND...` });
