@@ -25,6 +25,7 @@ export const claudeRunner: Runner = {
 // Outside a repository Codex starts only with this flag. Its sandbox stays as its config says.
 export const codexRunner: Runner = {
   argv: ['exec', '--json', '--skip-git-repo-check', '--model={model}', ['resume', '{session}'], '-'],
+  bareServers: true,
   read(event) {
     const item = isTable(event.item) ? event.item : {};
     if (item.type === 'agent_message') return { answer: item.text };
@@ -84,6 +85,7 @@ export const qwenRunner: Runner = {
 
 export const hermesRunner: Runner = {
   argv: ['chat', '--quiet', '--model={model}', '--max-turns={turns}', '--resume={session}', '--query={prompt}'],
+  bareServers: true,
   sessionLine: /^session_id: (\S+)$/m,
 };
 

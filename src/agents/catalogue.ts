@@ -2,6 +2,7 @@ import { AcbError } from '../errors.ts';
 import type { Host } from '../host.ts';
 import { type DeclaredAgent, MODEL_SLOT } from '../manifest/agents.ts';
 import { suggest } from '../manifest/table.ts';
+import type { Library } from '../parity/library.ts';
 import type { Runner } from '../parity/runner.ts';
 import type { Setting } from './setting.ts';
 
@@ -31,14 +32,18 @@ export type Agent = Program | Endpoint;
 
 /** Every agent, in the order that a run tries them: the manifest's, the harnesses, the local model servers. */
 export function agentsOf({ host, library, manifest }: Omit<Setting, 'role'>): Agent[] {
+  const builtin = builtinAgents(host, library).filter(({ name }) => !manifest.agents.has(name));
+  return [...[...manifest.agents.values()].map(asAgent), ...builtin];
+}
+
+export function builtinAgents(host: Host, library: Library): Agent[] {
   const harnesses = [...library.adapters.values()].flatMap(({ name, program, runner }): Program[] => {
     if (!program || !runner) return [];
     const has = (slot: string) => runner.argv.flat().some((word) => word.includes(slot));
     const supports = { resume: has('{session}'), model: has(MODEL_SLOT), max_turns: has('{turns}'), max_tokens: false };
     return [{ kind: 'harness', name, program, runner, supports }];
   });
-  const local = localServers(host).filter(({ name }) => !manifest.agents.has(name));
-  return [...[...manifest.agents.values()].map(asAgent), ...harnesses, ...local.map(asAgent)];
+  return [...harnesses, ...localServers(host).map(asAgent)];
 }
 
 /** The agents named, in order. With no names all of them, but for those that a stranger's manifest may declare. */

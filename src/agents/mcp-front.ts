@@ -1,6 +1,8 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { GRACE_MS } from '../exec/tree/tree.ts';
 import { offersOf } from './offers.ts';
 import { promptOf } from './prompt.ts';
 import type { Setting } from './setting.ts';
@@ -35,6 +37,9 @@ export async function serveMcp(settle: () => Setting, stop: AbortSignal): Promis
   });
   await server.connect(new StdioServerTransport());
   await left;
+  // A script may send its requests and close the pipe at once, so a quick call is still answered.
+  const answered = Promise.all(running).then(() => new Promise(setImmediate));
+  if (!stop.aborted) await Promise.race([answered, sleep(GRACE_MS, undefined, { ref: false })]);
   // Closing aborts each call, which then ends its command and takes back what it lent.
   await server.close();
   await Promise.all(running);

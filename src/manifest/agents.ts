@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { isLoopback } from '../http/proxy.ts';
 import { argv, type SettingsOf, text } from './keys.ts';
 import { readNamed } from './named.ts';
 import { quoted, type Reading, suggest } from './table.ts';
@@ -52,7 +53,7 @@ export function addressProblem(address: string, isSentKey: boolean): Problem | u
   if (url.username || url.password || url.search || url.hash) {
     return { key, message: 'url may hold no user, password, query or fragment', hint: 'Give a key with cred.' };
   }
-  if (isSentKey && url.protocol === 'http:' && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(url.hostname)) {
+  if (isSentKey && url.protocol === 'http:' && !isLoopback(url)) {
     return { key, message: 'the key would cross the network in the clear', hint: 'Use https, or a local tunnel.' };
   }
   return undefined;

@@ -1,4 +1,5 @@
 // What acb wrote into harnesses' files: places and hashes, never content.
+
 import { isUtf8 } from 'node:buffer';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
@@ -7,7 +8,7 @@ import { AcbError } from '../errors.ts';
 import { MIB, readBytes } from '../files.ts';
 import type { Host } from '../host.ts';
 import { stateFolder } from '../places.ts';
-import { valueAt } from '../values.ts';
+import { jsonIn, valueAt } from '../values.ts';
 
 const VERSION = 1;
 
@@ -54,7 +55,7 @@ export function keyOf({ part, path, name }: Pick<Owned, 'part' | 'path' | 'name'
 
 /** A missing or damaged ledger reads as empty, and is then rebuilt from the wiring itself. */
 export function readLedger(host: Host): Ledger {
-  const stored = parseJson(storedBytes(host)?.toString());
+  const stored = jsonIn(storedBytes(host)?.toString() ?? '');
   const version = valueAt(stored, ['version']);
   if (typeof version === 'number' && version > VERSION) {
     throw new AcbError('LEDGER_ERROR', `${ledgerPath(host)} was written by a newer acb`, { hint: 'Upgrade acb.' });
@@ -90,12 +91,4 @@ function inOrder({ manifest, harness, capability, part, path, name, hash, former
 
 function storedBytes(host: Host): Buffer | undefined {
   return readBytes(ledgerPath(host), 256 * MIB);
-}
-
-function parseJson(text: string | undefined): unknown {
-  try {
-    return JSON.parse(text ?? '');
-  } catch {
-    return undefined;
-  }
 }

@@ -11,6 +11,8 @@ export interface Runner {
   read?(event: Table): Meaning;
   /** For one that prints text: the line that names the session, as the first group. */
   readonly sessionLine?: RegExp;
+  /** It starts MCP servers in a bare environment, which has no role unless their wiring forwards it. */
+  readonly bareServers?: boolean;
   /** Exit codes which, with nothing on stdout, say that it refused to start. */
   readonly refusalCodes?: readonly number[];
 }

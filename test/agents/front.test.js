@@ -82,3 +82,9 @@ test('a command ends when its client leaves', async () => {
   expect(isAlive(readFileSync(file, 'utf8'))).toBe(false);
   expect(home.events().at(-1)).toMatchObject({ result: 'failed', detail: 'interrupted; exit 143' });
 });
+
+test('a request is answered though its pipe closes at once', async () => {
+  const request = { jsonrpc: '2.0', id: 1, method: 'tools/call', params: { name: 'acb_list' } };
+  const { stdout } = await (await agentHome()).acb(['mcp'], { input: `${JSON.stringify(request)}\n` });
+  expect(JSON.parse(stdout).result.content[0].text).toContain('cred:report');
+});

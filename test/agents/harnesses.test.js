@@ -40,7 +40,8 @@ describe.for(HARNESS_NAMES)('%s', (name) => {
 
     const later = await startModel([], { answer: 'I remember.' });
     useHarness(home, name, later);
-    const resumed = await home.json(['run', '--resume', json.session, '--model', 'mock', 'What did you do?']);
+    const modelName = name === 'opencode' ? 'mock/mock' : 'mock';
+    const resumed = await home.json(['run', '--resume', json.session, '--model', modelName, 'What did you do?']);
     expect(resumed.json).toMatchObject({ ok: true, agent: name, output: 'I remember.', session: json.session });
     expect(later.seen()).toContain('report for [acb:REPORT_PASSWORD]');
     expect(later.requests.at(-1).body.model ?? later.requests.at(-1).path).toContain('mock');

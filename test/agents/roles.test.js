@@ -30,7 +30,7 @@ test('under $ACB_ROLE, exec refuses any other capability, and a role that it can
 
 test("inside a run, another manifest, another role's tools and another credential's variable are out of reach", async () => {
   const home = await agentHome(ROLES);
-  const other = home.write('other.toml', home.read(MANIFEST).replaceAll(REPORT, 'capabilities = ["cred:admin"]'));
+  const other = home.write('other.toml', home.portable().replaceAll(REPORT, 'capabilities = ["cred:admin"]'));
   expect(await inRole(home, 'flat', `acb exec -m ${other} cred:admin -- true`)).toContain('allows no manifest but');
   expect(await inRole(home, 'flat', 'acb mcp --role admin')).toContain('has more capabilities than flat');
   expect(await inRole(home, 'flat', 'echo "<$ADMIN_SOURCE>"')).toBe('<>');
@@ -72,4 +72,18 @@ test('after the first approval, a changed role or agent is refused', async () =>
     [home.acb(['run', '--agent', 'shell', 'true']), 'agent shell'],
   ];
   for (const [attempt, what] of attempts) expect((await attempt).stderr).toContain(`the ${what} has changed`);
+});
+
+test('a harness whose servers would shed the role is refused it', async () => {
+  const home = await agentHome('[capability."mcp:notes"]\nharnesses = ["codex", "hermes"]\ncommand = ["cat"]\n');
+  for (const name of ['codex', 'hermes']) await home.acb(['install-harness', name]);
+  home.write(MANIFEST, home.read(MANIFEST) + ROLES);
+  const reasons = async () =>
+    (await home.json(['run', '--agent', 'codex,hermes', '--role', 'flat', 'Go.'])).json.tried.map(
+      ({ reason }) => reason,
+    );
+  const loose = expect.stringContaining('could start the server of mcp:notes');
+  expect(await reasons()).toEqual([loose, loose]);
+  await home.acb(['reconcile', '--apply']);
+  expect(await reasons()).toEqual(['command not found: codex', loose]);
 });

@@ -82,7 +82,8 @@ test.for([
   const file = join(home.cwd, 'pid');
   await expect.poll(() => existsSync(file), { timeout: 60_000 }).toBe(true);
   if (signal) running.kill(signal);
-  const { stdout, stderr } = await running;
+  const { stdout, stderr, exitCode } = await running;
+  if (signal === 'SIGTERM') expect([exitCode, stderr]).toEqual([143, expect.stringMatching(/^acb: a, .*interrupted/s)]);
   expect(stdout).toBe('');
   expect(stderr.includes('the timeout_seconds of the role r')).toBe(isLimited);
   await expect.poll(() => isAlive(readFileSync(file, 'utf8')), { timeout: 30_000 }).toBe(false);
@@ -102,7 +103,7 @@ test("a stranger's agents run only when named, and acb agents starts none and se
   const open = await serve(() => [200, { data: [{ id: 'qwen3' }] }]);
   const own = await agentHome(script('theirs', 'echo ran > ran') + endpoint('keyed', keyed, 'cred = "cred:admin"'));
   const home = makeHome({}, { env: { ...own.env, ACB_LMSTUDIO_URL: open.url } });
-  home.write(join(home.cwd, 'capabilities.toml'), own.read(MANIFEST));
+  home.write(join(home.cwd, 'capabilities.toml'), own.portable());
   Object.assign(home.env, { HOME: home.dir, TMPDIR: home.tmp });
   const before = home.snapshot();
   const agents = Object.fromEntries((await home.json(['agents'])).json.agents.map((agent) => [agent.name, agent]));

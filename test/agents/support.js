@@ -63,7 +63,9 @@ env_prefix = "ADMIN"
 ${more}`,
   );
   const uses = () => (existsSync(used) ? readFileSync(used, 'utf8').trimEnd().split('\n') : []);
-  return Object.assign(home, { dead, report, uses });
+  // `allow` holds only in the config folder.
+  const portable = () => home.read(MANIFEST).replace('allow = true', '');
+  return Object.assign(home, { dead, report, uses, portable });
 }
 
 export const endpoint = (name, { url }, more = '') => `[agent.${name}]\nurl = "${url}/v1"\nmodel = "mock"\n${more}\n`;

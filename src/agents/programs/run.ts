@@ -16,12 +16,15 @@ import { ambientForms } from '../secrets.ts';
 import { isSessionId, saveSession } from '../sessions.ts';
 import type { Progress, Task } from '../task.ts';
 import { Events } from './events.ts';
+import { checkServers } from './servers.ts';
 
 const STDERR_BYTES = 4096;
 
 export async function runProgram(agent: Program, task: Task, progress: Progress): Promise<void> {
   const { name, runner } = agent;
-  const preface = task.role && !task.resumed ? `${promptOf(offersOf(task), task.role, 'shell')}\n\nThe task:\n` : '';
+  await checkServers(agent, task);
+  const preface =
+    task.role && !task.resumed?.role ? `${promptOf(offersOf(task), task.role, 'shell')}\n\nThe task:\n` : '';
   const prompt = preface + task.prompt;
   const command = chooseCommand(task.host, [], [agent.program, ...argumentsOf(agent, task, prompt)]) as Command;
   const input = runner.argv.flat().some((word) => word.includes(PROMPT_SLOT)) ? '' : prompt;

@@ -1,3 +1,4 @@
+import { builtinAgents } from '../../agents/catalogue.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import type { Manifest } from '../../manifest/types.ts';
 import type { Call } from '../call.ts';
@@ -37,7 +38,8 @@ function choices(
   if (awaiting?.includes('--harness')) return harnesses;
   if (awaiting?.includes('--capability')) return declared('capabilities');
   if (awaiting?.includes('--role')) return declared('roles');
-  if (awaiting?.includes('--agent')) return [...harnesses, ...declared('agents')];
+  if (awaiting?.includes('--agent'))
+    return [...new Set([...declared('agents'), ...builtinAgents(host, library).map(({ name }) => name)])];
   if (awaiting) return /<(.*\|.*)>/.exec(awaiting)?.[1]?.split('|') ?? [];
 
   const [word = ''] = Object.keys(verb.words ?? {});

@@ -8,6 +8,7 @@ export type { Host } from '../../host.ts';
 export type { Capability, Problem } from '../../manifest/types.ts';
 export type { Adapter, Dialect, Layer, Layout, Server } from '../../parity/adapter.ts';
 export type { Checkout, Context, Health, Provider, Terms, Usage, Wiring } from '../../parity/provider.ts';
+export type { Meaning, Runner } from '../../parity/runner.ts';
 export type { SecretSource } from '../../parity/source.ts';
 
 /** A plugin file exports this as `register`. */

@@ -1,4 +1,4 @@
-import { runTask } from '../../agents/run.ts';
+import { type Run, runTask } from '../../agents/run.ts';
 import { manifestOrEmpty } from '../../agents/setting.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
@@ -12,14 +12,22 @@ export async function run({ host, library, options, words, out }: RunCall): Prom
   if (!manifest.trusted) note(`acb: using ${manifest.path}, found in the working directory`);
   const began = host.now().getTime();
   out.progress('working…');
-  const { id, agent, progress, tried, error } = await interruptible((stop) =>
-    runTask({ ...options, host, library, manifest, prompt: words[0] ?? '', stop, note }),
-  );
+  let running: Promise<Run> | undefined;
+  let failureCode = 1;
+  const { id, agent, progress, tried, error } = await interruptible((stop) => {
+    running = runTask({ ...options, host, library, manifest, prompt: words[0] ?? '', stop, note });
+    return running;
+  }).catch((thrown) => {
+    // An interrupted run is reported like any other, so that it can be resumed.
+    if (!running || thrown.code !== 'INTERRUPTED') throw thrown;
+    failureCode = thrown.extras.exitCode;
+    return running;
+  });
   const { output, session, inputTokens, outputTokens } = progress;
   const metrics = { ms: host.now().getTime() - began, input_tokens: inputTokens, output_tokens: outputTokens };
   const document = { ok: !error, agent, output, session, tried, metrics, run_id: id, error: error && errorJson(error) };
   out.result(document, () => (output ? [output] : []));
-  if (out.json) return error ? 1 : 0;
+  if (out.json) return error ? failureCode : 0;
   const tokens = inputTokens === null ? [] : [`${inputTokens} tokens in, ${outputTokens ?? '?'} out`];
   const facts = [agent, `${(metrics.ms / 1000).toFixed(1)} s`, ...tokens, ...(session ? [`session ${session}`] : [])];
   out.note(
@@ -29,5 +37,5 @@ export async function run({ host, library, options, words, out }: RunCall): Prom
     ...(agent ? [`acb: ${facts.join(', ')}`] : []),
     ...(error ? errorLines(error) : []),
   );
-  return error ? 1 : 0;
+  return error ? failureCode : 0;
 }
