@@ -1,7 +1,7 @@
 // Runs on Windows: holds two commands at once, as a long-lived acb does. It ends the first when both are ready, says
-// so in the file `ended`, and keeps the second until it is killed.
+// so in the file `ended`, and ends the second once the file `go` exists.
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { openTree } from '../../../src/exec/tree/tree.ts';
 
 const host = { platform: process.platform, env: process.env, node: process.execPath, entry: process.argv[1] };
@@ -14,8 +14,11 @@ async function start(cwd) {
   return tree;
 }
 
-Promise.all(['first', 'second'].map(start)).then(async ([first]) => {
+Promise.all(['first', 'second'].map(start)).then(async ([first, second]) => {
   const survivors = await first.end();
   first.release();
   writeFileSync('ended', JSON.stringify(survivors));
+  while (!existsSync('go')) await new Promise((resolve) => setTimeout(resolve, 50));
+  await second.end();
+  second.release();
 });
