@@ -26,7 +26,7 @@ export function offersOf(setting: Setting, harness?: string): Offer[] {
     .map(({ capability, wiring }) => {
       const { summary, ...usage } = wiring.usage;
       const { id, provider, harnesses, description = summary } = capability;
-      const trusted_argv = partOf(host, library, capability).terms.trustedArgv ?? null;
+      const trusted_argv = partOf(host, library, capability, [host.node]).terms.trustedArgv ?? null;
       return { id, provider, description, harnesses, exec: execWords(id, facts), trusted_argv, ...usage };
     });
 }

@@ -1,8 +1,8 @@
 // A bare model as an agent: its server, its key and its processes. The conversation is in loop.ts.
 import { requireApproved } from '../../approval/require.ts';
 import { AcbError, reasonOf } from '../../errors.ts';
+import { bearerIn } from '../../exec/bearer.ts';
 import { partOf } from '../../exec/check.ts';
-import { checkOut } from '../../exec/checkout.ts';
 import { Sweep } from '../../exec/tree/sweep.ts';
 import { openTree } from '../../exec/tree/tree.ts';
 import { capabilityOf } from '../../manifest/load.ts';
@@ -44,12 +44,6 @@ export async function runModel(agent: Endpoint, task: Task, progress: Progress):
 async function borrowKey(agent: Endpoint, id: string, task: Task, scope: Scope): Promise<Secret> {
   const { host, library, manifest } = task;
   const callers = callersOf(host, library);
-  const capability = capabilityOf(manifest, id);
-  const part = partOf(host, library, capability);
-  const refuse = (why: string) =>
-    new AcbError('RUN_REFUSED', `${id} cannot be the key of ${agent.name}: ${why}`, {
-      hint: 'A key is a credential with one secret field and no trusted_argv.',
-    });
   const act = {
     action: 'checkout',
     capability: id,
@@ -58,16 +52,18 @@ async function borrowKey(agent: Endpoint, id: string, task: Task, scope: Scope):
     callers,
   };
   await refusing(host, act, () => {
-    if (part.terms.trustedArgv) throw refuse('it is bound to one command');
-    if (part.terms.fields?.filter((field) => !field.isPublic).length !== 1) throw refuse('it is not one secret');
+    if (partOf(host, library, capabilityOf(manifest, id)).terms.trustedArgv) {
+      throw new AcbError('RUN_REFUSED', `${id} cannot be the key of ${agent.name}: it is bound to one command`, {
+        hint: 'Name a credential with no trusted_argv.',
+      });
+    }
     requireApproved(host, manifest, 'capability', [id]);
   });
   const record = await startAct(host, act);
   try {
-    const [{ variable = '', value = '' } = {}] = (await checkOut(part, { host, manifest, callers, scope })).secrets;
-    if (!/^[\x21-\x7e]+$/.test(value.trim())) throw refuse('its value cannot go into a header');
+    const key = await bearerIn(id, library, { host, manifest, callers, scope }, 'RUN_REFUSED');
     await record.finish('applied');
-    return { variable, value: value.trim() };
+    return key;
   } catch (error) {
     await record.finish('failed', reasonOf(error));
     throw error;
