@@ -26,8 +26,8 @@ test('many refs share one login, each secret is read once, and nothing is logged
 
 test("Node's own debug output holds no token or value", async () => {
   const home = azureHome(await start());
-  const result = await run(home, { NODE_DEBUG: 'http,https,net,tls' });
-  expect(result).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('HTTP') });
+  const result = await run(home, { NODE_DEBUG: '*' });
+  expect(result).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('NODE_DEBUG') });
   expectNoLeak(home, result, AZURE_LOGIN);
 });
 
