@@ -1,12 +1,13 @@
 // `npm test [-- <vitest arguments>]`: from a bare checkout to a verdict. A failed check counts as a failed test.
 import { installAndBuild } from './steps/checkout.js';
+import { testMatrix } from './steps/matrix.js';
 import { getParts } from './steps/parts.js';
 import { npm, run } from './steps/run.js';
 import { runVitest } from './steps/vitest.js';
 import { testWindows } from './steps/windows.js';
 
-// A first argument of --windows runs the tests under Wine instead, and --all runs both.
-const SUITES = { '--windows': [testWindows], '--all': [testEverything, testWindows] };
+// A first argument of --windows runs the tests under Wine instead, --all runs both, and --matrix other Nodes and users.
+const SUITES = { '--windows': [testWindows], '--matrix': [testMatrix], '--all': [testEverything, testWindows] };
 const words = process.argv.slice(2);
 const results = SUITES[words[0]]?.map((suite) => suite(words.slice(1))) ?? [testEverything(words)];
 const passed = results.reduce((sum, result) => sum + result.passed, 0);

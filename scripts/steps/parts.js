@@ -55,11 +55,15 @@ export function getVault() {
     mkdirSync(dirname(program), { recursive: true });
     symlinkSync(which('vault'), program);
   } else if (which('micromamba')) {
-    announce('Installing Vault from conda-forge');
-    must(['micromamba', 'create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', VAULT]);
+    fromCondaForge(VAULT, prefix);
   } else {
     throw new Error('The tests need Vault. Put vault on PATH, or micromamba, which can get it from conda-forge.');
   }
+}
+
+export function fromCondaForge(spec, prefix) {
+  announce(`Installing ${spec} from conda-forge`);
+  must(['micromamba', 'create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', spec]);
 }
 
 function getHarnesses() {

@@ -1,14 +1,16 @@
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { chmodSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { withLoopbackOnly } from './isolate.js';
 import { ROOT, readJson, run } from './run.js';
 
 /** Runs the tests with no network. Gives the number that passed and a line for each failure. */
-export function runVitest(args) {
+export function runVitest(args, starter = [process.execPath]) {
   const folder = mkdtempSync(join(tmpdir(), 'acb-report-'));
+  // The starter may change the user.
+  chmodSync(folder, 0o1777);
   const report = join(folder, 'report.json');
-  const vitest = [process.execPath, join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run'];
+  const vitest = [...starter, join(ROOT, 'node_modules/vitest/vitest.mjs'), 'run'];
   const reporters = ['--reporter=default', '--reporter=json', `--outputFile.json=${report}`];
   try {
     const status = run(withLoopbackOnly([...vitest, ...reporters, ...args]));
