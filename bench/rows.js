@@ -1,0 +1,130 @@
+// Each row sets its stage, and gives either contenders to race or lines of its own.
+import { execFileSync } from 'node:child_process';
+import { appendFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { ACB, npm, ROOT } from '../scripts/steps/run.js';
+import { PROVENANCE } from '../test/support/home.js';
+import { runOnce } from './measure.js';
+import { rivalsIn } from './rivals.js';
+import { MIB, SECRET } from './stage.js';
+
+const FLOOR = join(ROOT, 'bench/floor.cjs');
+const PRINT = ['/usr/bin/printenv', 'API_TOKEN'];
+const SIZES = [200, 2000];
+const HARNESS_FOLDERS = ['.claude', '.codex', '.config/opencode'];
+
+export const ROWS = {
+  env: {
+    title: 'exec, env source',
+    runs: 60,
+    race: (stage, { alone }) => wrappers(stage.envHome(), PRINT, 1, alone),
+  },
+  vault: {
+    title: 'exec, Vault AppRole on loopback',
+    runs: 60,
+    race: async (stage) => wrappers(await stage.vaultHome(), PRINT, 1, true),
+  },
+  output: {
+    title: 'exec, 64 MiB of output, masked',
+    runs: 20,
+    race: (stage, { alone }) => wrappers(stage.envHome(), ['/bin/cat', stage.output(64)], 63 * MIB, alone),
+  },
+  doctor: {
+    title: 'doctor, Vault credentials in 3 harnesses',
+    runs: 15,
+    race: (stage) => atEachSize(stage, ['doctor']),
+  },
+  reconcile: {
+    title: 'reconcile with nothing to change',
+    runs: 10,
+    race: (stage) => atEachSize(stage, ['reconcile', '--exit-code']),
+  },
+  apply: {
+    title: 'reconcile --apply on 3 empty harnesses',
+    runs: 5,
+    race: (stage) => atEachSize(stage, ['reconcile', '--apply'], unwire),
+  },
+  large: {
+    title: 'exec with a large manifest or log',
+    runs: 30,
+    async race(stage) {
+      const [floor, plain] = wrappers(stage.envHome(), PRINT, 1, true);
+      const logged = { ...plain, name: 'acb, 1,000,000 lines of log', home: stage.envHome() };
+      await fillLog(logged, 1_000_000);
+      return [floor, plain, { ...plain, name: 'acb, 2,000 capabilities', home: stage.envHome(2000) }, logged];
+    },
+  },
+  memory: {
+    title: "exec's peak memory with 1 GiB of output",
+    async lines(stage) {
+      const script = 'cat "$@"; grep VmHWM /proc/$PPID/status';
+      const command = ['/bin/sh', '-c', script, 'sh', ...Array(16).fill(stage.output(64))];
+      const lines = [];
+      for (const contender of wrappers(stage.envHome(), command, 1000 * MIB, true)) {
+        const { tail } = await runOnce(contender);
+        lines.push([contender.name, `${(/VmHWM:\s*(\d+)/.exec(tail)[1] / 1024).toFixed(0)} MiB`]);
+      }
+      return lines;
+    },
+  },
+  size: {
+    title: 'Installed size',
+    lines() {
+      const [program, ...args] = npm('pack', '--dry-run', '--json', '--ignore-scripts', '--offline');
+      const [{ size, unpackedSize }] = JSON.parse(execFileSync(program, args, { cwd: ROOT, stdio: 'pipe' }));
+      const onDisk = (paths) =>
+        Number(/(\d+)\ttotal/.exec(execFileSync('/bin/sh', ['-c', `du -cb ${paths}`], { cwd: ROOT }))[1]);
+      return Object.entries({
+        tarball: size,
+        unpacked: unpackedSize,
+        'compiled form': onDisk('dist/*.cache'),
+        playwright: onDisk('node_modules/playwright node_modules/playwright-core'),
+        koffi: onDisk('node_modules/koffi node_modules/@koromix'),
+      }).map(([name, bytes]) => [name, `${(bytes / MIB).toFixed(1)} MiB`]);
+    },
+  },
+};
+
+/** The floor, acb and the rivals around one command. All but a floor must pass its output on without the secret. */
+function wrappers(home, command, leastBytes, alone) {
+  const check = ({ bytes, tail }) => bytes >= leastBytes && !tail.includes(SECRET);
+  const floor = floorOf(home, command);
+  const all = [floor, { name: 'acb', home, floor, check, argv: [...ACB, 'exec', 'cred:c0', '--', ...command] }];
+  for (const { name, node, words } of alone ? [] : rivalsIn(home, 'API_TOKEN', SECRET)) {
+    const own = node === process.execPath ? floor : floorOf(home, command, node, 'floor, Node 22');
+    all.push(own, { name, home, floor: own, check, argv: [node, ...words, ...command] });
+  }
+  return [...new Set(all)];
+}
+
+function floorOf({ dir, env }, command, node = process.execPath, name = 'floor') {
+  return { name, home: { dir, env: { ...env, API_TOKEN: SECRET } }, argv: [node, FLOOR, ...command] };
+}
+
+async function atEachSize(stage, words, reset) {
+  const floor = floorOf(stage.envHome(), PRINT);
+  const all = [floor];
+  for (const count of SIZES) {
+    const home = await stage.vaultHome(count);
+    unwire(home);
+    await runOnce({ name: 'reconcile', home, argv: [...ACB, 'reconcile', '--apply'] });
+    const name = `acb, ${count.toLocaleString('en')} capabilities`;
+    all.push({ name, home, floor, argv: [...ACB, ...words], before: () => reset?.(home) });
+  }
+  return all;
+}
+
+function unwire({ dir }) {
+  for (const folder of [...HARNESS_FOLDERS, '.agents', '.local']) {
+    rmSync(join(dir, folder), { recursive: true, force: true });
+  }
+  for (const folder of HARNESS_FOLDERS) mkdirSync(join(dir, folder));
+}
+
+/** The warm-up run rotates it, as any run would. */
+async function fillLog(contender, lines) {
+  await runOnce(contender);
+  const path = join(contender.home.dir, PROVENANCE);
+  const thousand = readFileSync(path, 'utf8').repeat(500);
+  for (let written = 0; written < lines; written += 1000) appendFileSync(path, thousand);
+}
