@@ -11,8 +11,12 @@ const REFERENCE = /\$\{[^}]*\}|\{(env|file):[^}]*\}|\$[A-Z_]\w*$|%\w+%/;
 const VARIABLE_NAME = /^[A-Z]+(_[A-Z\d]+)+$/;
 const PATH = /^([~.]{0,2}[\\/]|[A-Z]:\\)/;
 const SUSPECT_NAME =
-  /token(?!s|iz)|secret|passw|passphrase|api[-_]?key|credential|cookie|(^|[-_])(key|pat|pass|pwd?|pin|auth|sig|bearer|session)([-_]|$)/i;
+  /token(?!s|iz)|secret|passw|passphrase|api[-_]?key|credential|cookie|(access|app|license|private)key|(?<!by|com)pass$|pwd$|(^|[-_])(key|pat|pass|pwd?|pin|auth|sig|bearer|session)([-_]|$)/i;
 const SUSPECT_SHAPE = /\b(bearer|basic) (?![${])\S|:\/\/(?!git@)[^\s/@]+@|-----BEGIN|\b[\da-f]{8}(-[\da-f]{4}){3}-/i;
+/** A login with no scheme, as in `me:secret@tcp(db)` or `me/secret@//db`. A package or an image has the same look. */
+const BARE_LOGIN = /(?<![^\s="'])(?!(npm|jsr|mailto):)[\w.-]{1,64}(:[^\s/@]{1,512}@(?!sha\d)|\/[^\s/@]{1,512}@\/\/)/;
+/** A value that follows its flag with no space, as in `-psecret1`. */
+const JOINED = /(?<!\S)(-[pPktua])(?![a-z-]+=)(\S{1,512})/g;
 const PLAIN_SETTING = /^(true|false|yes|no|on|off|none|auto|\d{0,3})$/i;
 
 type Judge = (name: string, value: string) => boolean;
@@ -43,13 +47,14 @@ export function isLiteralSecret(name: string, value: string): boolean {
 }
 
 export function isSuspect(name: string, value: string): boolean {
-  if (isLiteralSecret(name, value) || SUSPECT_SHAPE.test(value)) return true;
+  if (isLiteralSecret(name, value) || SUSPECT_SHAPE.test(value) || BARE_LOGIN.test(value)) return true;
   if (PATH.test(value) && exists(value)) return false;
   // A shell line, a connection string, a query or JSON holds names and values of its own.
   const pairs = value.matchAll(/(?<![\w-])(?:(-[\w-]{1,64}) +|([\w-]{1,64})["']? ?[=:] ?)["']?(?=([^\s"'&;]{1,512}))/g);
   return (
     isNamedSecret(name, value) ||
     [...pairs].some(([, flag, key, text = '']) => isNamedSecret(flag ?? key ?? '', text)) ||
+    [...value.matchAll(JOINED)].some(([, flag = '', text = '']) => isNamedSecret(flag, text)) ||
     looksRandom(value)
   );
 }

@@ -22,6 +22,12 @@ test('no literal secret is copied or shown, wherever it sits', async () => {
     ping('a', { env: { API_TOKEN: WEAK }, cwd: '/srv' }),
     running(RANDOM),
     running('-p', WEAK),
+    running(`-p${WEAK}`),
+    split(['sh', '-c', `exec server -uroot -p${WEAK}`]),
+    running(`me:${WEAK}@tcp(db)/app`),
+    ping('a', { env: { ORACLE: `me/${WEAK}@//db:1521/app` } }),
+    ping('a', { env: { DBPASS: WEAK } }),
+    ping('a', { env: { ACCESSKEY: WEAK } }),
     running(`--licence=${RANDOM}`),
     running('--header', `X-Thing: Bearer ${WEAK}`),
     split(['sh', '-c', `exec server --password ${WEAK}`]),
@@ -98,3 +104,8 @@ test.each([
   ['KEY_FILE', '~/.ssh/id'],
   ['AWS_REGION', 'eu-central-1'],
 ])('%s %s is not suspect', (name, value) => expect(isSuspect(name, value)).toBe(false));
+
+test.each(['npm:server@1.2.3', 'image:1@sha256:ab', 'owner/repo@main', '-p8080', '-addr=:8080', '-transport'])(
+  '%s is not taken for a login',
+  (word) => expect(isSuspect('', word)).toBe(false),
+);
