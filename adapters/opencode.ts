@@ -62,10 +62,11 @@ export const opencode: Adapter = {
       rules: {
         type: 'table',
         file: layer(target).file,
+        otherFiles: files.filter(({ path }) => path !== target && own.includes(path)),
         key: ['permission', 'bash'],
         spell: (command) => (/[*?]|\{(env|file):/.test(command.join()) ? undefined : shellLine(command)),
         overruledBy: (read, command) => overruledBy(files, read, command),
-        displaces: (read) => displaced(files, layer(target).file, read),
+        displaces: (read, file) => displaced(files, file, read),
       },
       dialect: {
         argv: 'list',

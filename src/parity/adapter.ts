@@ -67,6 +67,8 @@ export interface ConfigFile {
   readonly forbids?: readonly Liberty[] | undefined;
   /** The harness does not start while it cannot read the file. */
   readonly vital?: boolean | undefined;
+  /** The harness does not start while the file exists and holds no value. */
+  readonly refusesBlank?: boolean | undefined;
 }
 
 export interface Layer {
@@ -115,13 +117,15 @@ export interface RuleFiles {
 export interface RuleList {
   readonly type: 'list' | 'table';
   readonly file: ConfigFile;
+  /** Its other files that can hold these rules. One that acb wrote there, when that was `file`, stays there. */
+  readonly otherFiles?: readonly ConfigFile[];
   readonly key: KeyPath;
   /** Undefined when no rule covers that command alone. */
   spell(command: readonly string[]): string | undefined;
   /** A setting of the user's that wins over the rule for this command. */
   overruledBy?(read: Reader, command: string): Setting | undefined;
-  /** A restriction on every command that the harness would drop in favour of any rule here. */
-  displaces?(read: Reader): Setting | undefined;
+  /** A restriction on every command that the harness would drop in favour of any rule in `file`. */
+  displaces?(read: Reader, file: ConfigFile): Setting | undefined;
 }
 
 /** How a harness spells one server. */

@@ -6,7 +6,8 @@ import { type Comparison, conflict, isAnothers, mendable, WIRED } from './compar
 import type { Wanted } from './desired.ts';
 import { writeOwned } from './file-actions.ts';
 import type { Finding, Outcome } from './finding.ts';
-import { addListed, listedRules, rulePath } from './rules.ts';
+import { keyOf } from './ledger.ts';
+import { addListed, listedRules, listsOf, rulePath } from './rules.ts';
 import { hashOf, readSeal, sealed } from './seal.ts';
 import { execWords } from './skill-text.ts';
 import { readOwnable } from './survey.ts';
@@ -33,8 +34,9 @@ export function compareRule(comparison: Comparison, { capability, wiring }: Want
   }
   const rule = rules?.spell(command);
   if (rules && rule) {
-    const place = at(rule, rules.file.path);
-    return [{ ...place, ...listedRule(comparison, rules, place, command) }];
+    const list = listsOf(rules).find(({ file }) => comparison.owned.has(keyOf(at(rule, file.path)))) ?? rules;
+    const place = at(rule, list.file.path);
+    return [{ ...place, ...listedRule(comparison, list, place, command) }];
   }
   const cause = rules ? 'would take part of trusted_argv for a wildcard' : 'has no rule that covers just one command';
   const detail = `${survey.adapter.name} ${cause}, so acb writes none and it may ask before running this one`;
@@ -70,7 +72,7 @@ function listedRule(comparison: Comparison, rules: RuleList, place: Place, comma
   const listed = listedRules(rules, survey.read);
   const isListed = listed?.includes(place.name);
   const named = ({ setting, path }: Setting) => `\`${setting}\` in ${path}`;
-  const displaced = listed && rules.displaces?.(survey.read);
+  const displaced = listed && rules.displaces?.(survey.read, rules.file);
   if (displaced) {
     const detail = `the permission rule ${isListed ? 'lifts' : 'is not written, since it would lift'} ${named(displaced)} for every command`;
     const fix = `Say the same as a first rule "*" under \`${rules.key.join('.')}\` in ${place.path}, and remove that setting`;

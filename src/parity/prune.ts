@@ -8,7 +8,7 @@ import { LAUNCHER_WORDS } from './launcher.ts';
 import type { Owned } from './ledger.ts';
 import { secretsInEntry } from './literal-secrets.ts';
 import { placedAt } from './recover.ts';
-import { removeListed } from './rules.ts';
+import { listsOf, removeListed } from './rules.ts';
 import { readSeal } from './seal.ts';
 import { removeEntry, restoreLauncher } from './server-actions.ts';
 import { readOwnable, skillPath } from './survey.ts';
@@ -26,7 +26,8 @@ function pruneSkill(comparison: Comparison, owned: Owned): Outcome | undefined {
 function pruneRule(comparison: Comparison, owned: Owned): Outcome {
   const { layout, read } = comparison.survey;
   if (!layout.rules || layout.rules.type === 'files') return pruneFile(comparison, owned);
-  return unwanted(comparison, owned, removeListed(layout.rules, read, owned.name));
+  const list = listsOf(layout.rules).find(({ file }) => file.path === owned.path) ?? layout.rules;
+  return unwanted(comparison, owned, removeListed(list, read, owned.name));
 }
 
 function pruneFile(comparison: Comparison, owned: Owned): Outcome {

@@ -4,7 +4,7 @@ import { canonical } from '../values.ts';
 import type { Server } from './adapter.ts';
 import { LAUNCHER_WORDS, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
-import { listedRules, ruleFileNames, rulePath } from './rules.ts';
+import { listedRules, listsOf, ruleFileNames, rulePath } from './rules.ts';
 import { hashOf, readSeal } from './seal.ts';
 import { type Placed, readOwnable, type Survey, skillPath } from './survey.ts';
 
@@ -47,9 +47,11 @@ function ownedRules(ledger: Ledger, { adapter, layout: { rules }, read }: Survey
     });
   }
   // A listed rule bears no mark, so only the ledger knows that it is acb's. Last first, as removals must go.
-  const known = (rule: unknown) =>
-    ledger.entries.get(keyOf({ part: 'rule', path: rules.file.path, name: `${rule}` })) ?? [];
-  return (listedRules(rules, read) ?? []).toReversed().flatMap(known);
+  return listsOf(rules).flatMap((list) =>
+    (listedRules(list, read) ?? [])
+      .toReversed()
+      .flatMap((rule) => ledger.entries.get(keyOf({ part: 'rule', path: list.file.path, name: `${rule}` })) ?? []),
+  );
 }
 
 function ownedFile(ledger: Ledger, place: Pick<Owned, 'harness' | 'part' | 'path' | 'name'>, text: unknown): Owned[] {
@@ -87,5 +89,8 @@ function wasSurveyed({ part, path, name }: Owned, { layout, faults }: Survey): b
   if (faults.some((fault) => fault.path === path)) return false;
   if (part === 'server') return layout.layers.some((layer) => layer.own && layer.file.path === path);
   const { rules } = layout;
-  return path === (rules?.type === 'files' ? rulePath(rules, name) : rules?.file.path);
+  if (!rules) return false;
+  return rules.type === 'files'
+    ? path === rulePath(rules, name)
+    : listsOf(rules).some(({ file }) => file.path === path);
 }

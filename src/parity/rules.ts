@@ -17,6 +17,11 @@ export function ruleFileNames({ folder, extension }: RuleFiles): string[] {
   return files.map((file) => file.slice(PREFIX.length, -extension.length));
 }
 
+/** The list as each of its files has it. */
+export function listsOf(rules: RuleList): RuleList[] {
+  return [rules, ...(rules.otherFiles ?? []).map((file) => ({ ...rules, file }))];
+}
+
 /** What is allowed now; undefined when something else stands where the rules should be. */
 export function listedRules({ type, file, key }: RuleList, read: Reader): unknown[] | undefined {
   if (key.some((_, depth) => !isTable(read(file, ...key.slice(0, depth)) ?? {}))) return undefined;

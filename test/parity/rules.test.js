@@ -33,6 +33,20 @@ test("rules follow the manifest, and leave the user's own as they were", async (
   expect(home.userFiles()).toEqual(before);
 });
 
+test("a rule stays acb's when opencode gains another config file", async () => {
+  const [jsonc, mine] = [`${CONFIGS.opencode}c`, '{"permission":{"bash":{"*":"ask"}}} // mine'];
+  const home = parityHome(allowed(['opencode'], 'a'), { [jsonc]: mine });
+  rmSync(home.path(CONFIGS.opencode), { force: true });
+  await home.apply();
+  expect(home.read(jsonc)).toContain('acb exec cred:a');
+  home.write(CONFIGS.opencode, '{}');
+  expect(outcomes(await home.apply())).toEqual([]);
+  expect((await home.checks())['cred:a@opencode'].verdict).toBe('present_ok');
+  home.write(MANIFEST, credTable(['opencode'], 'a'));
+  await home.apply();
+  expect([home.read(jsonc), home.read(CONFIGS.opencode)]).toEqual([mine, '{}']);
+});
+
 test('no rule is written where it would cover more than the command', async () => {
   const home = parityHome(allowed(['claude', 'opencode'], 'a', '*') + allowed(['qwen'], 'b'), { '.qwen/.keep': '' });
   expect(outcomes(await home.apply()).filter((line) => line.includes('rule'))).toEqual(
