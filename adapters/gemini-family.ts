@@ -10,7 +10,7 @@ export interface Family {
   /** The name of its folder in a project. */
   readonly projectName: string;
   readonly remote: Dialect['remote'];
-  /** It does not start while it cannot read a settings file. */
+  /** It does not start while it cannot read a settings file, a blank one included. */
   readonly vital?: boolean;
 }
 
@@ -20,6 +20,7 @@ export function familyLayout(host: Host, { folder, projectName, remote, vital }:
     format: 'jsonc',
     forbids: ['a trailing comma', 'a byte order mark'],
     vital,
+    refusesBlank: vital,
   });
   const project = join(host.cwd, projectName);
   const target: Layer = { file: settingsIn(folder), key: ['mcpServers'], own: true };

@@ -5,6 +5,7 @@ import { pathFromVariable } from '../src/places.ts';
 import { shellLine } from '../src/shell.ts';
 import { isTable, stringsIn, valueAt } from '../src/values.ts';
 import { familyLayout } from './gemini-family.ts';
+import { distrust, trustFile } from './gemini-trust.ts';
 import { INSPECTIONS } from './inspect.ts';
 import { geminiRunner } from './runners.ts';
 
@@ -33,10 +34,11 @@ export const gemini: Adapter = {
       remote: (url) => ({ type: 'http', url }),
     });
     const enablement: ConfigFile = { path: join(folder, 'mcp-server-enablement.json'), format: 'json' };
+    const marks = trustFile(host, folder);
     return {
       ...family,
       rivalSkills: [...family.rivalSkills, join(folder, '..', '.agents', 'skills')],
-      settings: [enablement],
+      settings: [enablement, marks],
       rules: {
         type: 'files',
         folder: join(folder, 'policies'),
@@ -61,6 +63,10 @@ export const gemini: Adapter = {
           ...(family.switches?.(read, present) ?? []),
           ...family.layers.flatMap(({ file }) => skillSwitches(file, present.skills)),
           { part: 'server', names, path: enablement.path, setting: 'enabled' },
+          ...distrust(host, marks, family.target.file, read).map((off) => ({
+            ...off,
+            names: present.servers.map(({ name }) => name),
+          })),
         ];
       },
     };

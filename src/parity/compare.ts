@@ -37,7 +37,6 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
   const owned = new Map(recover(ledger, surveyed).map((each) => [keyOf(each), each]));
   const comparison: Comparison = { desired, survey: surveyed, owned, force: intent.force ?? false };
   const wanted = wantedIn(desired, adapter.name).filter(({ capability }) => !capability.unusable);
-  const faults = configFindings(surveyed, wanted, intent.uninstall || hasHiddenWiring(desired, surveyed, ledger));
   const canEdit = !surveyed.faults.some((fault) => fault.own);
   const names = new Set(wanted.filter(({ wiring }) => wiring.server).map(({ capability }) => capability.shim));
   const spare = new Set([...surveyed.servers.values()].filter(({ effective }) => !names.has(effective.name)));
@@ -49,6 +48,9 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
       ...(each.wiring.server && canEdit ? compareServer(comparison, each, spare) : []),
     ]),
   );
+  const prunes = intent.uninstall || hasHiddenWiring(desired, surveyed, ledger);
+  const blanks = surveyed.blanks.filter((path) => !findings.some((each) => each.action && each.path === path));
+  const faults = configFindings({ ...surveyed, blanks: wanted.length > 0 ? blanks : [] }, wanted, prunes);
   const inUse = new Set(findings.map(({ part, path, name }) => (part === 'setup' ? '' : keyOf({ part, path, name }))));
   const leftovers = [...owned].flatMap(([key, each]) =>
     inUse.has(key) || (each.part === 'server' && !canEdit) ? [] : leftover(comparison, each, intent),
@@ -100,12 +102,16 @@ function leftover(comparison: Comparison, owned: Owned, { uninstall }: Intent): 
 
 /** A config that the harness cannot load puts every capability in it in doubt. */
 function configFindings(surveyed: Survey, wanted: readonly Wanted[], prunes: boolean): Finding[] {
-  const { adapter, faults, servers } = surveyed;
+  const { adapter, faults, blanks, servers } = surveyed;
   const outcomes = faults.map(({ path, own, vital, error }): [string, Outcome] => {
     const fix = error.extras.hint ?? `Correct ${path}`;
     const state = own || vital ? 'broken' : 'unknown';
     return [path, { state, detail: error.message, fix, ...(own && { blocked: 'failed' }) }];
   });
+  for (const path of blanks) {
+    const detail = `${adapter.name} does not start while ${path} is blank`;
+    outcomes.push([path, { state: 'broken', detail, fix: 'Write {} into it, or remove it' }]);
+  }
   for (const [name, { fatal }] of servers) {
     if (!fatal) continue;
     const detail = `${adapter.name} refuses all of ${fatal.path}: in the server ${name}, ${fatal.reason}`;

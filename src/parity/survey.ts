@@ -5,7 +5,7 @@ import { AcbError } from '../errors.ts';
 import { exists, isFile, listFolder, MIB, readBytes } from '../files.ts';
 import type { Host } from '../host.ts';
 import { findProgram } from '../programs.ts';
-import { isTable, type Table, valueAt } from '../values.ts';
+import { isTable, sameValue, type Table, valueAt } from '../values.ts';
 import type { Adapter, ConfigFile, Layer, Layout, Reader, Switch } from './adapter.ts';
 import { type LoadedServer, loadServers } from './servers.ts';
 
@@ -21,6 +21,8 @@ export interface Survey {
   readonly switches: readonly Switch[];
   /** Files that the harness reads and that it, or acb, cannot use. */
   readonly faults: readonly ConfigFault[];
+  /** Files that stop the harness because they hold no value. acb can still add to them. */
+  readonly blanks: readonly string[];
 }
 
 export interface ConfigFault {
@@ -59,7 +61,8 @@ export async function survey(adapter: Adapter, layout: Layout): Promise<Survey> 
   const skills = readSkills(layout.skills);
   const present = { skills: [...skills.keys()], servers: [...servers.values()].map(({ effective }) => effective) };
   const switches = layout.switches?.(read, present) ?? [];
-  return { adapter, layout, read, skills, servers, switches, faults };
+  const blanks = layers.flatMap(({ file }) => (file.refusesBlank && holdsNoValue(file, read) ? [file.path] : []));
+  return { adapter, layout, read, skills, servers, switches, faults, blanks };
 }
 
 export function skillPath(folder: string, name: string): string {
@@ -86,6 +89,12 @@ function readSkills(folder: string): Map<string, string | AcbError> {
     if (text !== undefined) skills.set(name, text);
   }
   return skills;
+}
+
+/** With no key there is no string, so whatever looks like a comment is one. */
+function holdsNoValue(file: ConfigFile, read: Reader): boolean {
+  const text = sameValue(read(file), {}) && readOwnable(file.path);
+  return typeof text === 'string' && text.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, '').trim() === '';
 }
 
 function misshapen(layer: Layer, read: Reader): ConfigFault[] {
