@@ -9,10 +9,12 @@ import type { Outcome } from './trial.ts';
 
 type Failure = Extract<Outcome, { fault: unknown }> | undefined;
 
+const LATE = 'did not open a page in time; it may be hung, or the machine may be busy';
+
 export function localFault(capability: Capability<Settings>, executable: string, failure: Failure): Health {
   const broken = (cause: string, fix: string): Health => ({ state: 'broken', detail: `${executable} ${cause}`, fix });
   const see = `To see the browser's own words, run \`${shellLine(['acb', 'exec', capability.id, '--', 'playwright', 'cli', 'open'])}\`.`;
-  if (!failure) return broken('did not open a page in time', `If the machine is busy, try again. ${see}`);
+  if (!failure) return broken(LATE, `Try again. ${see}`);
   const [first, second] = failure.facts;
   switch (failure.fault) {
     case 'library':
@@ -42,7 +44,7 @@ export function remoteFault({ origin, protocol }: Endpoint, failure: Failure): H
   const broken = (cause: string, fix: string): Health => ({ state: 'broken', detail: `${origin} ${cause}`, fix });
   const [kind, other] = protocol === 'cdp' ? ['CDP address', 'playwright'] : ['Playwright server', 'cdp'];
   const check = `Check \`endpoint\`. If it is no ${kind}, set protocol = "${other}".`;
-  if (!failure) return broken('did not open a page in time', check);
+  if (!failure) return broken(LATE, `Try again. ${check}`);
   const [first, second] = failure.facts;
   switch (failure.fault) {
     case 'mismatch':

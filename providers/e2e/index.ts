@@ -19,7 +19,8 @@ export const e2eProvider: Provider<Settings> = {
   wiring: ({ settings }) => ({
     usage: usage(settings),
     server: settings.mcp ?? true,
-    liveCall: { tool: 'browser_navigate', arguments: { url: 'about:blank' } },
+    // It needs the browser and a page, and unlike a navigation it leaves alone a tab that the user has open.
+    liveCall: { tool: 'browser_tabs', arguments: { action: 'list' } },
     inherits: [
       ...(settings.backend === 'remote' ? ['NODE_EXTRA_CA_CERTS'] : ['PLAYWRIGHT_BROWSERS_PATH', 'XDG_CACHE_HOME']),
       ...(settings.pin === undefined ? [] : ['XDG_DATA_HOME']),
@@ -38,6 +39,7 @@ export const e2eProvider: Provider<Settings> = {
   },
 
   probe: async (capability, context) => (await import('./probe.ts')).probe(capability, context),
+  probeRepaired: async (...given) => (await import('./probe-repaired.ts')).probeRepaired(...given),
 
   terms({ settings }, command, host) {
     const [program, verb, ...rest] = command;

@@ -16,7 +16,7 @@ import type { Outcome, Request } from './trial.ts';
 const GRACE_MS = 1_000;
 
 /** Opens a blank page in the real browser: an MCP handshake succeeds even when there is no browser at all. */
-export async function probe(capability: Capability<Settings>, context: Context): Promise<Health> {
+export async function probe(capability: Capability<Settings>, context: Context, sandboxed = true): Promise<Health> {
   const { settings } = capability;
   const { host, manifest, scope } = context;
   const isRemote = settings.backend === 'remote';
@@ -35,7 +35,7 @@ export async function probe(capability: Capability<Settings>, context: Context):
     return { state: 'ok', detail: `${family} ${outcome.version} at ${endpoint.origin} opened a page` };
   }
   const executablePath = findBrowser(capability, context, playwright);
-  const outcome = await attempt({ executablePath, chromiumSandbox: !host.isRoot });
+  const outcome = await attempt({ executablePath, chromiumSandbox: sandboxed && !host.isRoot });
   if (!outcome || 'fault' in outcome) return localFault(capability, executablePath, outcome);
   const sandbox = family === 'chromium' && host.isRoot ? '; its sandbox is off, because acb runs as root' : '';
   const name = `${browserOf(settings)} ${outcome.version} (${executablePath})`;

@@ -43,7 +43,8 @@ async function tryBrowser(request: Request): Promise<Outcome> {
     await browser.newPage();
     return { version: /^[\d.]+/.exec(browser.version())?.[0] ?? '' };
   } finally {
-    await browser.close();
+    // A local browser is killed as this process exits, which is quicker than its own way out.
+    if (!('executablePath' in request.target)) await browser.close();
   }
 }
 

@@ -9,6 +9,7 @@ import { serverEnvironment } from '../parity/contexts.ts';
 import type { Desired } from '../parity/desired.ts';
 import { launcherArgv, launcherFor, parseLauncher } from '../parity/launcher.ts';
 import type { Health, Wiring } from '../parity/provider.ts';
+import { usersServer } from '../parity/servers.ts';
 import { shellLine } from '../shell.ts';
 import { stringsIn } from '../values.ts';
 import { contained, type Started, unlessAborted } from './contained.ts';
@@ -51,8 +52,7 @@ function wiredIn({ host, manifest }: Desired, cell: Cell): Wired | undefined {
   if (isNativeRemote(cell)) {
     return { argv: launcherArgv(launcherFor(host, manifest.path, adapter.name, wanted.capability.id)), env: host.env };
   }
-  // What a project's file adds to the entry may be a stranger's.
-  const { argv, env } = loaded.entries.every(({ layer }) => layer.own) ? loaded.effective : loaded.own.server;
+  const { argv, env } = usersServer(loaded, loaded.own);
   const { expands, forwardsKey } = survey.layout.dialect;
   if ([...argv, ...Object.values(env)].some((text) => expands?.test(text))) return undefined;
   const forwarded = forwardsKey ? stringsIn(loaded.own.entry[forwardsKey]) : [];

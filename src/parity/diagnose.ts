@@ -5,11 +5,13 @@ import { audit, brokenPlugins } from './audit.ts';
 import type { Check, Fault, Verdict } from './check.ts';
 import type { Desired, Wanted } from './desired.ts';
 import type { Finding } from './finding.ts';
-import { launcherArgv, launcherFor } from './launcher.ts';
+import { LAUNCHER_WORDS, launcherArgv, launcherFor, parseLauncher } from './launcher.ts';
 import { plan } from './plan.ts';
 import { withProber } from './probe.ts';
-import type { Health } from './provider.ts';
+import type { Health, Repaired } from './provider.ts';
 import { reach } from './reach.ts';
+import { usersServer } from './servers.ts';
+import type { Survey } from './survey.ts';
 
 export interface Examination {
   readonly adapters: readonly Adapter[];
@@ -41,10 +43,12 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
       }
       if (!installed.includes(adapter))
         return { ...place, verdict: 'unknown', faults: [notInstalled(desired, adapter)] };
-      const health = await probe(wanted, adapter);
+      const found = findings.get(place.name) ?? [];
+      const { survey } = harnesses.find((harness) => harness.adapter === adapter) ?? {};
+      const health = await probe(wanted, adapter, survey && repairedIn(survey, found));
       return {
         ...place,
-        ...judge(findings.get(place.name) ?? [], health),
+        ...judge(found, health),
         proved: proved(desired, adapter, id, health),
       };
     };
@@ -57,6 +61,20 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
     ...unapprovedChecks(desired),
     ...brokenPlugins(desired),
   ];
+}
+
+/** The capability's server, when the user's own words follow acb's launcher. */
+function repairedIn({ servers, layout }: Survey, findings: readonly Finding[]): Repaired | undefined {
+  const loaded = servers.get(findings.find(({ part, name }) => part === 'server' && name !== '')?.name ?? '');
+  if (!loaded?.own) return undefined;
+  const { name, argv, env } = usersServer(loaded, loaded.own);
+  if (!parseLauncher(argv) || argv.length === LAUNCHER_WORDS) return undefined;
+  return {
+    command: argv.slice(LAUNCHER_WORDS + 1),
+    env,
+    where: `the server ${name} in ${loaded.own.layer.file.path}`,
+    isFilledIn: (text) => layout.dialect.expands?.test(text) ?? false,
+  };
 }
 
 function judge(findings: readonly Finding[], health: Health): Pick<Check, 'verdict' | 'faults'> {

@@ -7,13 +7,13 @@ import type { Adapter } from './adapter.ts';
 import { Contexts, withheldFrom } from './contexts.ts';
 import type { Desired, Wanted } from './desired.ts';
 import { providerOf, requiredBy } from './library.ts';
-import type { Context, Health } from './provider.ts';
+import type { Context, Health, Repaired } from './provider.ts';
 
 /** With the grace and the cleanup after it, doctor ends within ten seconds. */
 const DEADLINE_MS = 7_500;
 const GRACE_MS = 700;
 
-export type Prober = (wanted: Wanted, adapter: Adapter) => Promise<Health>;
+export type Prober = (wanted: Wanted, adapter: Adapter, repaired?: Repaired) => Promise<Health>;
 
 /** `stop` ends the probes early; what they made is undone either way. */
 export async function withProber<T>(
@@ -28,7 +28,10 @@ export async function withProber<T>(
   const overdue = new Promise<Health>((resolve) => {
     deadline.signal.addEventListener('abort', () => {
       clearTimeout(timer);
-      timer = setTimeout(resolve, GRACE_MS, { state: 'broken', detail: 'its check gave no answer in time' });
+      timer = setTimeout(resolve, GRACE_MS, {
+        state: 'broken',
+        detail: 'its check gave no answer in time; the machine may be busy',
+      });
     });
   });
 
@@ -59,8 +62,15 @@ export async function withProber<T>(
       fix: 'Let it depend on no such variable: for a credential, use Vault with an identity file',
     };
   };
+  const probeAll: Prober = async (wanted, adapter, repaired) => {
+    const [own, other] = await Promise.all([
+      probeIn(wanted, adapter),
+      repaired && wanted.provider.probeRepaired?.(wanted.capability, contexts.of(adapter), repaired).catch(healthOf),
+    ]);
+    return worstOf(own, other ? [other] : []);
+  };
   try {
-    return await work((wanted, adapter) => Promise.race([probeIn(wanted, adapter), overdue]));
+    return await work((...cell) => Promise.race([probeAll(...cell), overdue]));
   } finally {
     await contexts.close();
     clearTimeout(timer);

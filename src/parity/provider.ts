@@ -37,6 +37,8 @@ export interface Provider<Settings = unknown> {
   identityFiles?(capability: Capability<Settings>, host: Host, callers: readonly Caller[]): readonly string[];
   /** Checks the resource without using a secret or leaving anything behind. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
+  /** Likewise for what a repaired server's own words and variables put in its place; undefined when they put nothing. */
+  probeRepaired?(capability: Capability<Settings>, context: Context, repaired: Repaired): Promise<Health | undefined>;
   /** What exec must know before any value is fetched. `command` is what the caller gave, and may be empty. */
   terms(capability: Capability<Settings>, command: readonly string[], host: Host): Terms;
   /** Fetches what the child needs. Whatever must be undone afterwards goes to `context.scope.defer`. */
@@ -98,6 +100,16 @@ export interface Claim {
   readonly launcherWords: number;
   /** The words that follow `acb exec <id> --` in the launcher's place; the user's other words come after them. */
   readonly command: readonly string[];
+}
+
+export interface Repaired {
+  /** What follows `acb exec <id> --` in its entry. */
+  readonly command: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  /** Its name and file, for messages. */
+  readonly where: string;
+  /** True for text that the harness fills in with a value of its own. */
+  isFilledIn(text: string): boolean;
 }
 
 export interface Health {

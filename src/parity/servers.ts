@@ -39,6 +39,11 @@ export function loadServers(layout: Layout, layers: readonly Layer[], read: Read
   return new Map([...byName].map(([name, entries]) => [name, load(layout, name, entries)]));
 }
 
+/** The server as the user's own files have it. What a project's file adds to the entry may be a stranger's. */
+export function usersServer({ effective, entries }: LoadedServer, own: Placed): Server {
+  return entries.every(({ layer }) => layer.own) ? effective : own.server;
+}
+
 function load({ dialect, target }: Layout, name: string, entries: readonly Placed[]): LoadedServer {
   const counted = dialect.merge === 'keys' ? entries : entries.slice(-1);
   const merged: Table = Object.fromEntries(counted.flatMap(({ entry }) => Object.entries(kept(dialect, entry))));

@@ -10,6 +10,7 @@ import {
   browserHome,
   diagnose,
   expectToBrowse,
+  OPENCODE,
   PLAYWRIGHT_CORE,
   playwright,
   startServer,
@@ -30,12 +31,12 @@ async function runServer(env = {}) {
   return new URL((await background(server, /ws:\/\/\S+\s/))[0]);
 }
 
-async function cdpBrowser() {
+async function cdpBrowser(page = 'about:blank') {
   const home = makeHome();
   const flags = ['headless', 'disable-gpu', 'disable-quic', 'no-first-run', 'disable-background-networking'];
   flags.push('disable-component-update', 'disable-sync', 'remote-debugging-port=0', `user-data-dir=${home.dir}`);
   if (process.getuid() === 0) flags.push('no-sandbox');
-  const browser = home.run('chromium', [...flags.map((flag) => `--${flag}`), 'about:blank']);
+  const browser = home.run('chromium', [...flags.map((flag) => `--${flag}`), page]);
   return new URL((await background(browser, /ws:\/\/\S+\s/))[0]);
 }
 
@@ -126,4 +127,21 @@ test.each([
   expect(printed.stdout).toContain(`@127.0.0.1:${port}/?[acb:ACB_E2E_ENDPOINT]`);
   await client.close();
   expectNoSecret(home, output + call.text + open.stdout + open.stderr + printed.stdout);
+});
+
+test("doctor tries the browser that a repaired server attaches to, and leaves the user's tab as it was", async () => {
+  const page = await servePage();
+  const { origin } = new URL(`http://${(await cdpBrowser(page.url)).host}`);
+  const entry = (endpoint) => ({ type: 'local', command: ['npx', '@playwright/mcp', '--cdp-endpoint', endpoint] });
+  const homeFor = (endpoint) => browserHome('', { [OPENCODE]: JSON.stringify({ mcp: { mine: entry(endpoint) } }) });
+  const home = homeFor(origin);
+  await home.acb(['reconcile', '--apply']);
+  expect((await home.acb(['doctor', '--live'])).stdout).toContain('the server answered a call');
+  const tabs = await (await fetch(`${origin}/json/list`)).json();
+  expect(tabs.filter(({ type }) => type === 'page').map(({ title }) => title)).toEqual([TITLE]);
+
+  const refusing = await serve((_, response) => response.writeHead(401).end());
+  const { verdict, output } = await diagnose(homeFor(`${refusing.url}?token=${TOKEN}`));
+  expect([verdict, output]).toEqual(['present_broken', expect.stringContaining('refused access')]);
+  expect(output).not.toContain(TOKEN);
 });

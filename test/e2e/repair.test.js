@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { connectMcp } from '../support/mcp.js';
 import { serve } from '../support/page.js';
-import { browserHome, check, expectToBrowse, OPENCODE, startServer } from './support.js';
+import { browserHome, check, diagnose, expectToBrowse, OPENCODE, startServer } from './support.js';
 
 const config = (command) => JSON.stringify({ mcp: { playwright: { type: 'local', command, enabled: true } } }, null, 2);
 const commandIn = (home) => JSON.parse(home.read(OPENCODE)).mcp.playwright.command;
@@ -72,4 +72,17 @@ test.each([
   const { words, env } = choose(home.path('profile'), home);
   await expectToBrowse(await startServer(home, ['--', 'playwright', 'mcp', ...words], { env }));
   expect(readdirSync(home.path('profile'))).toContain('Default');
+});
+
+test.each([
+  [['--executable-path', '/no/such/browser'], 'present_broken', '/no/such/browser does not exist'],
+  [['--executable-path=/bin/false'], 'present_broken', '/bin/false does not launch'],
+  [['--config', '/no/such.json'], 'present_broken', 'needs /no/such.json'],
+  [['--executable-path', '{env:BROWSER}'], 'unknown', 'only with --live'],
+  [['--executable-path', './browser'], 'unknown', 'only with --live'],
+  [['--config', 'pw.json'], 'unknown', 'no fixed path'],
+  [['--extension'], 'unknown', 'only with --live'],
+])('a repaired server with %j is judged by its own browser', async (words, verdict, cause) => {
+  const home = browserHome('', { [OPENCODE]: config(['npx', '@playwright/mcp@latest', ...words]) });
+  expect(await diagnose(home)).toMatchObject({ verdict, detail: expect.stringContaining(cause) });
 });

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { afterAll, expect, test, vi } from 'vitest';
 import { background, browserHome, playwright } from '../e2e/support.js';
-import { BEARER, commandKey, keyedTable, keyTable, serveMcp, serverTable } from '../mcp/support.js';
+import { BEARER, commandKey, keyedTable, keyTable, serve, serveMcp, serverTable } from '../mcp/support.js';
 import { makeHome, PROVENANCE } from '../support/home.js';
 import { browserTable, CONFIGS, parityHome, SECRET } from '../support/parity.js';
 import { pingServer } from '../support/rig/index.js';
@@ -79,12 +79,14 @@ test("when acb itself refuses to start a server, acb's reason is shown", async (
 });
 
 test('a browser server passes by a real call, and fails when it shakes hands but has no browser', async () => {
-  const command = ['npx', '@playwright/mcp@latest', '--executable-path', '/no/such/browser'];
+  const { url } = await serve((_, response) => response.writeHead(503).end());
+  // Plain doctor cannot send this header, and so leaves the address untried.
+  const command = ['npx', '@playwright/mcp@latest', '--cdp-endpoint', url, '--cdp-header', 'X-A: b'];
   const config = JSON.stringify({ mcp: { mine: { type: 'local', command } } });
   const home = parityHome(browserTable(['opencode', 'codex']), { [CONFIGS.opencode]: config });
   expect(await live(home)).toMatchObject({
-    'e2e:web@codex': { verdict: 'present_ok', detail: 'the server answered a call of browser_navigate' },
-    'e2e:web@opencode': broken('shook hands, but a call of browser_navigate failed'),
+    'e2e:web@codex': { verdict: 'present_ok', detail: 'the server answered a call of browser_tabs' },
+    'e2e:web@opencode': broken('shook hands, but a call of browser_tabs failed'),
   });
 });
 
