@@ -1,5 +1,6 @@
 // What an agent can use, from the same usage as the skills. Nothing is probed.
-import { partOf } from '../exec/check.ts';
+import { AcbError } from '../errors.ts';
+import { partOrFault } from '../exec/credentials.ts';
 import { type Desired, desire } from '../parity/desired.ts';
 import { adapterOf } from '../parity/library.ts';
 import type { Usage } from '../parity/provider.ts';
@@ -26,7 +27,8 @@ export function offersOf(setting: Setting, harness?: string): Offer[] {
     .map(({ capability, wiring }) => {
       const { summary, ...usage } = wiring.usage;
       const { id, provider, harnesses, description = summary } = capability;
-      const trusted_argv = partOf(host, library, capability, [host.node]).terms.trustedArgv ?? null;
+      const part = partOrFault(host, library, capability);
+      const trusted_argv = part instanceof AcbError ? null : (part.terms.trustedArgv ?? null);
       return { id, provider, description, harnesses, exec: execWords(id, facts), trusted_argv, ...usage };
     });
 }

@@ -13,16 +13,21 @@ export interface Change {
 }
 
 /** What the store holds once this manifest is approved. */
-export function approvalsFor(library: Library, manifest: Manifest): Approvals {
+export function approvalsFor(library: Library, manifest: Manifest, before: Approvals): Approvals {
   const secrets = [...manifest.capabilities.values()].flatMap(
     (capability) => providerOf(library, capability).secretSettings?.(capability) ?? [],
   );
-  const entries = definitionsOf(manifest).map(({ title, settings }) => {
+  const unusable = [...manifest.capabilities.values()].flatMap((each) =>
+    each.unusable ? `capability ${each.id}` : [],
+  );
+  const entries = definitionsOf(manifest).flatMap(({ title, settings }) => {
+    // Only its plugin can say which of its settings are secret, so it is neither shown nor approved anew.
+    if (unusable.includes(title)) return before[title] ? [[title, before[title]]] : [];
     const keys = Object.entries(settings).map(([key, value]) => [
       key,
       { hash: hashOf(value), shown: shown(key, value, secrets) },
     ]);
-    return [title, { hash: hashOf(settings), keys: Object.fromEntries(keys) }];
+    return [[title, { hash: hashOf(settings), keys: Object.fromEntries(keys) }]];
   });
   return Object.fromEntries(entries);
 }

@@ -27,7 +27,7 @@ export interface Parts {
 }
 
 /** The registry: a new harness, provider or secret source is one line here, or comes from a plugin. */
-export async function openLibrary(host: Host): Promise<Library> {
+export async function openLibrary(host: Host, note: (line: string) => void): Promise<Library> {
   const sources = [vaultSource, envSource, suiteSource];
   const cred = credProvider(sources);
   const parts: Parts = {
@@ -39,7 +39,8 @@ export async function openLibrary(host: Host): Promise<Library> {
   const plugins = (exists(folder) ? listFolder(folder) : [])
     .filter((name) => /^[^.].*\.mjs$/.test(name))
     .map((name) => join(folder, name));
-  const broken = plugins.length > 0 ? await (await import('./plugins/load.ts')).loadPlugins(host, plugins, parts) : [];
+  const broken =
+    plugins.length > 0 ? await (await import('./plugins/load.ts')).loadPlugins(host, plugins, parts, note) : [];
   const providers = byName(parts.providers);
   if (parts.sources.length > sources.length) providers.set(cred.name, credProvider(parts.sources));
   return { adapters: byName(parts.adapters), providers, broken };

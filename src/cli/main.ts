@@ -6,6 +6,7 @@ import { readHost } from './host.ts';
 import { dropNodeDebugLines } from './node-debug.ts';
 import { Output } from './output.ts';
 import { parse } from './parse.ts';
+import { blamePlugin, exitDespitePlugins } from './plugins/running.ts';
 import { errorJson, errorLines } from './report/error.ts';
 
 const host = readHost();
@@ -16,12 +17,13 @@ let out = new Output(host, argv.slice(0, argv.includes('--') ? argv.indexOf('--'
 let failureCode = 1;
 
 // Node's own report of a stray error would print a stack, and properties that may hold a secret.
-process.on('uncaughtException', (error) => process.exit(fail(error)));
+process.on('uncaughtException', (error) => blamePlugin(error) || process.exit(fail(error)));
 
 main()
   .catch(fail)
   .then((code) => {
     process.exitCode = code;
+    exitDespitePlugins();
   });
 
 async function main(): Promise<number> {
@@ -31,8 +33,7 @@ async function main(): Promise<number> {
   out = new Output(host, given.options.json === true);
   failureCode = verb.failureCode ?? 1;
   const { run } = await verb.load();
-  const library = await openLibrary(host);
-  for (const { path, reason } of library.broken) out.note(`acb: the plugin ${path} is not loaded: ${reason}`);
+  const library = await openLibrary(host, (line) => out.note(line));
   const call = { host, library, out, ...given } as Call<never>;
   return withForwarding(call, () => run(call));
 }
@@ -47,7 +48,13 @@ function fail(thrown: unknown): number {
 
 function internalError(thrown: unknown): AcbError {
   // The first frame says where, and unlike the message it cannot quote a value.
-  const frame = thrown instanceof Error ? thrown.stack?.match(/[\w-]+\.cjs:\d+:\d+/)?.[0] : undefined;
+  const stack = thrown instanceof Error ? thrown.stack : undefined;
+  const inPlugin = stack?.match(/^ +at .*\/acb\/plugins\/([^/\s]+\.mjs:\d+):\d+\)?$/m)?.[1];
+  if (inPlugin) {
+    const hint = 'Correct the plugin, or remove it.';
+    return new AcbError('PLUGIN_ERROR', `${reasonOf(thrown)} in the plugin ${inPlugin}`, { hint });
+  }
+  const frame = stack?.match(/[\w-]+\.cjs:\d+:\d+/)?.[0];
   return new AcbError('INTERNAL_ERROR', `${reasonOf(thrown)}${frame ? ` at ${frame}` : ''}`, {
     hint: `This is a fault in acb ${host.version}. Please report it, with the command that you ran.`,
   });

@@ -6,6 +6,8 @@ import { credentialsIn } from './credentials.ts';
 
 /** Fetches the token that acb itself sends to a service: the credential's one secret field, else its field `token`. */
 export async function bearerIn(id: string, library: Library, context: Context, errorCode: string): Promise<Secret> {
+  const unusable = context.manifest.capabilities.get(id)?.unusable;
+  if (unusable) throw unusable;
   const part = credentialsIn(context.host, library, context.manifest).find(({ capability }) => capability.id === id);
   const secret = part?.terms.fields?.filter(({ isPublic }) => !isPublic) ?? [];
   const field = secret.length === 1 ? secret[0] : secret.find(({ name }) => name === 'token');

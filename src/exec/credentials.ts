@@ -1,11 +1,24 @@
+import { AcbError } from '../errors.ts';
 import type { Host } from '../host.ts';
-import type { Manifest } from '../manifest/types.ts';
+import type { Capability, Manifest } from '../manifest/types.ts';
 import type { Library } from '../parity/library.ts';
 import { type Part, partOf } from './check.ts';
 
-/** The manifest's credentials, of whichever provider. Asking fetches nothing. */
+/** The manifest's credentials, of whichever provider, but for those of a broken plugin. Asking fetches nothing. */
 export function credentialsIn(host: Host, library: Library, manifest: Manifest): Part[] {
-  // With a command given, no provider has to look for a program of its own.
-  const parts = [...manifest.capabilities.values()].map((capability) => partOf(host, library, capability, [host.node]));
-  return parts.filter(({ terms }) => terms.fields);
+  return [...manifest.capabilities.values()].flatMap((capability) => {
+    const part = partOrFault(host, library, capability);
+    return part instanceof AcbError || !part.terms.fields ? [] : part;
+  });
+}
+
+/** For a look over all capabilities, which one that cannot be used must not stop. */
+export function partOrFault(host: Host, library: Library, capability: Capability): Part | AcbError {
+  try {
+    // With a command given, no provider has to look for a program of its own.
+    return partOf(host, library, capability, [host.node]);
+  } catch (error) {
+    if (error instanceof AcbError) return error;
+    throw error;
+  }
 }

@@ -52,7 +52,8 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
     try {
       capabilities.set(id, read(id));
     } catch (error) {
-      if (reading.library.broken.length === 0 || !(error instanceof AcbError)) throw error;
+      if (!(error instanceof AcbError)) throw error;
+      if (error.code !== 'PLUGIN_ERROR' && reading.library.broken.length === 0) throw error;
       capabilities.set(id, setAside(id, tables[id], error, reading.library));
     }
   }
@@ -107,13 +108,14 @@ function tableCheck(provider: Provider, library: Library): (table: Table) => Pro
 }
 
 /** A broken plugin must not stop the capabilities that do not need it. */
-function setAside(id: string, table: unknown, { code, message }: AcbError, { broken }: Library): Capability {
+function setAside(id: string, table: unknown, error: AcbError, { broken }: Library): Capability {
+  const { code, message } = error;
   const given = isTable(table) ? table : {};
   const harnesses = [given.harnesses].flat().filter((name) => typeof name === 'string');
   const hint = `It may need a plugin that is not loaded: ${broken.map(({ path }) => path).join(', ')}`;
   return {
     ...asCapability(id, id.split(':')[0] ?? '', { harnesses }),
-    unusable: new AcbError(code, message, { hint }),
+    unusable: code === 'PLUGIN_ERROR' ? error : new AcbError(code, message, { hint }),
   };
 }
 

@@ -21,13 +21,9 @@ export function audit(desired: Desired, { survey, findings }: Compared): Check[]
 }
 
 export function brokenPlugins({ library }: Desired): Check[] {
-  return library.broken.map(({ path, reason }) => {
+  return library.broken.map(({ path, detail }) => {
     const fix = `Correct or remove it. Node's own error shows with: ${shellLine(['node', path])}`;
-    return auditCheck('plugin', null, [basename(path)], {
-      status: 'warn',
-      detail: `the plugin ${path} is not loaded: ${reason}`,
-      fix,
-    });
+    return auditCheck('plugin', null, [basename(path)], { status: 'warn', detail, fix });
   });
 }
 

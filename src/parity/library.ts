@@ -14,7 +14,8 @@ export interface Library {
 
 export interface BrokenPlugin {
   readonly path: string;
-  readonly reason: string;
+  /** A sentence that names the plugin. */
+  readonly detail: string;
 }
 
 export function providerOf(library: Library, capability: Capability): Provider {

@@ -1,7 +1,7 @@
 import { approvalFault } from '../approval/require.ts';
 import { AcbError, reasonOf } from '../errors.ts';
 import type { Part } from '../exec/check.ts';
-import { credentialsIn } from '../exec/credentials.ts';
+import { credentialsIn, partOrFault } from '../exec/credentials.ts';
 import type { Host } from '../host.ts';
 import { capabilityOf } from '../manifest/load.ts';
 import type { Manifest } from '../manifest/types.ts';
@@ -41,7 +41,8 @@ export async function scan(request: ScanRequest): Promise<Scan> {
   const { host, library, manifest, paths, stop } = request;
   const callers = callersOf(host, library, request.harness);
   const credentials = credentialsIn(host, library, manifest);
-  const chosen = choose(request, credentials);
+  const unknown = unknownOf(request);
+  const chosen = choose(request, credentials, unknown);
   const roots = paths.length > 0 ? namedRoots(host, paths) : usualRoots(host, library);
   const target = paths.length > 0 ? 'named paths' : "the harnesses' files";
   const actOn = (capability: string): Act => {
@@ -71,17 +72,28 @@ export async function scan(request: ScanRequest): Promise<Scan> {
     const result = await searchFiles(entries, sought, stop, request.progress);
     await Promise.all(acts.map((act, index) => act.finish(...outcomeOf(ids[index], result, unsearched))));
     const searched = [...new Set(sought.map(({ capability }) => capability))];
-    return { ...result, searched, unsearched: [...barred, ...unsearched], skipped };
+    return { ...result, searched, unsearched: [...unknown, ...barred, ...unsearched], skipped };
   } catch (error) {
     await Promise.allSettled(acts.map((act) => act.finish('failed', reasonOf(error))));
     throw error;
   }
 }
 
-function choose({ manifest, ids }: ScanRequest, credentials: readonly Part[]): readonly Part[] {
-  if (credentials.length === 0) throw new AcbError('SCAN_ERROR', `${manifest.path} has no credential to look for`);
+/** Those that a broken plugin leaves unknown. Each may be a credential. */
+function unknownOf({ host, library, manifest, ids }: ScanRequest): Unsearched[] {
+  const asked = [...manifest.capabilities.values()].filter(({ id }) => ids.length === 0 || ids.includes(id));
+  return asked.flatMap((capability) => {
+    const part = partOrFault(host, library, capability);
+    return part instanceof AcbError ? notFetched(capability.id, part) : [];
+  });
+}
+
+function choose({ manifest, ids }: ScanRequest, credentials: readonly Part[], unknown: readonly Unsearched[]) {
+  if (credentials.length + unknown.length === 0)
+    throw new AcbError('SCAN_ERROR', `${manifest.path} has no credential to look for`);
   if (ids.length === 0) return credentials;
-  return [...new Set(ids)].map((id) => {
+  const known = ids.filter((id) => !unknown.some(({ capability }) => capability === id));
+  return [...new Set(known)].map((id) => {
     const wanted = capabilityOf(manifest, id);
     const part = credentials.find(({ capability }) => capability === wanted);
     if (part) return part;

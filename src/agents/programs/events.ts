@@ -43,8 +43,7 @@ export class Events extends Writable {
   #take(line: string): void {
     if (line.trim() === '') return;
     const { progress } = this;
-    const event = jsonIn(line);
-    const meaning: Meaning = isTable(event) ? this.meaningOf(event) : {};
+    const meaning = this.#read(jsonIn(line));
     const { idle, session, answer, more, end, why, denials } = meaning;
     if (!idle) this.isIdle = false;
     if (isSessionId(session)) progress.session = session;
@@ -54,5 +53,14 @@ export class Events extends Writable {
     if (Array.isArray(denials)) this.denials += denials.length;
     this.ending = end ?? this.ending;
     progress.count(meaning.inputTokens, meaning.outputTokens);
+  }
+
+  #read(event: unknown): Meaning {
+    try {
+      return (isTable(event) && this.meaningOf(event)) || {};
+    } catch {
+      // A plugin's reader may stumble over an event that it does not know. That may have been work.
+      return {};
+    }
   }
 }

@@ -1,3 +1,5 @@
+import { Console } from 'node:console';
+import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import * as z from 'zod/mini';
 import { AcbError, reasonOf } from '../../errors.ts';
@@ -7,25 +9,38 @@ import { argv, flag, listOf, matching, oneOf, seconds, tableOf, text } from '../
 import type { BrokenPlugin } from '../../parity/library.ts';
 import type { Parts } from '../builtins.ts';
 import type { PluginLibrary, Register } from './api.ts';
-import { checkPart } from './check-part.ts';
+import { checkAdapter, checkPart } from './check-part.ts';
+import { guardProvider, guardSource } from './guard.ts';
+import { asPlugin, type Plugin } from './running.ts';
 
 const PATIENCE_MS = 3_000;
 const KEYS = { argv, flag, listOf, matching, oneOf, seconds, tableOf, text, optional: z.optional };
 
-/** Adds each plugin's parts to `parts`: all of them, or for a broken plugin, none. */
-export async function loadPlugins(host: Host, paths: readonly string[], parts: Parts): Promise<BrokenPlugin[]> {
+/**
+ * Adds each plugin's parts to `parts`: all of them, or for a broken plugin, none. Each fault goes to `note` and into
+ * the list that it gives, also one that comes later.
+ */
+export async function loadPlugins(host: Host, paths: readonly string[], parts: Parts, note: (line: string) => void) {
+  // stdout belongs to a JSON document, a protocol or a command.
+  globalThis.console = new Console(process.stderr);
   const broken: BrokenPlugin[] = [];
   for (const path of paths) {
+    const warn = (what: string) => {
+      const detail = `the plugin ${path} ${what}`;
+      if (broken.some((known) => known.detail === detail)) return;
+      broken.push({ path, detail });
+      note(`acb: ${detail}`);
+    };
     const next = { adapters: [...parts.adapters], providers: [...parts.providers], sources: [...parts.sources] };
     let timer: NodeJS.Timeout | undefined;
     const overdue = new Promise<never>((_, reject) => {
       timer = setTimeout(reject, PATIENCE_MS, refusal(`it did not finish loading in ${PATIENCE_MS / 1000} s`));
     });
     try {
-      await Promise.race([register(host, path, next), overdue]);
+      await Promise.race([asPlugin({ path, warn }, () => register(host, { path, warn }, next)), overdue]);
       Object.assign(parts, next);
     } catch (error) {
-      broken.push({ path, reason: reasonOf(error) });
+      warn(`is not loaded: ${reasonOf(error)}`);
     } finally {
       clearTimeout(timer);
     }
@@ -33,32 +48,24 @@ export async function loadPlugins(host: Host, paths: readonly string[], parts: P
   return broken;
 }
 
-async function register(host: Host, path: string, parts: Parts): Promise<void> {
+async function register(host: Host, plugin: Plugin, { sources, providers, adapters }: Parts): Promise<void> {
   // It runs with every secret that acb fetches.
-  if (host.platform !== 'win32' && (statsOf(path)?.mode ?? 0) & 0o002) throw refusal('any user can write to it');
-  const module = (await boot.importModule(pathToFileURL(path).href)) as { register?: Register };
+  const isOpen = (path: string) => host.platform !== 'win32' && (statsOf(path)?.mode ?? 0) & 0o002;
+  if (isOpen(plugin.path)) throw refusal('any user can write to it');
+  if (isOpen(dirname(plugin.path))) throw refusal('any user can write to its folder');
+  const module = (await boot.importModule(pathToFileURL(plugin.path).href)) as { register?: Register };
   if (typeof module.register !== 'function') throw refusal('it exports no function named register');
+  const known = adapters.length;
   const library: PluginLibrary = {
     version: 1,
-    addSource: (source) => void parts.sources.push(checkPart('source', source, parts.sources)),
-    addProvider: (provider) => void parts.providers.push(checkPart('provider', provider, parts.providers)),
-    addAdapter: (adapter) => void parts.adapters.push(checkPart('adapter', adapter, parts.adapters)),
+    addSource: (part) => void sources.push(guardSource(plugin, host, checkPart('source', part, sources))),
+    addProvider: (part) => void providers.push(guardProvider(plugin, host, checkPart('provider', part, providers))),
+    addAdapter: (part) => void adapters.push(checkPart('adapter', part, adapters)),
     keys: KEYS,
     error: (message, { hint, retryable = false } = {}) => new AcbError('EXEC_ERROR', message, { hint, retryable }),
   };
   await module.register(library);
-  const faulty = parts.adapters.find((adapter) => !hasPlaces(host, adapter));
-  if (faulty) throw refusal(`the adapter ${faulty.name} gives no folder, or a layout that lacks a part`);
-}
-
-/** Every verb asks every adapter for its places, so one that cannot say would stop them all. */
-function hasPlaces(host: Host, adapter: Parts['adapters'][number]): boolean {
-  if (typeof adapter.folder(host) !== 'string') return false;
-  const layout = adapter.layout?.(host);
-  if (!layout) return true;
-  const { skills, rivalSkills, ignoredSkills, target, layers, ignoredLayers, dialect } = layout;
-  const lists = [rivalSkills, layers, ignoredLayers, target?.key];
-  return lists.every(Array.isArray) && [skills, ignoredSkills, target.file?.path, dialect?.argv].every(Boolean);
+  for (const adapter of adapters.slice(known)) checkAdapter(host, adapter);
 }
 
 function refusal(reason: string): AcbError {

@@ -24,7 +24,10 @@ export async function run(call: Call<{ apply?: boolean }>): Promise<number> {
 
   const store = usableStore(call);
   const place = realPath(manifest.path);
-  const approvals = approvalsFor(library, manifest);
+  const approvals = approvalsFor(library, manifest, store?.[place] ?? {});
+  for (const { id, unusable } of manifest.capabilities.values()) {
+    if (unusable) out.note(`note: ${id} is left as it was: ${unusable.message}`);
+  }
   const changes = changesBetween(store?.[place] ?? {}, approvals);
   const pending = changes.length > 0 || !store;
   if (apply && pending) {

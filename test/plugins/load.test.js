@@ -1,8 +1,8 @@
 import { chmodSync, cpSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { MANIFEST, ROOT } from './support/home.js';
-import { credTable, outcomes, parityHome, skillFile } from './support/parity.js';
+import { MANIFEST, ROOT } from '../support/home.js';
+import { credTable, outcomes, parityHome, skillFile } from '../support/parity.js';
 
 const manual = readFileSync(join(ROOT, 'docs/plugins.md'), 'utf8');
 const block = (language) => new RegExp(`\`\`\`${language}\n(.*?)\`\`\``, 's').exec(manual)[1];
@@ -122,9 +122,10 @@ test.each([
 test('a plugin in the working directory is never loaded', async () => {
   const plugin = 'console.log("loaded"); export const register = () => {}';
   const home = parityHome(credTable(), { '../work/plugins/a.mjs': plugin, '../work/acb/plugins/a.mjs': plugin });
-  expect((await home.acb(['exec', 'cred:demo', 'echo', 'ran'], { env: { XDG_CONFIG_HOME: '.' } })).stdout).toBe(
-    'ran\n',
-  );
+  const env = { XDG_CONFIG_HOME: '.' };
+  expect(await home.acb(['exec', 'cred:demo', 'echo', 'ran'], { env })).toMatchObject({ stdout: 'ran\n', stderr: '' });
   home.write('.config/acb/plugins/a.mjs', plugin);
-  expect((await home.acb(['exec', 'cred:demo', 'echo', 'ran'])).stdout).toBe('loaded\nran\n');
+  expect(await home.acb(['exec', 'cred:demo', 'echo', 'ran'])).toMatchObject({ stdout: 'ran\n', stderr: 'loaded\n' });
+  chmodSync(home.path('.config/acb/plugins'), 0o777);
+  expect((await home.acb(['exec', 'cred:demo', 'true'])).stderr).toMatch(/^acb: .*can write to its folder\n$/);
 });

@@ -1,0 +1,126 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ENTRY } from '../support/home.js';
+import { connectMcp } from '../support/mcp.js';
+import { credTable, parityHome } from '../support/parity.js';
+
+const PLUGIN = '.config/acb/plugins/own.mjs';
+const VALUE = 'made-up-value-5521';
+const SEALED = 'plain words that are secret';
+const THROW = `() { throw new Error('${VALUE}'); }`;
+const MANIFEST = `${credTable(['claude'])}
+[capability."cred:own"]\nharnesses = ["claude", "other"]\nsource = "own"\nsealed = "${SEALED}"
+[capability."region:main"]\nharnesses = ["claude"]
+[agent.echo]\ncommand = ["echo", "{prompt}"]\n`;
+
+/** A plugin with a part of each kind. The members given replace the sound ones. */
+const plugin = ({ source = '', provider = '', adapter = '', top = '' } = {}) => `${top}
+export function register(library) {
+  const probe = () => ({ state: 'ok', detail: 'it is there' });
+  library.addSource({
+    name: 'own', description: 'x', keys: { sealed: library.keys.text() }, probe, fields: () => ['password'],
+    secretSettings: ({ sealed }) => [sealed], read: () => ({ password: '${VALUE}' }), ${source}
+  });
+  library.addProvider({
+    name: 'region', description: 'x', keys: {}, probe, terms: () => ({}), checkout: () => ({}),
+    wiring: () => ({ server: false, usage: { summary: 'x', examples: [], variables: [], notes: [] } }), ${provider}
+  });
+  library.addAdapter({ name: 'other', description: 'x', markers: [], folder: (host) => host.home + '/.other', ${adapter} });
+}`;
+
+const pluginHome = (faults) => parityHome(MANIFEST, { [PLUGIN]: plugin(faults) });
+
+test('sound parts work in scan, approve, list, completion, doctor --live and run', async () => {
+  const runner = `{ argv: ['{prompt}'], read: (event) => ({ answer: event.said.text, end: 'done' }) }`;
+  const home = pluginHome({ adapter: `program: 'other', runner: ${runner}, records: ({ home }) => [home + '/.log']` });
+  home.write(join(home.bin, 'other'), `#!/bin/sh\necho '{}'; echo '{"said":{"text":"'"$1"'"}}'\n`, 0o755);
+  home.write('.log/chat', VALUE);
+  await home.apply();
+  expect((await home.json(['scan'])).json).toMatchObject({ rotate: ['cred:own'], complete: true });
+  expect((await home.acb(['approve'])).stdout).toContain('sealed = (withheld)');
+  expect((await home.acb(['list', '--harness', 'other'])).stdout).toContain('acb exec cred:own');
+  expect((await home.acb(['completion', 'bash', '--', 'run', '--agent', 'ot'])).stdout).toBe('other\n');
+  expect((await home.checks(['--live', '--harness', 'other']))['cred:own@other'].detail).toContain('discarded');
+  expect((await home.json(['run', '--agent', 'other', 'Hello'])).json).toMatchObject({ ok: true, output: 'Hello' });
+});
+
+test.for([
+  ['cred:own', 'is not loaded', { top: 'throw 1;' }],
+  ['cred:own', 'gives no records', { adapter: `records${THROW}` }],
+  ['cred:own', 'failed in `fields`', { source: `fields${THROW}` }],
+  ['cred:own', 'failed in `validate`', { source: 'validate() {}' }],
+  ['region:main', 'failed in `wiring`', { provider: 'wiring: () => ({})' }],
+  ['region:main', 'failed in `terms`', { provider: `terms${THROW}` }],
+])('only %s stops working when a plugin %s', async ([id, reason, faults]) => {
+  const home = pluginHome();
+  await home.apply();
+  await home.acb(['approve', '--apply']);
+  home.write(PLUGIN, plugin(faults));
+
+  const checks = await home.checks();
+  expect([checks[`${id}@claude`].status, checks['cred:demo@claude'].status]).toEqual(['fail', 'ok']);
+  expect(await home.acb(['exec', id, 'true'])).toMatchObject({
+    exitCode: 125,
+    stderr: expect.stringContaining(reason),
+  });
+  expect((await home.json(['list'])).json.capabilities).toHaveLength(3);
+  expect((await home.json(['run', '--agent', 'echo', 'fine'])).json.output).toBe('fine');
+  const client = await connectMcp(home, [process.execPath, ENTRY, 'mcp']);
+  expect((await client.call('acb_list')).isError).toBe(false);
+  const { json: scan } = await home.json(['scan']);
+  expect([scan.complete, scan.searched[0], scan.unsearched[0].capability]).toEqual([false, 'cred:demo', id]);
+  expect((await home.json(['approve', '--apply'])).json.changes).toEqual([]);
+  expect(JSON.stringify([checks, scan])).not.toContain(VALUE);
+});
+
+test('approve neither shows nor stores the settings of a capability whose plugin is not loaded', async () => {
+  const home = pluginHome({ top: 'throw 1;' });
+  const { stdout, stderr } = await home.acb(['approve', '--apply']);
+  expect(stderr).toContain('cred:own is left as it was');
+  expect([stdout.includes(SEALED), home.filesHolding(SEALED).length]).toEqual([false, 1]);
+});
+
+test.for([
+  ['throws', `read${THROW}`, 'unexpected Error'],
+  ['gives no text', 'read: () => ({ password: 7 })', 'its result is not of the type'],
+  ['never settles', 'read: () => new Promise(() => {})', 'it gave no answer'],
+])('exec refuses when a read %s', async ([, source, reason]) => {
+  const home = pluginHome({ source });
+  const { exitCode, stderr } = await home.acb(['exec', 'cred:own', 'true']);
+  expect([exitCode, stderr]).toEqual([125, expect.stringContaining(`own.mjs failed in \`read\`: ${reason}`)]);
+  expect(home.events().at(-1).result).toBe('failed');
+});
+
+test('a read that ignores its signal does not make exec deaf', async () => {
+  const source = `read: () => new Promise(() => { setInterval(() => {}, 1000); writeFileSync('reading', ''); })`;
+  const home = pluginHome({ top: "import { writeFileSync } from 'node:fs';", source });
+  const running = home.acb(['exec', 'cred:own', 'true']);
+  await expect.poll(() => existsSync(join(home.cwd, 'reading')), { timeout: 60_000 }).toBe(true);
+  running.kill('SIGTERM');
+  expect((await running).exitCode).toBe(143);
+});
+
+test.for([
+  ['a rejection', `Promise.reject(new Error('${VALUE}'));`],
+  ['a throw in a timer', `setInterval(${THROW.replace('()', '() =>')}, 1);`],
+])('%s that a plugin leaves behind is reported, and stops nothing', async ([, top]) => {
+  const { exitCode, stdout, stderr } = await pluginHome({ top }).acb(['exec', 'cred:demo', 'echo', 'ran']);
+  expect([exitCode, stdout]).toEqual([0, 'ran\n']);
+  expect(stderr).toMatch(/^acb: the plugin .*own.mjs left an error uncaught: unexpected Error\n$/);
+});
+
+test('doctor and init go on without the advice that a provider fails to give', async () => {
+  const home = pluginHome({ provider: `recognises${THROW}, drafting${THROW}` });
+  home.write('.claude.json', JSON.stringify({ mcpServers: { notes: { command: 'cat' } } }));
+  expect((await home.checks())['plugin:own.mjs'].detail).toContain('failed in `recognises`');
+  const bare = parityHome('', { [PLUGIN]: home.read(PLUGIN) });
+  await bare.run('rm', [bare.path('.config/acb/capabilities.toml')]);
+  expect(await bare.acb(['init'])).toMatchObject({ exitCode: 0, stderr: expect.stringContaining('`drafting`') });
+});
+
+test('an adapter that throws only later is named', async () => {
+  const adapter = 'invocation: (argv) => argv.length > 1 && argv.no.such';
+  const { json } = await pluginHome({ adapter }).json(['doctor']);
+  expect(json.error).toMatchObject({ code: 'PLUGIN_ERROR', message: expect.stringMatching(/plugin own.mjs:\d+$/) });
+});
