@@ -1,7 +1,7 @@
 // Bundles the CLI into dist/: a small starter for each program, and one chunk for each lazily loaded part.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { thirdPartyNotices } from './steps/notices.js';
@@ -45,6 +45,27 @@ const slimAzure = {
   },
 };
 
+// A shared chunk holds all that anyone uses of a package. The MCP SDK and JSON Schemas use most of zod, so the manifest's
+// checks get a copy of their own, a quarter of the size.
+const slimZod = {
+  name: 'slim-zod',
+  setup(bundler) {
+    const copy = async ({ path, kind, resolveDir }) => ({
+      path: relative(root, (await bundler.resolve(path, { kind, resolveDir })).path),
+      namespace: 'slim',
+      sideEffects: false,
+    });
+    bundler.onResolve({ filter: /^zod\/mini$/, namespace: 'file' }, (asked) =>
+      asked.importer && !/json-schema\.ts$/.test(asked.importer) ? copy(asked) : undefined,
+    );
+    bundler.onResolve({ filter: /^\./, namespace: 'slim' }, copy);
+    bundler.onLoad({ filter: /./, namespace: 'slim' }, ({ path }) => ({
+      contents: readFileSync(resolve(root, path)),
+      resolveDir: dirname(resolve(root, path)),
+    }));
+  },
+};
+
 const bundle = await build({
   absWorkingDir: root,
   entryPoints: PROGRAMS,
@@ -60,12 +81,12 @@ const bundle = await build({
   mainFields: ['module', 'main'],
   external: ['playwright', 'playwright-core', 'koffi'],
   define: { ACB_VERSION: JSON.stringify(version) },
-  plugins: [slimNodeVault, slimAzure],
+  plugins: [slimNodeVault, slimAzure, slimZod],
   metafile: true,
   write: false,
 });
 
-const { pack, files } = await packChunks(bundle);
+const { packs, files } = await packChunks(bundle);
 
 rmSync(dist, { recursive: true, force: true });
 mkdirSync(dist);
@@ -91,7 +112,7 @@ async function buildStarter(source, name) {
     platform: 'node',
     target: 'node20',
     banner: { js: '#!/usr/bin/env node' },
-    define: { ACB_PACK: JSON.stringify(pack), ACB_MAIN: JSON.stringify(`./${name}-main.cjs`) },
+    define: { ACB_PACKS: JSON.stringify(packs), ACB_MAIN: JSON.stringify(`./${name}-main.cjs`) },
   });
   chmodSync(outfile, 0o755);
 }

@@ -7,7 +7,7 @@ export function thirdPartyNotices({ outputs }) {
   const folders = Object.values(outputs)
     .flatMap(({ inputs }) => Object.entries(inputs))
     .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
-    .flatMap(([path]) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
+    .flatMap(([path]) => /[^:]*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);
   const notices = new Set([...new Set(folders)].map((folder) => noticeFor(join(ROOT, folder))).sort());
   return ['acb bundles the packages below, each under its own licence.\n', ...notices].join(`\n${'-'.repeat(80)}\n`);
 }
