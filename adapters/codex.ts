@@ -3,6 +3,7 @@ import type { Adapter, ConfigFile, Layer, Reader, Switch } from '../src/parity/a
 import { type Kinds, lacksAll, SPLIT_COMMAND, wrongKind } from '../src/parity/shapes.ts';
 import { pathFromVariable } from '../src/places.ts';
 import { type Table, tablesIn } from '../src/values.ts';
+import { codexWithholds } from './codex-environment.ts';
 import { codexSandbox } from './codex-sandbox.ts';
 import { INSPECTIONS } from './inspect.ts';
 import { mainCheckout, projectFolders, projectRoot } from './project.ts';
@@ -66,6 +67,8 @@ export const codex: Adapter = {
         spell: (commands) =>
           commands.map((words) => `prefix_rule(pattern=${JSON.stringify(words)}, decision="allow")\n`).join(''),
       },
+      withholds: (read, names) =>
+        codexWithholds([config, ...(isTrusted(read) ? projectLayers : []).map(({ file }) => file)], read, names),
       sandbox: (read) => codexSandbox(host, config, read),
       dialect: {
         argv: 'split',

@@ -39,6 +39,12 @@ export const gemini: Adapter = {
       ...family,
       rivalSkills: [...family.rivalSkills, join(folder, '..', '.agents', 'skills')],
       settings: [enablement, marks],
+      // It takes either for a sign of GitHub Actions, and then passes on only the variables in a list of its own.
+      withholds() {
+        const sign = host.env.GITHUB_SHA ? 'GITHUB_SHA' : host.env.SURFACE === 'Github' ? 'SURFACE' : undefined;
+        const fix = `Use another agent, or give up that filter of Gemini's with: env -u ${sign} acb run ...`;
+        return sign && { cause: `$${sign}`, fix };
+      },
       rules: {
         type: 'files',
         folder: join(folder, 'policies'),

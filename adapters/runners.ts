@@ -1,6 +1,7 @@
 // Each harness's headless mode: its argv, and what its events mean.
 import type { Meaning, Runner } from '../src/parity/runner.ts';
 import { isTable, type Table, tablesIn, valueAt } from '../src/values.ts';
+import { codexSets } from './codex-environment.ts';
 
 export const claudeRunner: Runner = {
   argv: [
@@ -25,6 +26,7 @@ export const claudeRunner: Runner = {
 // Outside a repository Codex starts only with this flag. Its sandbox stays as its config says.
 export const codexRunner: Runner = {
   argv: ['exec', '--json', '--skip-git-repo-check', '--model={model}', ['resume', '{session}'], '-'],
+  sets: codexSets,
   bareServers: true,
   read(event) {
     const item = isTable(event.item) ? event.item : {};

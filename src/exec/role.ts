@@ -7,8 +7,9 @@ import type { Role } from '../manifest/roles.ts';
 import { suggest } from '../manifest/table.ts';
 import type { Manifest } from '../manifest/types.ts';
 
+export const ROLE_VARIABLES = ['ACB_ROLE', 'ACB_ROLE_MANIFEST', 'ACB_RUN_DEPTH'];
 /** What `acb run` tells the processes inside it. */
-export const RUN_VARIABLES = ['ACB_ROLE', 'ACB_ROLE_MANIFEST', 'ACB_RUN_DEPTH', 'ACB_RUN_ID'];
+export const RUN_VARIABLES = [...ROLE_VARIABLES, 'ACB_RUN_ID'];
 
 /** The role that `$ACB_ROLE` names. One that cannot be found is an error, never the absence of a limit. */
 export function roleInForce(host: Host, manifest: Manifest): Role | undefined {

@@ -54,6 +54,8 @@ export interface Layout {
   readonly dialect: Dialect;
   /** Absent when it has no rule that covers one command and no more. */
   readonly rules?: Rules;
+  /** Why the commands that it runs would not get all these variables, and the way out. A role is then refused. */
+  withholds?(read: Reader, names: readonly string[]): { readonly cause: string; readonly fix: string } | undefined;
   /** Why its sandbox would stop `acb exec`, and the way out. */
   sandbox?(read: Reader): { readonly detail: string; readonly fix: string } | undefined;
 }

@@ -11,6 +11,8 @@ export interface Runner {
   read?(event: Table): Meaning;
   /** For one that prints text: the line that names the session, as the first group. */
   readonly sessionLine?: RegExp;
+  /** Words to go before `argv` that give its commands a variable, where its config may have it drop inherited ones. */
+  sets?(name: string, value: string): readonly string[];
   /** It starts MCP servers in a bare environment, which has no role unless their wiring forwards it. */
   readonly bareServers?: boolean;
   /** Exit codes which, with nothing on stdout, say that it refused to start. */

@@ -5,6 +5,7 @@ import { Excerpt } from '../../exec/capture.ts';
 import { type Command, chooseCommand } from '../../exec/command.ts';
 import { Masker } from '../../exec/mask/masker.ts';
 import { Relay } from '../../exec/relay.ts';
+import { RUN_VARIABLES } from '../../exec/role.ts';
 import { abortSignals, supervise } from '../../exec/tree/supervise.ts';
 import { openTree } from '../../exec/tree/tree.ts';
 import { MIB } from '../../files.ts';
@@ -16,17 +17,20 @@ import { ambientForms } from '../secrets.ts';
 import { isSessionId, saveSession } from '../sessions.ts';
 import type { Progress, Task } from '../task.ts';
 import { Events } from './events.ts';
-import { checkServers } from './servers.ts';
+import { checkRoleHolds } from './hold.ts';
 
 const STDERR_BYTES = 4096;
 
 export async function runProgram(agent: Program, task: Task, progress: Progress): Promise<void> {
   const { name, runner } = agent;
-  await checkServers(agent, task);
+  await checkRoleHolds(agent, task);
   const preface =
     task.role && !task.resumed?.role ? `${promptOf(offersOf(task), task.role, 'shell')}\n\nThe task:\n` : '';
   const prompt = preface + task.prompt;
-  const command = chooseCommand(task.host, [], [agent.program, ...argumentsOf(agent, task, prompt)]) as Command;
+  const { env } = task.host;
+  const carried = RUN_VARIABLES.flatMap((variable) => (env[variable] && runner.sets?.(variable, env[variable])) || []);
+  const argv = [agent.program, ...carried, ...argumentsOf(agent, task, prompt)];
+  const command = chooseCommand(task.host, [], argv) as Command;
   const input = runner.argv.flat().some((word) => word.includes(PROMPT_SLOT)) ? '' : prompt;
   const events = runner.read && new Events(runner.read, progress);
   const [stdout, stderr] = [new Excerpt(4 * MIB), new Excerpt(STDERR_BYTES)];

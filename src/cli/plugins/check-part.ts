@@ -57,6 +57,7 @@ export function checkAdapter(host: Host, adapter: Adapter): void {
     const nothing = () => undefined;
     for (const layer of layers) layer.applies?.(nothing);
     layout.sandbox?.(nothing);
+    layout.withholds?.(nothing, []);
     const switches = layout.switches ? layout.switches(nothing, { skills: [], servers: [] }) : [];
     const lists = [rivalSkills, ignoredLayers, target.key, layout.ignoredSkills('name'), switches];
     return lists.every(Array.isArray) && [skills, target.file.path, dialect.argv].every(Boolean);
