@@ -1,4 +1,5 @@
 // Taking back wiring that is no longer wanted.
+import { AcbError } from '../errors.ts';
 import { realPath } from '../files.ts';
 import { type Comparison, mendable } from './comparison.ts';
 import { wantedIn } from './desired.ts';
@@ -32,7 +33,10 @@ function pruneRule(comparison: Comparison, owned: Owned): Outcome {
 
 function pruneFile(comparison: Comparison, owned: Owned): Outcome {
   const text = readOwnable(owned.path);
-  if (typeof text === 'string' && readSeal(text)?.intact) return unwanted(comparison, owned, removeOwned(text));
+  if (text instanceof AcbError) {
+    return { state: 'leftover', detail: text.message, fix: 'Remove the cause, then try again', blocked: 'failed' };
+  }
+  if (text !== undefined && readSeal(text)?.intact) return unwanted(comparison, owned, removeOwned(text));
   return kept(`${owned.path} is no longer wanted, but was edited by hand`);
 }
 

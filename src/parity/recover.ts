@@ -33,15 +33,20 @@ export function placedAt(survey: Survey, { name, path }: Owned): Placed | undefi
 }
 
 function ownedSkills(ledger: Ledger, { adapter, layout, skills }: Survey): Owned[] {
-  return [...skills].flatMap(([name, text]) =>
-    ownedFile(ledger, { harness: adapter.name, part: 'skill', path: skillPath(layout.skills, name), name }, text),
-  );
+  return withKnownNames(ledger, adapter.name, 'skill', skills.keys()).flatMap((name) => {
+    const path = skillPath(layout.skills, name);
+    return ownedFile(
+      ledger,
+      { harness: adapter.name, part: 'skill', path, name },
+      skills.get(name) ?? readOwnable(path),
+    );
+  });
 }
 
 function ownedRules(ledger: Ledger, { adapter, layout: { rules }, read }: Survey): Owned[] {
   if (!rules) return [];
   if (rules.type === 'files') {
-    return ruleFileNames(rules).flatMap((name) => {
+    return withKnownNames(ledger, adapter.name, 'rule', ruleFileNames(rules)).flatMap((name) => {
       const path = rulePath(rules, name);
       return ownedFile(ledger, { harness: adapter.name, part: 'rule', path, name }, readOwnable(path));
     });
@@ -54,7 +59,14 @@ function ownedRules(ledger: Ledger, { adapter, layout: { rules }, read }: Survey
   );
 }
 
+/** A folder that cannot be listed looks empty, so what the ledger knows of is also looked for by name. */
+function withKnownNames({ entries }: Ledger, harness: string, part: Owned['part'], listed: Iterable<string>): string[] {
+  const known = [...entries.values()].filter((owned) => owned.harness === harness && owned.part === part);
+  return [...new Set([...listed, ...known.map(({ name }) => name)])];
+}
+
 function ownedFile(ledger: Ledger, place: Pick<Owned, 'harness' | 'part' | 'path' | 'name'>, text: unknown): Owned[] {
+  if (text === undefined) return [];
   const known = ledger.entries.get(keyOf(place));
   const seal = typeof text === 'string' ? readSeal(text) : undefined;
   if (!seal || (known && !seal.intact)) return known ? [known] : [];

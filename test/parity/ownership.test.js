@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { MANIFEST } from '../support/home.js';
@@ -130,3 +130,20 @@ test('twenty applies at once, of twenty manifests, lose nothing', async () => {
   expect([mine, Object.keys(mcpServers).sort()]).toEqual([true, names.map((name) => `e2e-${name}`).sort()]);
   expect(home.readJson(LEDGER).entries).toHaveLength(40);
 });
+
+test.each(['.claude/skills', skillFile('claude')])(
+  'uninstall fails for as long as %s cannot be read',
+  async (place) => {
+    const home = parityHome(credTable(['claude']));
+    await home.apply();
+    const uninstall = () => home.acb(['install-harness', 'claude', '--uninstall']);
+    // A link to itself stops root too, which no mode does.
+    renameSync(home.path(place), home.path('aside'));
+    symlinkSync(home.path(place), home.path(place));
+    expect(await uninstall()).toMatchObject({ exitCode: 1, stdout: expect.stringContaining('cannot read') });
+    rmSync(home.path(place));
+    renameSync(home.path('aside'), home.path(place));
+    expect(await uninstall()).toMatchObject({ exitCode: 0 });
+    expect(existsSync(home.path(skillFile('claude')))).toBe(false);
+  },
+);
