@@ -32,17 +32,23 @@ export function chooseCommand(host: Host, parts: readonly Part[], given: readonl
   }
   if (!argv) return undefined;
   const program = locate(host, argv[0] ?? '');
-  if (host.platform === 'win32' && isBatchFile(program) && argv.some((word) => /[\r\n]/.test(word))) {
-    throw new AcbError('EXEC_ERROR', `cannot give ${program} an argument with a line break`, {
-      hint: 'cmd.exe would take the next line for a command. Pass the text in a file, or on stdin.',
-    });
-  }
+  if (host.platform === 'win32' && isBatchFile(program)) checkBatchWords(program, argv);
   return { program, argv };
 }
 
 /** A first word that may be shown. What follows a space or `=` is a mistaken shell line, which may hold a secret. */
 export function nameOfProgram(word: string): string {
   return word.replace(/([\s=]).*/s, '$1...');
+}
+
+/** A batch file's arguments are parsed again inside it, where no quoting of acb's is sure to hold these. */
+function checkBatchWords(program: string, argv: readonly string[]): void {
+  const refusal = (what: string, danger: string) =>
+    new AcbError('EXEC_ERROR', `cannot give ${program} an argument with ${what}`, {
+      hint: `cmd.exe ${danger}. Pass the text in a file or on stdin, or name the program that the batch file starts.`,
+    });
+  if (argv.some((word) => /[\r\n]/.test(word))) throw refusal('a line break', 'would take the next line for a command');
+  if (argv.slice(1).some((word) => word.includes('%'))) throw refusal('a %', "could put a variable's value there");
 }
 
 function isSameCommand(host: Host, [word = '', ...args]: readonly string[], trusted: readonly string[]): boolean {

@@ -31,8 +31,7 @@ test.each([
   expect(user.list('work')).toEqual([]);
 });
 
-// Wine's cmd.exe expands `%*` twice, so the escape for `%` shows only in the file's own path.
-test('a % on the line for cmd.exe is not expanded', async () => {
+test('a % in the path of a batch file is not expanded', async () => {
   const user = withTool();
   const result = await user.acb(['exec', 'cred:bot', '--', user.write('%PASSWORD%/a.bat', '@echo ran\r\n')], { env });
   expect(result).toEqual({ exitCode: 0, stdout: 'ran\r\n', stderr: '' });
@@ -40,11 +39,18 @@ test('a % on the line for cmd.exe is not expanded', async () => {
 
 test.each([
   [['..\\my tools\\tool.cmd', 'one\necho two'], 125, 'line break'],
+  [['..\\my tools\\tool.cmd', '%PASSWORD%'], 125, 'an argument with a %'],
+  [['..\\my tools\\TOOL.CMD', 'one', '5%'], 125, 'an argument with a %'],
   [['..\\my tools\\args.cjs'], 126, 'Put its interpreter first'],
   [['missing'], 127, 'command not found'],
 ])('%j is refused', async (argv, exitCode, message) => {
   const result = await withTool().acb(['exec', 'cred:bot', '--', ...argv], { env });
   expect(result).toMatchObject({ exitCode, stdout: '', stderr: expect.stringContaining(message) });
+});
+
+test('a program that is no batch file gets a % as text', async () => {
+  const result = await withTool().acb([...node('console.log(process.argv[1])'), '%PASSWORD%'], { env });
+  expect(result).toEqual({ exitCode: 0, stdout: '%PASSWORD%\n', stderr: '' });
 });
 
 test('a trusted path matches in any spelling, and no other path does', async () => {

@@ -61,6 +61,8 @@ export class Job {
 
   /** JOBOBJECT_BASIC_PROCESS_ID_LIST: two counts, then a word for each id. A longer list comes in parts. */
   #members(): number[] {
+    // To Windows, no handle means the job that acb itself is in, which may be a harness's.
+    if (!this.handle) return [];
     const list = Buffer.alloc(8 + IDS_AT_ONCE * this.wordSize);
     this.calls.query(this.handle, PROCESS_IDS, list, list.length, null);
     const idAt = (_: unknown, index: number) => list.readUInt32LE(8 + index * this.wordSize);
