@@ -31,6 +31,25 @@ test('doctor finds the gaps, install-harness closes them, and uninstall takes th
   expect(skills.filter(user.has)).toEqual([]);
 });
 
+test('uninstall fails while another program keeps a skill to itself, and removes it afterwards', async () => {
+  const user = makeUser({ [MANIFEST]: envCredential() });
+  const skill = '.claude/skills/cred-bot/SKILL.md';
+  expect(await user.acb(['install-harness', 'claude'], { env })).toMatchObject({ exitCode: 0 });
+  const holder = `
+    const UV_FS_O_EXLOCK = 0x10000000;
+    fs.openSync('../${skill}', UV_FS_O_EXLOCK);
+    fs.writeFileSync('open', '');
+    setInterval(() => fs.existsSync('go') && process.exit(), 50);`;
+  const holding = user.run([NODE, '-e', holder]);
+  await expect.poll(() => user.has('work/open')).toBe(true);
+  const uninstall = () => user.acb(['install-harness', 'claude', '--uninstall']);
+  expect(await uninstall()).toMatchObject({ exitCode: 1, stdout: expect.stringContaining('another program is using') });
+  user.write('work/go', '');
+  await holding;
+  expect(await uninstall()).toMatchObject({ exitCode: 0 });
+  expect(user.has(skill)).toBe(false);
+});
+
 test('concurrent execs leave one log that verifies', async () => {
   const user = makeUser({ [MANIFEST]: envCredential() });
   const exec = () => user.acb(['exec', 'cred:bot', '--', 'node', '-e', ''], { env });
@@ -55,7 +74,7 @@ test('a server is wired by its Windows paths, beside a backup, and uninstall giv
   ]);
   const backups = user.list('.codex').filter((name) => name.includes('.bak-'));
   expect(backups.map((name) => user.read(`.codex/${name}`))).toEqual([CODEX]);
-  await user.acb(['install-harness', 'all', '--uninstall']);
+  expect(await user.acb(['install-harness', 'all', '--uninstall'])).toMatchObject({ exitCode: 0 });
   expect(user.read('.codex/config.toml')).toBe(CODEX);
 });
 
@@ -63,9 +82,13 @@ test('a config that another program has open is replaced once it lets go', async
   const user = makeUser({ [MANIFEST]: SERVER, '.codex/config.toml': CODEX });
   // It lets go a second after acb has taken its lock.
   const reader = `
-    fs.openSync('../.codex/config.toml');
+    const file = fs.openSync('../.codex/config.toml');
     fs.writeFileSync('open', '');
-    setInterval(() => fs.existsSync('../.codex/.config.toml.acb-lock') && setTimeout(process.exit, 1000), 5);`;
+    const timer = setInterval(() => {
+      if (!fs.existsSync('../.codex/.config.toml.acb-lock')) return;
+      clearInterval(timer);
+      setTimeout(fs.closeSync, 1000, file);
+    }, 20);`;
   const reading = user.run([NODE, '-e', reader]);
   await expect.poll(() => user.has('work/open')).toBe(true);
   expect(await user.acb(['install-harness', 'codex'])).toMatchObject({ exitCode: 0 });

@@ -28,9 +28,17 @@ test('without acb, the grandchild outlives its parents', async () => {
 
 test('a timeout ends the orphaned grandchild of a suite exec', async () => {
   const { user, isDaemonAlive } = family();
-  user.write(MANIFEST, suiteCredential(await user.protect(SECRET), [NODE, 'parent.cjs'], { timeout_seconds: 15 }));
-  const result = await user.acb(['exec', 'cred:bot']);
-  expect(result).toMatchObject({ exitCode: 124, stdout: 'ready\n', stderr: expect.stringContaining('timed out') });
+  const ref = await user.protect(SECRET);
+  let result;
+  // On a busy machine a short limit ends the tree before it has a grandchild, which proves nothing.
+  for (const timeout_seconds of [4, 20, 120]) {
+    user.remove('work/port');
+    user.write(MANIFEST, suiteCredential(ref, [NODE, 'parent.cjs'], { timeout_seconds }));
+    result = await user.acb(['exec', 'cred:bot']);
+    expect(result).toMatchObject({ exitCode: 124, stderr: expect.stringContaining('timed out') });
+    if (result.stdout) break;
+  }
+  expect(result.stdout).toBe('ready\n');
   await expect.poll(isDaemonAlive).toBe(false);
 });
 
@@ -60,19 +68,21 @@ test('without koffi, a plain credential runs with a warning, and a timeout still
   expect(result).toMatchObject({ exitCode: 124, stderr: expect.stringContaining('nothing cleans up') });
 });
 
-// Killing this process instead would often crash Wine's server.
-test('two trees of one process end apart', async () => {
+test.each([
+  ['is ended', 'go', 0],
+  ['goes when the process is killed', 'kill', null],
+])('of two trees in one process, the first ends alone and the second %s', async (_, cue, exitCode) => {
   const user = makeUser({
     'work/parent.cjs': PARENT,
     'work/first/daemon.cjs': DAEMON,
     'work/second/daemon.cjs': DAEMON,
   });
   const alive = () => Promise.all(['first', 'second'].map((name) => isListening(user.read(`work/${name}/port`))));
-  const running = user.acb([], { entry: ENTRY.replace('acb.cjs', 'two-trees.cjs') });
+  const running = user.acb([], { entry: ENTRY.replace('acb.cjs', 'two-trees.cjs'), killFile: user.path('work/kill') });
   await expect.poll(() => user.read('work/ended')).toBe('[]');
   await expect.poll(alive).toEqual([false, true]);
-  user.write('work/go', '');
-  expect(await running).toMatchObject({ exitCode: 0, stderr: '' });
+  user.write(`work/${cue}`, '');
+  expect(await running).toMatchObject({ exitCode, stderr: '' });
   await expect.poll(alive).toEqual([false, false]);
 });
 

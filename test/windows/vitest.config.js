@@ -7,8 +7,8 @@ export default defineConfig({
     include: ['test/windows/*.test.js'],
     exclude: [],
     globalSetup: ['test/windows/support/machine.js'],
-    // Only after a crash of Wine's own server. A wrong result is never tried again.
-    retry: { count: 2, condition: /Wine gave no result/ },
-    expect: { poll: { timeout: 60_000 } },
+    maxWorkers: 2,
+    testTimeout: 600_000,
+    expect: { poll: { timeout: 180_000 } },
   },
 });

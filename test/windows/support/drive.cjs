@@ -21,4 +21,4 @@ child.on('close', (exitCode) => {
 setTimeout(() => {
   writeFileSync(`${file}.result`, JSON.stringify({ exitCode: 'hung' }));
   process.exit();
-}, 80_000).unref();
+}, 240_000).unref();

@@ -7,10 +7,15 @@ export const DAEMON = `
     fs.renameSync('port.new', 'port');
   });`;
 
-/** Starts the daemon through a go-between that exits, so that no chain of parents leads to it. Then waits, or exits. */
+/**
+ * Starts the daemon through a go-between that exits, so that no chain of parents leads to it. Then waits, or exits.
+ *
+ * Both starts must be detached, or Node makes a job for them inside acb's. Ending acb's job would then free that empty
+ * one, which Wine 8's server has noted as the next to visit (`terminate_job`): it corrupts its heap, and fails later.
+ */
 export const PARENT = `
   const start = "child_process.spawn(process.execPath, ['daemon.cjs'], { detached: true, stdio: 'ignore' }).unref()";
-  require('node:child_process').spawnSync(process.execPath, ['-e', start], { stdio: 'ignore' });
+  require('node:child_process').spawnSync(process.execPath, ['-e', start], { detached: true, stdio: 'ignore' });
   const timer = setInterval(() => {
     if (!require('node:fs').existsSync('port')) return;
     clearInterval(timer);

@@ -16,8 +16,6 @@ export default async function setUp({ provide }) {
     PATH: process.env.PATH,
     HOME: base,
     TMPDIR: base,
-    // Wine 8's server can corrupt its heap as jobs end. With this, glibc leaves freed blocks unmerged.
-    GLIBC_TUNABLES: 'glibc.malloc.tcache_count=65535',
     LANG: 'C.UTF-8',
     WINEPREFIX: join(base, 'prefix'),
     WINEDEBUG: '-all',
@@ -42,7 +40,7 @@ export default async function setUp({ provide }) {
     // The first process to need Wine's desktop starts it as its child. In a test, acb would end it under the others.
     run('wine', 'C:\\Program Files\\nodejs\\node.exe', 'C:\\Program Files\\acb\\desktop.cjs').catch(() => {});
     for (let tries = 0; !existsSync(join(drive, 'desktop-ready')); tries++) {
-      if (tries === 1200) throw new Error('Windows Node did not start under Wine');
+      if (tries === 3000) throw new Error('Windows Node did not start under Wine');
       await sleep(100);
     }
   } catch (error) {

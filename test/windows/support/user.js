@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
@@ -35,6 +35,7 @@ export function makeUser(files = {}) {
     has: (file) => existsSync(local(file)),
     list: (folder) => readdirSync(local(folder)),
     read: (file) => readFileSync(local(file), 'utf8'),
+    remove: (file) => rmSync(local(file), { force: true }),
     write(file, content) {
       mkdirSync(dirname(local(file)), { recursive: true });
       writeFileSync(local(file), content);
@@ -49,10 +50,10 @@ export function makeUser(files = {}) {
       const job = { argv, cwd: path('work'), ...options, env: { ...env, ...options.env } };
       writeFileSync(join(wine.drive, request), JSON.stringify(job));
       const driver = [NODE, 'C:\\Program Files\\acb\\drive.cjs', `C:\\${request}`];
-      const limits = { timeout: 100_000, killSignal: 'SIGKILL', reject: false };
+      const limits = { timeout: 300_000, killSignal: 'SIGKILL', reject: false };
       await execa('wine', driver, { env: wine.env, extendEnv: false, cwd: wine.drive, stdio: 'ignore', ...limits });
       const result = join(wine.drive, `${request}.result`);
-      if (!existsSync(result)) throw new Error('Wine gave no result');
+      if (!existsSync(result)) throw new Error('Wine gave no result. If its server crashed, see support/family.js');
       return JSON.parse(readFileSync(result, 'utf8'));
     },
     acb: (args, { entry = ENTRY, ...options } = {}) => user.run([NODE, entry, ...args], options),
