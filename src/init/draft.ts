@@ -9,7 +9,7 @@ import { canonical, sameValue } from '../values.ts';
 import type { Draft, Drafting, Entry, Example, LeftOut } from './drafting.ts';
 import { type Found, type Machine, Names, slugOf } from './machine.ts';
 import { literalSecret, type Obstacle, uncopyable, unsupported, unusable } from './obstacles.ts';
-import { redacted } from './redact.ts';
+import { redacted, withholding } from './redact.ts';
 import { tableText } from './render.ts';
 
 export interface Drafted {
@@ -117,7 +117,7 @@ async function copyOf(work: Work, provider: Provider, drafting: Drafting, found:
     const safe = other?.kind === 'unsupported' ? undefined : redacted(found.server, name);
     const recipe = safe && drafting.withCredentials?.(name, safe);
     const isSound = recipe && !((await parsed(work, recipe)) instanceof AcbError);
-    return leave(work, found, obstacle, isSound ? recipe : undefined);
+    return leave(work, found, obstacle, isSound ? { recipe, withholding: withholding(work.machine, safe) } : {});
   }
   const draft = drafting.copy?.(found.server, work.host);
   if (!draft || 'refusal' in draft) return leave(work, found, unsupported(draft?.refusal ?? 'It cannot be declared.'));
@@ -143,12 +143,17 @@ function add(work: Work, entry: Omit<Entry, 'harnesses'>, holders: Found[], riva
   else for (const found of holders) leave(work, found, unsupported('Each other harness has a server like it.'));
 }
 
-function leave(work: Work, found: Found, obstacle: Obstacle, recipe?: Example[]): undefined {
+function leave(
+  work: Work,
+  found: Found,
+  obstacle: Obstacle,
+  way: Pick<LeftOut, 'recipe' | 'withholding'> = {},
+): undefined {
   const secret = obstacle.kind === 'secret' ? undefined : literalSecret(found);
   const reason = [obstacle.reason, secret?.reason].filter(Boolean).join(' ');
   const { harness, path, server } = found;
   work.open.delete(found);
-  work.leftOut.push({ name: server.name, harness, path, kind: obstacle.kind, reason, recipe });
+  work.leftOut.push({ name: server.name, harness, path, kind: obstacle.kind, reason, ...way });
 }
 
 /** The first table as the manifest's own reader takes it, or its refusal. */

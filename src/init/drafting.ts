@@ -46,4 +46,6 @@ export interface LeftOut {
   /** A sentence that quotes no value. */
   readonly reason: string;
   readonly recipe?: readonly Example[] | undefined;
+  /** The listed harnesses that would keep the recipe's variables from a server. */
+  readonly withholding?: readonly string[] | undefined;
 }

@@ -1,6 +1,7 @@
 import type { Server } from '../parity/adapter.ts';
 import { isSuspect, suspectPlaces } from '../parity/literal-secrets.ts';
 import { canonical } from '../values.ts';
+import type { Machine } from './machine.ts';
 
 const SCHEME = /^(Bearer|Basic|Token) /i;
 const WHOLE_REFERENCE = /^(?:\$\{(?:env:)?([A-Za-z_]\w*)\}|\{env:([A-Za-z_]\w*)\}|\$([A-Z_][A-Z\d_]*))$/;
@@ -30,4 +31,13 @@ export function redacted(server: Server, name: string): Server | undefined {
     env: replaced(server.env, asVariable, false),
     headers: replaced(server.headers, (key) => asVariable(ofHeader(key)), true),
   };
+}
+
+/** The listed harnesses whose servers do not get a variable that this redacted server refers to. */
+export function withholding({ surveys, harnesses }: Machine, { env, headers }: Server): string[] {
+  const variables = [...canonical([env, headers]).matchAll(/\$\{(\w+)\}/g)].map(([, name = '']) => name);
+  return surveys
+    .filter(({ adapter, layout }) => harnesses.includes(adapter.name) && !layout.dialect.forwardsKey)
+    .filter(({ adapter }) => variables.some((name) => adapter.passes?.(name, '') === false))
+    .map(({ adapter }) => adapter.name);
 }

@@ -40,12 +40,13 @@ export function leftOutLine({ harness, name, reason }: LeftOut): string {
   return printable(`Left out: ${harness}'s ${JSON.stringify(name)}. ${reason}`);
 }
 
-export function adviceFor({ kind, path, recipe }: LeftOut): string | undefined {
+export function adviceFor({ kind, path, recipe, withholding = [] }: LeftOut): string | undefined {
   if (kind !== 'secret' && kind !== 'reference') return undefined;
   const finish = `remove the entry from ${path}, and run \`acb reconcile --apply\`.`;
   if (recipe) {
     const first = kind === 'secret' ? 'move each secret to' : 'set';
-    return `To share it: ${first} the variable that from_env names (or use Vault), uncomment these tables, ${finish}`;
+    const caveats = withholding.map((name) => ` ${name} keeps that variable from its servers, so there use Vault.`);
+    return `To share it: ${first} the variable that from_env names (or use Vault), uncomment these tables, ${finish}${caveats.join('')}`;
   }
   return kind === 'secret'
     ? `To share it: put the secret in a credential, declare the server with that in \`creds\`, so that it arrives as a variable or header, ${finish} If it is no secret, declare the server by hand.`

@@ -109,3 +109,9 @@ test.each(['npm:server@1.2.3', 'image:1@sha256:ab', 'owner/repo@main', '-p8080',
   '%s is not taken for a login',
   (word) => expect(isSuspect('', word)).toBe(false),
 );
+
+test('the advice names a harness in which the offered variable will not arrive', async () => {
+  const home = machine({ claude: { api: ping('a', { env: { API_TOKEN: RANDOM } }) } }, { '.gemini/.keep': '' });
+  const [{ fix }] = (await home.json(['init'])).json.left_out;
+  expect(fix.match(/\w+(?= keeps that variable)/g)).toEqual(['gemini']);
+});

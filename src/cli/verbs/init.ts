@@ -16,7 +16,12 @@ export async function run({ host, library, options, out }: Call<{ readonly apply
     exists,
     harnesses,
     capabilities: entries.map(({ id, harnesses, todo }) => ({ id, harnesses, todo: todo ?? null })),
-    left_out: leftOut.map((each) => ({ ...each, recipe: undefined, fix: adviceFor(each) ?? null })),
+    left_out: leftOut.map((each) => ({
+      ...each,
+      recipe: undefined,
+      withholding: undefined,
+      fix: adviceFor(each) ?? null,
+    })),
     warnings,
     manifest: text,
   };
