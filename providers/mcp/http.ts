@@ -1,4 +1,5 @@
 // Node's own fetch ignores proxy variables, and gives up on a reply or an event stream that is silent for five minutes.
+// src/http's client gives a reply only when it is whole, and the SDK needs a fetch that streams. The proxy rules are shared.
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { Agent, fetch, ProxyAgent } from 'undici';
 import { AcbError } from '../../src/errors.ts';
