@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
+import { isTable, type Table } from '../values.ts';
 import { argv, matching, text } from './keys.ts';
-import { isTable, quoted, type Reading, suggest, type Table, unknownKey, valueCheck } from './table.ts';
+import { quoted, type Reading, suggest, unknownKey, valueCheck } from './table.ts';
 import type { Keys, Manifest } from './types.ts';
 
 /** One key of `[provenance]`. `cred` names the credential that holds its bearer token. */

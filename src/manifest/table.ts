@@ -6,8 +6,6 @@ import type { Keys, Origin, Problem } from './types.ts';
 
 const ITEM_LIMIT = 1000;
 
-export { isTable, type Table } from '../values.ts';
-
 /** What the reader of a top-level table is given. */
 export interface Reading {
   readonly library: Library;
