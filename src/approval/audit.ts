@@ -1,6 +1,8 @@
+import { AcbError } from '../errors.ts';
 import { auditCheck, type Check } from '../parity/check.ts';
 import type { Desired } from '../parity/desired.ts';
 import { approvalFault } from './require.ts';
+import { approvalsOf, readStore } from './store.ts';
 
 /** doctor's checks for roles and agents. A capability or a sink has a check of its own, which says the same. */
 export function unapprovedChecks({ host, manifest }: Desired): Check[] {
@@ -16,4 +18,26 @@ export function unapprovedChecks({ host, manifest }: Desired): Check[] {
       });
     }),
   );
+}
+
+/** Taking a definition out needs no approval, but without its sink the log no longer leaves the machine. */
+export function removedSinkChecks({ host, manifest, command }: Desired): Check[] {
+  let titles: string[];
+  try {
+    titles = Object.keys(approvalsOf(readStore(host) ?? {}, manifest.path));
+  } catch (error) {
+    // Each capability's check says that the store cannot be used.
+    if (error instanceof AcbError) return [];
+    throw error;
+  }
+  return titles
+    .flatMap((title) => /^sink (.*)/.exec(title)?.[1] ?? [])
+    .filter((name) => !manifest.sinks?.some((sink) => sink.name === name))
+    .map((name) =>
+      auditCheck('approval', null, ['sink', name], {
+        status: 'warn',
+        detail: `the approved ${name} sink was taken out of the manifest, so it gets no events`,
+        fix: `Put it back, or approve that: ${command('approve')}`,
+      }),
+    );
 }

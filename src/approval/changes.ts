@@ -32,6 +32,11 @@ export function approvalsFor(library: Library, manifest: Manifest, before: Appro
   return Object.fromEntries(entries);
 }
 
+/** Stands for all that a reviewer has read. It is long enough that nobody can make two manifests that share one. */
+export function digestOf(approvals: Approvals): string {
+  return hashOf(Object.fromEntries(Object.entries(approvals).map(([title, { hash }]) => [title, hash]))).slice(0, 32);
+}
+
 export function changesBetween(before: Approvals, after: Approvals): Change[] {
   return differing(before, after).map((title) => {
     const [old, fresh] = [before[title], after[title]];

@@ -1,7 +1,7 @@
 // What is approved: each named table of a manifest, as a value. Comments, order and spelling do not count.
 import { createHash } from 'node:crypto';
 import type { Manifest } from '../manifest/types.ts';
-import { isTable, type Table } from '../values.ts';
+import { canonical, isTable, type Table } from '../values.ts';
 
 /** Each kind of definition, and the top-level table that holds it. */
 const TABLES = { capability: 'capability', role: 'role', agent: 'agent', sink: 'provenance' } as const;
@@ -29,9 +29,7 @@ export function definitionOf(manifest: Manifest, kind: Kind, name: string): Defi
 }
 
 export function hashOf(value: unknown): string {
-  const sorted = (_: string, inner: unknown) =>
-    isTable(inner) ? Object.fromEntries(Object.entries(inner).sort(([one], [other]) => (one < other ? -1 : 1))) : inner;
-  return createHash('sha256').update(JSON.stringify(value, sorted)).digest('hex');
+  return createHash('sha256').update(canonical(value)).digest('hex');
 }
 
 function tableOf({ document }: Manifest, kind: Kind): Table {

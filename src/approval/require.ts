@@ -1,5 +1,4 @@
 import { AcbError } from '../errors.ts';
-import { realPath } from '../files.ts';
 import type { Host } from '../host.ts';
 import type { Manifest } from '../manifest/types.ts';
 import { shellLine } from '../shell.ts';
@@ -19,7 +18,8 @@ export function requireApproved(host: Host, manifest: Manifest, kind: Kind, name
     const { title, settings } = definition;
     const hash = hashOf(settings);
     if (Object.values(store).some((approvals) => approvals[title]?.hash === hash)) continue;
-    const state = store[realPath(manifest.path)]?.[title] ? 'has changed, and is not approved' : 'is not approved';
+    const wasApproved = Object.values(store).some((approvals) => approvals[title]);
+    const state = wasApproved ? 'has changed, and is not approved' : 'is not approved';
     const review = shellLine(['acb', 'approve', '-m', manifest.path]);
     throw new AcbError('NOT_APPROVED', `the ${title} ${state}`, {
       hint: `A person reviews it in their own terminal, then adds --apply: ${review}`,

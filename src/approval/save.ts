@@ -1,5 +1,6 @@
 import { updateFile } from '../edit/update-file.ts';
 import type { Host } from '../host.ts';
+import { revise } from './revise.ts';
 import { type Approvals, DamagedStore, parseStore, type Store, storePath, storeText } from './store.ts';
 
 /** Replaces one manifest's approvals, so that what it no longer defines is no longer approved. */
@@ -13,7 +14,7 @@ export async function saveApprovals(host: Host, manifest: string, approvals: App
       throw error;
     }
   };
-  await updateFile(path, (text) => storeText({ ...kept(text), [manifest]: approvals }), {
+  await updateFile(path, (text) => storeText(revise(kept(text), manifest, approvals).store), {
     backup: false,
     now: host.now(),
   });

@@ -47,7 +47,9 @@ function keyText(name: string): string {
 
 function withoutSecretParts(address: string): string {
   if (!URL.canParse(address)) return `${address.slice(0, address.indexOf('//'))}//${WITHHELD}`;
-  const { protocol, username, password, host, pathname, search, hash } = new URL(address);
+  const { protocol, username, password, host, search, hash } = new URL(address);
+  // As written: the parser drops `/anything/..`, which a shell would still run.
+  const pathname = /^[^/]*\/\/[^/\\?#]*([^?#]*)/.exec(address)?.[1] ?? '';
   const login = username || password ? `${WITHHELD}@` : '';
   const path = PLAIN_PATH.test(pathname) ? pathname : `/${WITHHELD}`;
   return `${protocol}//${login}${host}${path}${search || hash ? `?${WITHHELD}` : ''}`;

@@ -2,7 +2,7 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { AcbError, reasonOf, systemCode } from '../errors.ts';
-import { MIB, readText, statsOf } from '../files.ts';
+import { MIB, readText, realPath, statsOf } from '../files.ts';
 import type { Host } from '../host.ts';
 import { isTable } from '../values.ts';
 
@@ -18,7 +18,7 @@ export interface Approved {
 /** By the definition's title. */
 export type Approvals = Readonly<Record<string, Approved>>;
 
-/** By the manifest's real path. */
+/** By the manifest's path as it was named, so that a link that is pointed at a new version stays one manifest. */
 export type Store = Readonly<Record<string, Approvals>>;
 
 /** A store that `acb approve --apply` may replace. */
@@ -54,6 +54,15 @@ export function readStore(host: Host): Store | undefined {
       hint: `Make ${path} readable; or move it away, and run \`acb approve --apply\` in your own terminal.`,
     });
   }
+}
+
+/** The names under which the store holds this manifest. */
+export function namesOf(store: Store, manifest: string): string[] {
+  return Object.keys(store).filter((name) => realPath(name) === realPath(manifest));
+}
+
+export function approvalsOf(store: Store, manifest: string): Approvals {
+  return Object.assign({}, ...namesOf(store, manifest).map((name) => store[name]));
 }
 
 export function parseStore(text: string, path: string): Store {

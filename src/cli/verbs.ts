@@ -141,7 +141,12 @@ export const VERBS: readonly Verb[] = [
     name: 'approve',
     summary: 'review what changed in the manifest, and approve it',
     mutability: 'mutating',
-    flags: { '--apply': 'approve it; without this, it is only shown', ...MANIFEST, ...JSON_OUTPUT },
+    flags: {
+      '--apply': 'approve it; without this, it is only shown',
+      '--expect <digest>': 'refuse unless it is still the manifest that you reviewed',
+      ...MANIFEST,
+      ...JSON_OUTPUT,
+    },
     examples: ['acb approve', 'acb approve --apply'],
     load: () => import('./verbs/approve.ts'),
   },

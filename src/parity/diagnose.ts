@@ -1,5 +1,5 @@
 // Verdicts: the wiring as compared, and the resource as probed.
-import { unapprovedChecks } from '../approval/audit.ts';
+import { removedSinkChecks, unapprovedChecks } from '../approval/audit.ts';
 import type { Adapter } from './adapter.ts';
 import { audit, brokenPlugins } from './audit.ts';
 import type { Check, Fault, Verdict } from './check.ts';
@@ -59,6 +59,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
     ...harnesses.flatMap((harness) => audit(desired, harness)),
     ...(await reached).flat(),
     ...unapprovedChecks(desired),
+    ...removedSinkChecks(desired),
     ...brokenPlugins(desired),
   ];
 }

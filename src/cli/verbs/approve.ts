@@ -1,10 +1,10 @@
-import { approvalsFor, type Change, changesBetween } from '../../approval/changes.ts';
+import { approvalsFor, type Change, changesBetween, digestOf } from '../../approval/changes.ts';
 import { requireHuman } from '../../approval/human.ts';
+import { revise } from '../../approval/revise.ts';
 import { saveApprovals } from '../../approval/save.ts';
 import { visible, WITHHELD } from '../../approval/shown.ts';
-import { DamagedStore, readStore, type Store, storePath } from '../../approval/store.ts';
-import { reasonOf } from '../../errors.ts';
-import { realPath } from '../../files.ts';
+import { approvalsOf, DamagedStore, readStore, type Store, storePath } from '../../approval/store.ts';
+import { AcbError, reasonOf } from '../../errors.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import { callersOf } from '../../parity/callers.ts';
 import { desire } from '../../parity/desired.ts';
@@ -13,7 +13,7 @@ import type { Call } from '../call.ts';
 import type { Output } from '../output.ts';
 import { count, withTilde } from '../report/layout.ts';
 
-export async function run(call: Call<{ apply?: boolean }>): Promise<number> {
+export async function run(call: Call<{ apply?: boolean; expect?: string }>): Promise<number> {
   const { host, library, options, out } = call;
   const { apply = false } = options;
   const manifest = loadManifest(host, library, options.manifest);
@@ -23,21 +23,38 @@ export async function run(call: Call<{ apply?: boolean }>): Promise<number> {
   if (apply) await refusing(host, whole, () => requireHuman(host, library, 'approve --apply'));
 
   const store = usableStore(call);
-  const place = realPath(manifest.path);
-  const approvals = approvalsFor(library, manifest, store?.[place] ?? {});
+  const before = approvalsOf(store ?? {}, manifest.path);
+  const approvals = approvalsFor(library, manifest, before);
+  const digest = digestOf(approvals);
+  const check = () => {
+    if ((options.expect ?? digest) === digest) return;
+    throw new AcbError('NOT_APPROVED', `${manifest.path} is not the manifest that --expect stands for`, {
+      hint: 'It has changed since you read it. Review it again, without --apply and --expect.',
+    });
+  };
+  await (apply ? refusing(host, whole, check) : check());
+
   for (const { id, unusable } of manifest.capabilities.values()) {
     if (unusable) out.note(`note: ${id} is left as it was: ${unusable.message}`);
   }
-  const changes = changesBetween(store?.[place] ?? {}, approvals);
-  const pending = changes.length > 0 || !store;
+  const changes = changesBetween(before, approvals);
+  const { withdrawn, store: revised } = revise(store ?? {}, manifest.path, approvals);
+  const others = Object.keys(revised).filter((name) => name !== manifest.path);
+  const pending = changes.length + withdrawn.length > 0 || !store;
   if (apply && pending) {
     const actOf = ({ kind, name, change, keys }: Change): Act => ({
       ...whole,
       capability: kind === 'capability' ? name : '',
       summary: `${kind} ${name} ${change}: ${keys.map(({ key }) => key).join(', ')}`,
     });
-    const acts = await startActs(host, changes.length > 0 ? changes.map(actOf) : [whole]);
-    await saveApprovals(host, place, approvals).catch(async (error) => {
+    const losses = withdrawn.map(({ manifest: target, definitions }) => ({
+      ...whole,
+      target,
+      summary: `withdraw ${definitions.join(', ')}`,
+    }));
+    const all = [...changes.map(actOf), ...losses];
+    const acts = await startActs(host, all.length > 0 ? all : [whole]);
+    await saveApprovals(host, manifest.path, approvals).catch(async (error) => {
       await Promise.all(acts.map((act) => act.finish('failed', reasonOf(error))));
       throw error;
     });
@@ -45,11 +62,18 @@ export async function run(call: Call<{ apply?: boolean }>): Promise<number> {
   }
 
   const mode = apply ? 'apply' : 'dry_run';
-  const document = { ok: true, mode, manifest: manifest.path, store: storePath(host), first: !store, changes };
-  out.result({ ...document, pending: pending && !apply }, () => {
-    const body = changes.flatMap((change) => changeLines(out, change));
-    const next = desire(host, library, manifest).command('approve', '--apply');
-    const total = count(changes.length, 'change');
+  const document = { ok: true, mode, manifest: manifest.path, store: storePath(host), first: !store, digest };
+  out.result({ ...document, pending: pending && !apply, changes, withdrawn, others }, () => {
+    const body = [
+      ...changes.flatMap((change) => changeLines(out, change)),
+      ...withdrawn.flatMap(({ manifest: name, definitions }) => [
+        '',
+        out.paint('bold', `withdrawn from ${visible(withTilde(host, name))}`),
+        ...definitions.map((title) => out.paint('red', `  - ${visible(title)}`)),
+      ]),
+    ];
+    const next = desire(host, library, manifest).command('approve', '--apply', '--expect', digest);
+    const total = count(changes.length + withdrawn.length, 'change');
     const verdict = apply ? `${total} approved.` : `${total} to approve. Nothing was written; to go ahead: ${next}`;
     return [
       withTilde(host, `Manifest: ${manifest.path}`),
@@ -58,6 +82,7 @@ export async function run(call: Call<{ apply?: boolean }>): Promise<number> {
       ...(body.some((line) => line.includes(WITHHELD))
         ? [`${WITHHELD} may be a secret: read it in the manifest.`]
         : []),
+      ...others.map((name) => `What was approved in ${visible(withTilde(host, name))} counts too.`),
       ...(store ? [] : ['From the first approval on, acb refuses every definition that is not approved.']),
       pending ? withTilde(host, verdict) : 'Nothing has changed since the last approval.',
     ];
