@@ -58,19 +58,27 @@ test('an event that the sink refuses holds up no other, and doctor and forward t
   expect(await sinkChecks(home)).toEqual([]);
 });
 
-test('a sink that refuses everything loses nothing, and --skip passes over one event', async () => {
+test('a sink that refuses everything loses nothing, and --skip drops no event while it is down, denies or works', async () => {
   let status = 400;
   const sink = await collector(() => status);
   const home = sinkHome(sink.line);
   await add(home, numbers(0, 50));
   expect(await forward(home)).toMatchObject({ sinks: [{ sent: 0, refused: 0, pending: 50 }] });
-  status = 200;
-  expect(await forward(home, '--skip', 'otlp')).toMatchObject({ ok: true, sinks: [{ skipped: '0', sent: 49 }] });
+  for (status of [503, 401, 200]) expect((await forward(home, '--skip', 'otlp')).sinks[0].skipped).toBe(null);
+  expect(sink.ids()).toEqual(numbers(0, 50));
   expect((await home.acb(['forward', '--skip', 'otpl'])).exitCode).toBe(2);
+});
+
+test.each([400, 500])('--skip passes over the one event that the sink answers with %i', async (status) => {
+  const sink = await collector((events) => (events[0].event_id === '0' ? status : 200));
+  const home = sinkHome(sink.line);
+  await add(home, numbers(0, 3));
+  expect(await forward(home, '--skip', 'otlp')).toMatchObject({ ok: true, sinks: [{ skipped: '0', sent: 2 }] });
 });
 
 test.each([
   ['a login page', (response) => response.end('<html>Sign in</html>'), { pending: 2, error: { code: 'SINK_ERROR' } }],
+  ['a health check', (response) => response.end('OK'), { pending: 2, error: { code: 'SINK_ERROR' } }],
   ['a redirect', (response) => response.writeHead(307, { Location: '/on' }).end(), { pending: 2 }],
   [
     'a partial success',

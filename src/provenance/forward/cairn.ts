@@ -8,7 +8,7 @@ import type { Context } from '../../parity/provider.ts';
 import { findProgram } from '../../programs.ts';
 import { jsonIn, valueAt } from '../../values.ts';
 import { without } from './environment.ts';
-import { type Sender, sinkDown } from './sink.ts';
+import { Rejection, type Sender, sinkDown } from './sink.ts';
 
 const TIMEOUT_MS = 30_000;
 
@@ -33,7 +33,7 @@ export function cairnSender(argv: readonly string[], withheld: readonly string[]
     bridge.once('exit', () => setTimeout(() => bridge.stdout.destroy(), 2000).unref());
     const { stdout, exitCode, timedOut } = await bridge;
     if (timedOut) throw sinkDown(`${name} gave no answer in time`);
-    if (exitCode !== 0) throw sinkDown(`${name} failed${exitCode ? ` (exit ${exitCode})` : ''}`);
+    if (exitCode !== 0) throw sinkDown(`${name} failed${exitCode ? ` (exit ${exitCode})` : ''}`, Rejection);
     const id = valueAt(jsonIn(stdout.trim().split('\n').at(-1) ?? ''), [key]);
     if (typeof id === 'string') return id;
     throw new AcbError('SINK_ERROR', `${name} did not confirm the event`, {

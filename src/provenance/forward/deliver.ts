@@ -1,6 +1,6 @@
 import { AcbError } from '../../errors.ts';
 import type { StoredEvent } from '../read.ts';
-import type { Sender } from './sink.ts';
+import { Rejection, type Sender } from './sink.ts';
 
 /** This many refusals in a row speak of the sink, not of the events. */
 const REFUSAL_LIMIT = 20;
@@ -20,7 +20,7 @@ export async function* deliver(events: Iterable<StoredEvent>, sender: Sender): A
   const suspects: StoredEvent[] = [];
   let refusal: AcbError | undefined;
   const stuck = (code: string) =>
-    new AcbError(code, `${refusal?.message}, and has taken none after it`, {
+    new Rejection(code, `${refusal?.message}, and has taken none after it`, {
       hint: "Look in the sink's log for the cause. `acb forward --skip SINK` passes over one event.",
     });
 

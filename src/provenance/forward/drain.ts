@@ -12,6 +12,7 @@ import { readEvents, type StoredEvent } from '../read.ts';
 import * as cursors from './cursor.ts';
 import { deliver } from './deliver.ts';
 import { openSender } from './open.ts';
+import { Rejection, type Sender } from './sink.ts';
 
 const PATIENCE_MS = 10 * 60_000;
 const IDS_KEPT = 20;
@@ -29,7 +30,7 @@ export interface Forwarding {
 export interface DrainOptions {
   /** The caller shows the refused events, so doctor need not. */
   readonly reports?: boolean;
-  /** Pass over the event at which the last try failed. */
+  /** If the sink rejects the next event once more, pass over it. */
   readonly skip?: boolean;
   readonly progress?: (sent: number) => void;
 }
@@ -56,21 +57,31 @@ async function drainAlone(forwarding: Forwarding, sink: Sink, options: DrainOpti
   };
   const unsent = () => readEvents(stateFolder(host), cursor.position);
   sweep(path);
-  const [skipped] = options.skip && cursor.failure ? unsent() : [];
-  if (skipped) save({ position: skipped.position() });
+  let skipped: StoredEvent | undefined;
 
   const scope = new Scope(stop);
   let sent = 0;
   let failure: cursors.Failure | undefined;
+  const send = async (events: Iterable<StoredEvent>, sender: Sender) => {
+    for await (const { last, refused, dropped, sent: more } of deliver(events, sender)) {
+      save({ position: last.position(), failure: undefined, refused: withMore(cursor.refused, refused, dropped) });
+      sent += more;
+      options.progress?.(sent);
+    }
+  };
   try {
     if (cursors.backlogOf(host, cursor, 1).count > 0) {
       const callers = callersOf(host, library, harness);
       const sender = await openSender(sink, library, { host, manifest, callers, scope });
-      for await (const { last, refused, dropped, sent: more } of deliver(unsent(), sender)) {
-        save({ position: last.position(), failure: undefined, refused: withMore(cursor.refused, refused, dropped) });
-        sent += more;
-        options.progress?.(sent);
+      const [next] = options.skip ? unsent() : [];
+      if (next) {
+        await send([next], sender).catch((error) => {
+          if (!(error instanceof Rejection)) throw error;
+          save({ position: next.position() });
+          skipped = next;
+        });
       }
+      await send(unsent(), sender);
     }
   } catch (error) {
     stop.throwIfAborted();

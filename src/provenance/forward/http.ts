@@ -3,8 +3,8 @@ import { MIB } from '../../files.ts';
 import { type Call, HttpClient, UNREACHABLE } from '../../http/client.ts';
 import { proxiesIn } from '../../http/proxy.ts';
 import type { Context } from '../../parity/provider.ts';
-import { jsonIn } from '../../values.ts';
-import { sinkDown } from './sink.ts';
+import { isTable, jsonIn } from '../../values.ts';
+import { Rejection, sinkDown } from './sink.ts';
 
 const TIMEOUT_MS = 10_000;
 const PEER = { name: 'the sink', settingCode: 'SINK_ERROR', downCode: 'SINK_DOWN' };
@@ -30,21 +30,24 @@ export class Endpoint {
     context.scope.defer(() => this.#client.close());
   }
 
-  /** Gives the sink's answer, parsed where it is JSON, once it has taken the document. */
+  /** Gives the sink's answer, a JSON object or none, once it has taken the document. */
   async post(json: unknown, token: string | undefined): Promise<unknown> {
     const { origin } = this.#url;
     const headers: Record<string, string> = token ? { Authorization: `Bearer ${token}` } : {};
     const { status, text } = await this.call({ method: 'POST', headers, json });
     if (REFUSALS.includes(status)) throw new AcbError('SINK_REFUSED', `${origin} refuses an event (status ${status})`);
-    if (status >= 500 || [408, 429].includes(status)) throw sinkDown(`${origin} is failing or busy (status ${status})`);
+    if (status >= 500 || [408, 429].includes(status)) {
+      throw sinkDown(`${origin} is failing or busy (status ${status})`, status === 500 ? Rejection : AcbError);
+    }
     if ([401, 403].includes(status)) {
       throw new AcbError('SINK_ERROR', `${origin} denies access (status ${status})`, {
         hint: "Check the token that the sink's cred holds.",
       });
     }
-    // A login page also answers 200, and has taken nothing.
-    if (status >= 300 || text === undefined || /^\s*</.test(text)) throw this.notASink(status);
-    return jsonIn(text);
+    // A login page or a health check also answers 200, and has taken nothing.
+    const answer = jsonIn(text ?? '');
+    if (status >= 300 || !(isTable(answer) || text?.trim() === '')) throw this.notASink(status);
+    return answer;
   }
 
   notASink(status = 200): AcbError {

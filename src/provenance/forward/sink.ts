@@ -35,7 +35,10 @@ export function placeOf(sink: Sink): string {
   return sink.name === 'cairn' ? (sink.argv[0] ?? '') : new URL(sink.url).origin;
 }
 
-export function sinkDown(message: string): AcbError {
+/** The sink was reached, let acb in, and failed on what it was sent. Only then can passing over an event help. */
+export class Rejection extends AcbError {}
+
+export function sinkDown(message: string, Kind = AcbError): AcbError {
   const hint = 'Nothing is lost: the events are sent when it is back.';
-  return new AcbError('SINK_DOWN', message, { hint, retryable: true });
+  return new Kind('SINK_DOWN', message, { hint, retryable: true });
 }
