@@ -25,6 +25,13 @@ export function* selectEvents(folder: string, { capability, harness, since }: Fi
   }
 }
 
+/** Every capability or harness that the log names. */
+export function namesIn(folder: string, field: 'capability' | 'harness'): string[] {
+  const names = new Set<string>();
+  for (const { event } of readEvents(folder)) if (typeof event[field] === 'string') names.add(event[field]);
+  return [...names];
+}
+
 /** Joins each start to its outcome. An act comes out when it ends; those that never did come last. */
 export function* pairActs(events: Iterable<Event>): Generator<ActRecord> {
   const open = new Map<string, Event[]>();

@@ -1,7 +1,8 @@
 import { AcbError } from '../../errors.ts';
+import { nearestName } from '../../nearest.ts';
 import { stateFolder } from '../../places.ts';
 import type { Event } from '../../provenance/event.ts';
-import { newest, pairActs, parseSince, selectEvents } from '../../provenance/select.ts';
+import { type Filter, namesIn, newest, pairActs, parseSince, selectEvents } from '../../provenance/select.ts';
 import { livePath } from '../../provenance/store.ts';
 import { type Verification, verifyLog } from '../../provenance/verify.ts';
 import type { Call } from '../call.ts';
@@ -25,7 +26,9 @@ export async function run({ host, options, out }: Call<Options>): Promise<number
   const filtered = [capability, harness, since].some((filter) => filter !== undefined);
   const verification = options.verify ? verifyLog(folder) : undefined;
   const ok = !verification?.faults.length;
-  const events = selectEvents(folder, { capability, harness, since });
+  const events = orElse(selectEvents(folder, { capability, harness, since }), () =>
+    out.note(...unknownNames(folder, { capability, harness })),
+  );
   if (out.json) {
     await out.stream(documentLines(ok, verification, limit ? newest(events, limit).kept : events));
     return ok ? 0 : 1;
@@ -42,6 +45,27 @@ export async function run({ host, options, out }: Call<Options>): Promise<number
   }
   if (verification) await out.stream(verificationLines(verification, folder, out));
   return ok ? 0 : 1;
+}
+
+function* orElse(events: Iterable<Event>, onNone: () => void): Generator<Event> {
+  let isEmpty = true;
+  for (const event of events) {
+    isEmpty = false;
+    yield event;
+  }
+  if (isEmpty) onNone();
+}
+
+/** A misspelt name must not pass for a credential that nobody has used. */
+function unknownNames(folder: string, filter: Filter): string[] {
+  return (['capability', 'harness'] as const).flatMap((field) => {
+    const typed = filter[field];
+    if (typed === undefined) return [];
+    const names = namesIn(folder, field);
+    if (names.includes(typed)) return [];
+    const meant = names.find((name) => name.endsWith(`:${typed}`)) ?? nearestName(typed, names);
+    return `note: no event in the log has that ${field}.${meant ? ` Did you mean ${meant}?` : ''}`;
+  });
 }
 
 function parseLimit(text: string): number {
