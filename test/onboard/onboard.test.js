@@ -208,3 +208,14 @@ test('--apply needs a person, a named administrator, an approval and a file that
   expect(home.events().filter((event) => event.result === 'refused')).toHaveLength(4);
   expect((await vault.request('GET', home.paths.policy)).status).toBe(404);
 });
+
+test('a dry run ends with what --apply needs or would do', async () => {
+  const home = onboardHome(vault);
+  const admin = ['--admin-env', home.adminFile];
+  const ending = async (...flags) => (await home.acb(['onboard', home.id, ...flags])).stdout.trim().split('; ').at(-1);
+  expect(await ending()).toBe('to go ahead, add --admin-env FILE --apply.');
+  await home.apply();
+  expect(await ending(...admin)).toBe('--apply would change nothing.');
+  home.write(home.files[0], 'VAULT_TOKEN=made-up');
+  expect(await ending(...admin)).toBe('--apply refuses until the drift is mended.');
+});

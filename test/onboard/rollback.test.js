@@ -18,10 +18,13 @@ const WRITES = [
 
 // Its error quotes the request, as Vault's own may.
 const refuse = (request, response) => sendJson(response, 403, { errors: [request.body] });
-const loseReply = async ({ method, url, body }, response) => {
-  await vault.api(method, url.slice('/v1/'.length), body);
-  response.writeHead(200).end('cut');
-};
+const makeAndAnswer =
+  (status) =>
+  async ({ method, url, body }, response) => {
+    await vault.api(method, url.slice('/v1/'.length), body);
+    response.writeHead(status).end('cut');
+  };
+const loseReply = makeAndAnswer(200);
 
 /** A home whose Vault is behind a relay, in which `answer` takes the `nth` write to a matching path. */
 async function troubled(pattern, nth, answer, otherwise = relay) {
@@ -36,6 +39,7 @@ async function troubled(pattern, nth, answer, otherwise = relay) {
 describe.each([
   ['is refused', refuse, [...WRITES, ['the first login', /login$/, 1]]],
   ['is made, but its reply is lost', loseReply, WRITES],
+  ['is made, but a gateway answers 504', makeAndAnswer(504), WRITES.slice(-2)],
 ])('all is undone when a write %s', (_, answer, writes) => {
   test.each(writes)('%s', async (_, pattern, nth) => {
     const home = await troubled(pattern, nth, answer);

@@ -36,8 +36,8 @@ export class Admin {
   /** A write that `undo` takes back. Only Vault's own refusal shows that there is nothing to take back. */
   async create(path: string, data: object, undos: Undo[], undo: Undo): Promise<Reply> {
     undos.push(undo);
-    const reply = await this.session.client.write(path, data);
-    if (reply.status >= 400) undos.pop();
+    const reply = await this.session.client.write(path, data, { creates: true });
+    if (reply.status >= 400 && reply.status < 500) undos.pop();
     return reply;
   }
 

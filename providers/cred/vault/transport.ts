@@ -15,6 +15,8 @@ export interface Request {
   readonly signal?: AbortSignal | undefined;
   /** Vault answers some bad logins with a 500, and a second try would count towards a lockout. */
   readonly isLogin?: boolean | undefined;
+  /** A 5xx may follow a write that was made, and a second try would make a second thing that nobody knows of. */
+  readonly creates?: boolean | undefined;
 }
 
 const RETRY_WAITS_MS = [200, 800];
@@ -76,15 +78,20 @@ export class Transport {
     return this.#once(request, Object.assign(progress, { url: to }), signal);
   }
 
-  async #once({ method, headers, json, isLogin }: Request, progress: Progress, signal: AbortSignal): Promise<Reply> {
-    const call = { method, json, headers: { ...headers, 'X-Vault-Request': 'true' }, once: isLogin };
+  async #once(
+    { method, headers, json, isLogin, creates }: Request,
+    progress: Progress,
+    signal: AbortSignal,
+  ): Promise<Reply> {
+    const call = { method, json, headers: { ...headers, 'X-Vault-Request': 'true' }, once: isLogin || creates };
     const { incoming, text } = await this.#client.send(call, progress, signal, this.width);
     if (text === undefined) throw notVault(progress.url.origin, incoming.statusCode ?? 0);
     return replyOf(incoming, text);
   }
 }
 
-function isPassing(reply: Reply, { isLogin }: Request): boolean {
+function isPassing(reply: Reply, { isLogin, creates }: Request): boolean {
+  if (creates && reply.status >= 500) return false;
   if (reply.status === 500) return !isLogin;
   return [412, 429].includes(reply.status) || (reply.status > 501 && !isSealed(reply));
 }

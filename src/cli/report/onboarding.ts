@@ -8,7 +8,7 @@ import { withTilde } from './layout.ts';
 const GOOD = ['ok', 'applied', 'converged'];
 const BAD = ['drift', 'failed', 'rollback_failed'];
 
-export function reportPlan(call: Call, capability: string, inspected: readonly Inspected[]): number {
+export function reportPlan(call: Call, capability: string, inspected: readonly Inspected[], hasAdmin: boolean): number {
   const plan = inspected.map(({ step: { kind, harness, target, summary }, state, detail }) => ({
     kind,
     harness,
@@ -20,7 +20,7 @@ export function reportPlan(call: Call, capability: string, inspected: readonly I
   call.out.result({ ok: true, capability, mode: 'dry_run', plan }, () => [
     ...plan.flatMap((step) => stepLines(call, step, step.state, step.summary, step.detail)),
     '',
-    'Nothing was written; to go ahead, add --apply.',
+    `Nothing was written; ${nextStep(inspected, hasAdmin)}.`,
   ]);
   return 0;
 }
@@ -38,6 +38,13 @@ export function reportResults(call: Call, capability: string, mode: 'check' | 'a
   }
   call.out.result({ ok, ...report }, () => [...lines, '', verdict(capability, mode, results, ok)]);
   return ok ? 0 : 1;
+}
+
+function nextStep(inspected: readonly Inspected[], hasAdmin: boolean): string {
+  if (inspected.some(({ state }) => state === 'drift')) return '--apply refuses until the drift is mended';
+  if (!hasAdmin) return 'to go ahead, add --admin-env FILE --apply';
+  const isDue = inspected.some(({ state, isSkipped }) => state !== 'ok' && !isSkipped);
+  return isDue ? 'to go ahead, add --apply' : '--apply would change nothing';
 }
 
 function verdict(capability: string, mode: string, results: readonly StepResult[], ok: boolean): string {

@@ -80,7 +80,7 @@ export async function run(call: Call<Options>): Promise<number> {
   await (apply ? withLock(join(stateFolder(host), 'onboard.lock'), settled) : settled());
 
   if (applied) return reportResults(call, id, 'apply', applied);
-  if (!check) return reportPlan(call, id, inspected);
+  if (!check) return reportPlan(call, id, inspected, adminFile !== undefined);
   const results = inspected.map(({ step, state, detail }) => resultOf(step, state, detail));
   return reportResults(call, id, 'check', { results });
 }
