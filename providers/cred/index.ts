@@ -48,7 +48,7 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
     drafting: async () => (await import('./draft.ts')).drafting,
     secretSettings: (cred) => sourceOf(cred).secretSettings?.(cred.settings) ?? [],
     onboard: (cred, request) => sourceOf(cred).onboard?.(cred, request),
-    identityFiles: (cred, host, callers) => sourceOf(cred).identityFiles?.(cred.settings, host, callers) ?? [],
+    logins: async (cred, host, callers) => sourceOf(cred).logins?.(cred.settings, host, callers) ?? [],
     probe: (cred, context) => sourceOf(cred).probe(cred, context),
     terms: (cred, command) => ({
       ...sourceOf(cred).terms?.(cred.settings),

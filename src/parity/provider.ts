@@ -33,8 +33,8 @@ export interface Provider<Settings = unknown> {
   setup?(capability: Capability<Settings>, host: Host): Setup | undefined;
   /** What `acb onboard` makes for it; undefined when there is nothing. Asking writes nothing. */
   onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]> | undefined;
-  /** The files that may hold the login that `checkout` uses. `acb scan` leaves them out. */
-  identityFiles?(capability: Capability<Settings>, host: Host, callers: readonly Caller[]): readonly string[];
+  /** The secrets with which `checkout` logs in for any of these callers. `acb scan` looks for them too. */
+  logins?(capability: Capability<Settings>, host: Host, callers: readonly Caller[]): Promise<readonly StoredLogin[]>;
   /** Checks the resource without using a secret or leaving anything behind. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
   /** Likewise for what a repaired server's own words and variables put in its place; undefined when they put nothing. */
@@ -164,4 +164,10 @@ export interface Checkout {
 export interface Secret {
   readonly variable: string;
   readonly value: string;
+}
+
+/** A secret that gets a credential, such as a SecretID. */
+export interface StoredLogin extends Secret {
+  /** The file in which it belongs; null for the environment. */
+  readonly file: string | null;
 }

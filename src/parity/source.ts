@@ -1,7 +1,7 @@
 import type { Host } from '../host.ts';
 import type { Capability, Keys, Problem } from '../manifest/types.ts';
 import type { OnboardRequest, OnboardStep } from '../onboard/step.ts';
-import type { Caller, Context, Health, Terms } from './provider.ts';
+import type { Caller, Context, Health, StoredLogin, Terms } from './provider.ts';
 
 /** Where a credential's values come from. Naming, masking and containment are the same for every source. */
 export interface SecretSource<Settings = unknown> {
@@ -18,8 +18,8 @@ export interface SecretSource<Settings = unknown> {
   inherits?(settings: Settings): readonly string[];
   /** Values in its table that are themselves secret. */
   secretSettings?(settings: Settings): readonly string[];
-  /** The files that may hold the login that `read` uses. */
-  identityFiles?(settings: Settings, host: Host, callers: readonly Caller[]): readonly string[];
+  /** The secrets with which `read` logs in for any of these callers. */
+  logins?(settings: Settings, host: Host, callers: readonly Caller[]): Promise<readonly StoredLogin[]>;
   /** Checks that `read` would work, without reading a value. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
   /** What `acb onboard` makes for it. */

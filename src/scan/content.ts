@@ -22,7 +22,13 @@ const KINDS: readonly (readonly [RegExp, Kind])[] = [
 ];
 
 export function kindOf(fd: number): Kind {
-  const head = bytesAt(fd, 0, 16).toString('hex');
+  return kindAt(bytesAt(fd, 0, 512));
+}
+
+function kindAt(start: Buffer): Kind {
+  // tar, whose members may be packed.
+  if (start.toString('latin1', 257, 263).match(/^ustar[\0 ]/)) return 'archive';
+  const head = start.toString('hex', 0, 16);
   return KINDS.find(([pattern]) => pattern.test(head))?.[1] ?? 'plain';
 }
 
@@ -78,9 +84,15 @@ async function* decoded(chunks: Iterable<Buffer>, encoding: string): AsyncGenera
 }
 
 async function* explained(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let inner: Kind | undefined;
   try {
-    yield* chunks;
+    for await (const chunk of chunks) {
+      if (chunk.length > 0) inner ??= kindAt(chunk);
+      yield chunk;
+    }
   } catch (error) {
     throw systemCode(error)?.startsWith('E') ? error : new AcbError('FILE_ERROR', 'it is damaged or cut short');
   }
+  if (inner && inner !== 'plain')
+    throw new AcbError('FILE_ERROR', 'it unpacks to an archive, a database or UTF-16; unpack it first');
 }

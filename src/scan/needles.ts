@@ -11,6 +11,8 @@ export interface Sought {
   readonly value: string;
   /** The variables that acb reads it from. */
   readonly sources: readonly string[];
+  /** For the secret of a login, where acb has it from. */
+  readonly login?: string;
 }
 
 export interface Owner {

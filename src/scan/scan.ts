@@ -5,10 +5,11 @@ import { credentialsIn, partOrFault } from '../exec/credentials.ts';
 import type { Host } from '../host.ts';
 import { capabilityOf } from '../manifest/load.ts';
 import type { Manifest } from '../manifest/types.ts';
-import { asCaller, callersOf } from '../parity/callers.ts';
+import { callersOf } from '../parity/callers.ts';
 import type { Library } from '../parity/library.ts';
 import { type Act, recordRefusal, startActs } from '../provenance/record.ts';
 import { fetchValues, notFetched, type Unsearched } from './fetch.ts';
+import { readLogins } from './logins.ts';
 import { namedRoots, usualRoots } from './roots.ts';
 import { type Searched, searchFiles } from './search.ts';
 import { walk } from './walk.ts';
@@ -49,12 +50,13 @@ export async function scan(request: ScanRequest): Promise<Scan> {
     return { action: 'scan', capability, target, summary: 'look for its values', purpose: request.reason, callers };
   };
 
+  const faultOf = ({ capability }: Part) => approvalFault(host, manifest, 'capability', [capability.id]);
   const skipped: Unsearched[] = [];
   const barred: Unsearched[] = [];
   const parts = chosen.filter((part) => {
     const { id } = part.capability;
-    const reason = whyNoValue(part);
-    const fault = reason ? undefined : approvalFault(host, manifest, 'capability', [id]);
+    const fault = faultOf(part);
+    const reason = fault ? undefined : whyNoValue(part);
     if (reason) skipped.push({ capability: id, reason, fix: null });
     if (fault) barred.push(notFetched(id, fault));
     return !reason && !fault;
@@ -64,14 +66,25 @@ export async function scan(request: ScanRequest): Promise<Scan> {
     barred.map(({ capability, reason }) => ({ ...actOn(capability), detail: reason })),
   );
 
-  const ids = parts.map(({ capability }) => capability.id);
+  const approved = credentials.filter((part) => !faultOf(part));
+  const logins = await readLogins(host, library, approved, chosen);
+  const ids = [
+    ...new Set([...parts.map(({ capability }) => capability.id), ...logins.sought.map(({ capability }) => capability)]),
+  ];
   const acts = await startActs(host, ids.map(actOn));
   try {
-    const { sought, unsearched } = await fetchValues(parts, { host, manifest, callers }, stop);
-    const entries = sought.length > 0 ? walk(roots, identityFiles(request, credentials)) : [];
-    const result = await searchFiles(entries, sought, stop, request.progress);
+    const values = await fetchValues(parts, { host, manifest, callers }, stop);
+    const sought = [...values.sought, ...logins.sought];
+    const unsearched = [...values.unsearched, ...logins.unsearched];
+    const result = await searchFiles(
+      sought.length > 0 ? walk(roots) : [],
+      sought,
+      logins.belongsIn,
+      stop,
+      request.progress,
+    );
     await Promise.all(acts.map((act, index) => act.finish(...outcomeOf(ids[index], result, unsearched))));
-    const searched = [...new Set(sought.map(({ capability }) => capability))];
+    const searched = [...new Set(values.sought.map(({ capability }) => capability))];
     return { ...result, searched, unsearched: [...unknown, ...barred, ...unsearched], skipped };
   } catch (error) {
     await Promise.allSettled(acts.map((act) => act.finish('failed', reasonOf(error))));
@@ -104,14 +117,6 @@ function choose({ manifest, ids }: ScanRequest, credentials: readonly Part[], un
 function whyNoValue({ terms }: Part): string | undefined {
   if (terms.issuedPerUse) return 'each use is issued a new value, which is revoked after it';
   return terms.fields?.every(({ isPublic }) => isPublic) ? 'each of its fields is public' : undefined;
-}
-
-function identityFiles({ host, library }: ScanRequest, credentials: readonly Part[]): string[] {
-  const everyone = [...library.adapters.values()].map((adapter) => asCaller(host, adapter));
-  const files = credentials.flatMap(
-    ({ provider, capability }) => provider.identityFiles?.(capability, host, everyone) ?? [],
-  );
-  return [...new Set(files)];
 }
 
 function outcomeOf(id: string | undefined, { finds, unread }: Searched, unsearched: readonly Unsearched[]) {

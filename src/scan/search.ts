@@ -13,6 +13,8 @@ const PACE_MS = 100;
 export interface Leak {
   readonly capability: string;
   readonly field: string;
+  /** Where the field is a login's secret: its identity file, or `the environment`. */
+  readonly login: string | null;
   readonly file: string;
   readonly harness: string | null;
   /** The first; null in a database. */
@@ -41,6 +43,7 @@ interface Tally {
 export async function searchFiles(
   entries: Iterable<Entry>,
   sought: readonly Sought[],
+  belongsIn: (path: string, value: string) => boolean,
   stop: AbortSignal,
   progress: (searched: Searched) => void,
 ): Promise<Searched> {
@@ -75,9 +78,10 @@ export async function searchFiles(
       // A file that has gone since it was listed holds nothing.
       if (systemCode(error) !== 'ENOENT') searched.unread.push({ file: masked(path), reason: reasonOf(error) });
     }
-    for (const [{ capability, field }, { lines, count, partial }] of tallies) {
+    for (const [{ capability, field, value, login = null }, { lines, count, partial }] of tallies) {
+      if (belongsIn(path, value)) continue;
       const place = { file: masked(path), harness: root.harness, line: lines[0] ?? null, lines, line_count: count };
-      searched.finds.push({ capability, field, ...place, partial });
+      searched.finds.push({ capability, field, login, ...place, partial });
     }
   }
   return searched;

@@ -10,21 +10,13 @@ export interface Entry {
   readonly fault?: string;
 }
 
-/** Each file under the roots once, through links too. The files in `spared` are left out, under any name. */
-export function* walk(roots: readonly Root[], spared: readonly string[]): Generator<Entry> {
+/** Each file under the roots once, through links too. */
+export function* walk(roots: readonly Root[]): Generator<Entry> {
   const seen = new Set<string>();
   const isNew = (path: string, { dev, ino }: BigIntStats) => {
     const key = ino ? `${dev}:${ino}` : path;
     return !seen.has(key) && Boolean(seen.add(key));
   };
-  for (const path of spared) {
-    try {
-      const stats = statSync(path, { bigint: true });
-      if (stats.isFile()) isNew(path, stats);
-    } catch {
-      // Most places for an identity file are empty.
-    }
-  }
 
   function* visit(path: string, root: Root): Generator<Entry> {
     const wasNamed = root.isNamed && path === root.path;

@@ -115,3 +115,13 @@ test('a credential that is not approved is not fetched', async () => {
   expect(await home.scan([], { ADDED: 'added-value-77' })).toMatchObject({ ok: false, finds: [], unsearched });
   expect(home.events()).toContainEqual(expect.objectContaining({ capability: 'cred:added', result: 'refused' }));
 });
+
+test('what is packed inside a packed file or a tar makes the scan incomplete', async () => {
+  const home = scanHome({
+    '.claude/twice.gz': gzipSync(gzipSync(VALUE.repeat(9))),
+    'in.gz': gzipSync(VALUE.repeat(9)),
+  });
+  await home.run('tar', ['-C', home.dir, '-cf', home.path('.claude/a.tar'), 'in.gz']);
+  await home.run('tar', ['-C', home.dir, '-czf', home.path('.claude/b.tgz'), 'in.gz']);
+  expect(await home.scan()).toMatchObject({ complete: false, unread: { length: 3 } });
+});

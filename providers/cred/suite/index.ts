@@ -1,7 +1,6 @@
 import { AcbError } from '../../../src/errors.ts';
 import type { Health } from '../../../src/parity/provider.ts';
 import type { SecretSource } from '../../../src/parity/source.ts';
-import { identityFiles } from '../vault/places.ts';
 import type { Backend, Ref } from './backend.ts';
 import { DEFAULT_TIMEOUT_SECONDS, KEYS, type Settings, splitRef } from './settings.ts';
 import { suiteProblems } from './validate.ts';
@@ -13,7 +12,10 @@ export const suiteSource: SecretSource<Settings> = {
   validate: suiteProblems,
   fields: ({ refs }) => Object.keys(refs),
   terms: () => ({ isolated: true, timeoutSeconds: DEFAULT_TIMEOUT_SECONDS }),
-  identityFiles,
+  async logins(settings, host, callers) {
+    const schemes = Object.values(settings.refs).map((ref) => ref.slice(0, ref.indexOf(':')));
+    return (await import('../logins.ts')).storedLogins(schemes, settings, host, callers);
+  },
   // Such a ref is the value itself, encrypted.
   secretSettings: ({ refs }) => Object.values(refs).filter((ref) => splitRef(ref)?.backend.scheme === 'windows'),
   probe: async ({ settings }, context) =>

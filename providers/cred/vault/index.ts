@@ -4,7 +4,6 @@ import type { Problem } from '../../../src/manifest/types.ts';
 import type { SecretSource } from '../../../src/parity/source.ts';
 import { NETWORK_VARIABLES } from '../../network.ts';
 import { ENGINES, isVaultPath, locate } from './location.ts';
-import { identityFiles } from './places.ts';
 
 /** A bare name, so that no manifest can bring an identity file, and with it an address, of its own. */
 export const vaultEnvKey = z.optional(
@@ -37,7 +36,8 @@ export const vaultSource: SecretSource<Settings> = {
   validate: ({ settings }) => [...pathProblems(settings), ...fieldProblems(settings)],
   fields: fieldsOf,
   terms: ({ engine }) => ({ issuedPerUse: engine === 'dynamic' }),
-  identityFiles,
+  logins: async (settings, host, callers) =>
+    (await import('../logins.ts')).storedLogins(['vault'], settings, host, callers),
   inherits: () => VARIABLES,
   probe: async ({ settings }, context) => (await loadVault()).probeSecret(wanted(settings), context),
   onboard: async (cred, request) =>

@@ -43,9 +43,10 @@ export async function run(call: Call<{ harness?: string; reason?: string }>): Pr
 }
 
 function leakLines(out: Output, id: string, leaks: readonly Leak[]): string[] {
-  const places = leaks.map(({ file, field, line, lines, line_count, partial }) => {
+  const places = leaks.map(({ file, field, login, line, lines, line_count, partial }) => {
     const others = `also on line ${lines.slice(1).join(', ')}${line_count > lines.length ? ` and ${line_count - lines.length} more` : ''}`;
-    const notes = [partial ? `a line of ${field}` : field, ...(line_count > 1 ? [others] : [])];
+    const what = login ? `its login: ${field} from ${login}` : field;
+    const notes = [partial ? `a line of ${what}` : what, ...(line_count > 1 ? [others] : [])];
     return `  ${file}${line === null ? '' : `:${line}`}  ${out.paint('dim', `(${notes.join('; ')})`)}`;
   });
   return [`${out.paint('red', 'FOUND')}  ${id}`, ...firstOf(places), ''];
@@ -68,7 +69,10 @@ function verdictOf(result: Scan, rotate: readonly string[], complete: boolean): 
   const read = `Looked for ${count(result.searched.length, 'credential')} in ${amountOf(result)}`;
   const gap = complete ? '' : ' The scan is incomplete.';
   if (rotate.length === 0) return complete ? `${read}: none found.` : `${read}.${gap}`;
-  return `${read}.${gap}\nRotate ${some(rotate, 20)}. Deleting the files is not enough: what a transcript holds, a model has been sent.`;
+  const logins = result.finds.some(({ login }) => login)
+    ? 'Revoke each login that was found first: it could fetch the new value.\n'
+    : '';
+  return `${read}.${gap}\n${logins}Rotate ${some(rotate, 20)}. Deleting the files is not enough: what a transcript holds, a model has been sent.`;
 }
 
 function amountOf({ files, bytes }: Searched): string {

@@ -1,0 +1,51 @@
+import type { Part } from '../exec/check.ts';
+import { isMaskable } from '../exec/mask/forms.ts';
+import { realPath } from '../files.ts';
+import type { Host } from '../host.ts';
+import { asCaller } from '../parity/callers.ts';
+import type { Library } from '../parity/library.ts';
+import { notFetched, type Unsearched } from './fetch.ts';
+import type { Sought } from './needles.ts';
+
+export interface Logins {
+  readonly sought: readonly Sought[];
+  readonly unsearched: readonly Unsearched[];
+  /** Whether a value is a login of this very file. Any other value there is a find. */
+  belongsIn(path: string, value: string): boolean;
+}
+
+/** The logins of the `chosen` credentials, for every harness. Those of `all` say what belongs where. */
+export async function readLogins(
+  host: Host,
+  library: Library,
+  all: readonly Part[],
+  chosen: readonly Part[],
+): Promise<Logins> {
+  const everyone = [...library.adapters.values()].map((adapter) => asCaller(host, adapter));
+  const sought: Sought[] = [];
+  const unsearched: Unsearched[] = [];
+  const homes = new Set<string>();
+  const homeOf = (path: string, value: string) => `${realPath(path)}\0${value}`;
+  for (const part of all) {
+    const capability = part.capability.id;
+    const logins = await part.provider.logins?.(part.capability, host, everyone).catch((error) => {
+      const { reason, fix } = notFetched(capability, error);
+      if (chosen.includes(part))
+        unsearched.push({ capability, reason: `one of its logins is unreadable: ${reason}`, fix });
+    });
+    const seen = new Set<string>();
+    for (const { file, variable, value } of logins ?? []) {
+      if (file) homes.add(homeOf(file, value));
+      if (!chosen.includes(part) || !isMaskable(value) || seen.has(value)) continue;
+      seen.add(value);
+      sought.push({
+        capability,
+        field: variable,
+        value,
+        sources: file ? [] : [variable],
+        login: file ?? 'the environment',
+      });
+    }
+  }
+  return { sought, unsearched, belongsIn: (path, value) => homes.has(homeOf(path, value)) };
+}
