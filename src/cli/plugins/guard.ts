@@ -14,14 +14,13 @@ const WAITING: readonly Method[] = ['probe', 'read', 'checkout'];
 /** These are asked about the whole machine, and acb can do without the answer. */
 const ADVICE: Partial<Record<Method, unknown>> = { claim: undefined, matches: false, recognises: false, drafting: {} };
 
-export function guardSource(plugin: Plugin, host: Host, given: SecretSource): SecretSource {
+export function guardSource(plugin: Plugin, given: SecretSource): SecretSource {
   const source = guarded(plugin, given);
   return rehearsing(plugin, source, ({ settings }) => {
     source.fields(settings);
     source.terms?.(settings);
     source.inherits?.(settings);
     source.secretSettings?.(settings);
-    source.identityFiles?.(settings, host, []);
   });
 }
 
@@ -31,7 +30,6 @@ export function guardProvider(plugin: Plugin, host: Host, given: Provider): Prov
     provider.wiring(capability);
     provider.requires?.(capability);
     provider.secretSettings?.(capability);
-    provider.identityFiles?.(capability, host, []);
     provider.setup?.(capability, host);
   });
 }
@@ -73,13 +71,13 @@ function guarded<Part extends object>(plugin: Plugin, part: Part): Part {
       }
     };
     const later = (...args: unknown[]) => {
-      const signal = (args[1] as Context | undefined)?.scope.signal;
+      const signal = WAITING.includes(name) ? (args[1] as Context).scope.signal : undefined;
       const silence = () => faultOf(plugin, name, 'it gave no answer');
       return unlessStuck((async () => call(args))(), signal, silence)
         .then(checked)
         .catch(failed);
     };
-    return [[name, WAITING.includes(name) || name === 'drafting' ? later : atOnce]];
+    return [[name, WAITING.includes(name) || name === 'drafting' || name === 'logins' ? later : atOnce]];
   });
   return Object.assign(Object.create(part), Object.fromEntries(wrapped));
 }

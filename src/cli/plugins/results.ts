@@ -29,7 +29,7 @@ export const RESULTS = {
   inherits: texts,
   requires: texts,
   secretSettings: texts,
-  identityFiles: texts,
+  logins: z.array(z.object({ variable: z.string(), value: z.string(), file: z.nullable(z.string()) })),
   wiring: z.object({ usage, allowed: maybe(texts), inherits: maybe(texts) }),
   setup: maybe(z.object({ summary: text, target: text })),
   claim: maybe(z.object({ launcherWords: z.number(), command: texts })),
