@@ -3,7 +3,18 @@
 //
 // The lock is a folder with one empty ticket per contender. A ticket's name says when it was drawn and by whom, and is
 // never used again, so removing a dead process's ticket cannot remove anyone else's.
-import * as fs from 'node:fs';
+import {
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  unlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { AcbError, mayBeHeldOpen, reasonOf, systemCode } from './errors.ts';
@@ -33,53 +44,53 @@ export async function withLock<T>(
   let refresher: NodeJS.Timeout | undefined;
   try {
     await acquire(lockPath, name, patienceMs, stop).catch((error: unknown) => {
-      attempt(() => fs.unlinkSync(join(lockPath, `${name}.wait`)));
+      attempt(() => unlinkSync(join(lockPath, `${name}.wait`)));
       if (error instanceof AcbError) throw error;
       throw new AcbError('FILE_ERROR', `cannot take the lock ${lockPath}: ${reasonOf(error)}`, {
         systemCode: systemCode(error),
       });
     });
-    refresher = setInterval(() => attempt(() => fs.utimesSync(held, new Date(), new Date())), REFRESH_MS).unref();
+    refresher = setInterval(() => attempt(() => utimesSync(held, new Date(), new Date())), REFRESH_MS).unref();
     return await work();
   } finally {
     clearInterval(refresher);
-    attempt(() => fs.unlinkSync(held));
-    attempt(() => fs.rmdirSync(lockPath));
+    attempt(() => unlinkSync(held));
+    attempt(() => rmdirSync(lockPath));
   }
 }
 
 /** Whether a live process holds the lock. It writes nothing. */
 export function isHeld(lockPath: string): boolean {
   const holders = attempt(() => rivals(lockPath, '').filter(isHolder)) ?? [];
-  const age = (ticket: string) => Date.now() - (attempt(() => fs.statSync(join(lockPath, ticket)).mtimeMs) ?? 0);
+  const age = (ticket: string) => Date.now() - (attempt(() => statSync(join(lockPath, ticket)).mtimeMs) ?? 0);
   return holders.some((ticket) => isAlive(ticket) ?? Math.abs(age(ticket)) < STALE_MS);
 }
 
 async function acquire(folder: string, name: string, patienceMs: number, stop?: AbortSignal): Promise<void> {
   const [waiting, held] = [join(folder, `${name}.wait`), join(folder, `${name}.hold`)];
-  let blocker = { ticket: '', since: performance.now() };
+  let blocker = { ticket: '', since: uptimeMs() };
   for (let denials = 0; ; ) {
     stop?.throwIfAborted();
     let ahead: string[] = [];
     try {
       makeFolder(folder, 0o700);
-      fs.writeFileSync(waiting, '', { mode: 0o600 });
+      writeFileSync(waiting, '', { mode: 0o600 });
       ahead = ticketsAhead(folder, name);
       if (ahead.length === 0) {
         // Claim, then look: of two that claim at once, at least one sees the other and steps back.
-        fs.renameSync(waiting, held);
+        renameSync(waiting, held);
         if (!rivals(folder, name).some(isHolder)) return;
-        fs.renameSync(held, waiting);
+        renameSync(held, waiting);
       }
     } catch (error) {
-      attempt(() => fs.unlinkSync(held));
+      attempt(() => unlinkSync(held));
       // The last holder removes the folder as it leaves, and Windows denies access to it meanwhile.
       const isPassing = systemCode(error) === 'ENOENT' || (mayBeHeldOpen(error) && ++denials < MOST_DENIALS);
-      if (!isPassing || performance.now() - blocker.since > patienceMs) throw error;
+      if (!isPassing || uptimeMs() - blocker.since > patienceMs) throw error;
     }
     const ticket = ahead.find(isHolder) ?? ahead[0] ?? blocker.ticket;
-    if (ticket !== blocker.ticket) blocker = { ticket, since: performance.now() };
-    const waited = performance.now() - blocker.since;
+    if (ticket !== blocker.ticket) blocker = { ticket, since: uptimeMs() };
+    const waited = uptimeMs() - blocker.since;
     if (ahead.length > 0 && waited > patienceMs) {
       throw new AcbError('LOCKED', `process ${TICKET.exec(ticket)?.[1]} has held the lock ${folder} for too long`, {
         hint: 'Let that process finish, or end it, then try again.',
@@ -94,18 +105,18 @@ async function acquire(folder: string, name: string, patienceMs: number, stop?: 
 function ticketsAhead(folder: string, name: string): string[] {
   return rivals(folder, name).filter((ticket) => {
     if (!isHolder(ticket) && ticket > name) return false;
-    const stats = fs.statSync(join(folder, ticket), { throwIfNoEntry: false });
+    const stats = statSync(join(folder, ticket), { throwIfNoEntry: false });
     if (!stats) return false;
     const age = Math.abs(Date.now() - stats.mtimeMs);
     if (!isHolder(ticket) && age < ASLEEP_MS / 10) return true;
     if (isAlive(ticket) ?? age < STALE_MS) return isHolder(ticket) || age < ASLEEP_MS;
-    fs.rmSync(join(folder, ticket), { force: true });
+    rmSync(join(folder, ticket), { force: true });
     return false;
   });
 }
 
 function rivals(folder: string, name: string): string[] {
-  return fs.readdirSync(folder).filter((ticket) => TICKET.test(ticket) && !ticket.startsWith(`${name}.`));
+  return readdirSync(folder).filter((ticket) => TICKET.test(ticket) && !ticket.startsWith(`${name}.`));
 }
 
 function isHolder(ticket: string): boolean {
@@ -130,9 +141,9 @@ let known: { start: string; space: string } | undefined;
 /** When this process started, and a name for the space in which its pid means something. */
 function identity(): { start: string; space: string } {
   if (known) return known;
-  const boot = attempt(() => fs.readFileSync('/proc/sys/kernel/random/boot_id', 'latin1'));
+  const boot = attempt(() => readFileSync('/proc/sys/kernel/random/boot_id', 'latin1'));
   let hash = 0;
-  for (const byte of Buffer.from(`${hostname()} ${boot} ${attempt(() => fs.readlinkSync('/proc/self/ns/pid'))}`)) {
+  for (const byte of Buffer.from(`${hostname()} ${boot} ${attempt(() => readlinkSync('/proc/self/ns/pid'))}`)) {
     hash = (hash * 257 + byte) % (2 ** 44 - 17);
   }
   const self = processStatus('self');
@@ -142,7 +153,7 @@ function identity(): { start: string; space: string } {
 }
 
 function processStatus(pid: string): { pid: number; state: string; start: string } | undefined {
-  const stat = attempt(() => fs.readFileSync(`/proc/${pid}/stat`, 'latin1'));
+  const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, 'latin1'));
   if (!stat) return undefined;
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   return { pid: Number.parseInt(stat, 10), state: fields[0] ?? '', start: fields[19] ?? '' };
@@ -154,4 +165,9 @@ function attempt<T>(action: () => T): T | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Not `performance.now()`, whose first use loads nine of Node's modules. */
+function uptimeMs(): number {
+  return process.uptime() * 1000;
 }

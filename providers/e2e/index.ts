@@ -10,7 +10,9 @@ export const e2eProvider: Provider<Settings> = {
   name: 'e2e',
   reservesSkillNames: true,
   description: 'A browser, driven by Playwright',
-  keys,
+  get keys() {
+    return keys();
+  },
   validate,
   claim,
   recognises,

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { AcbError } from '../../src/errors.ts';
 import { isFile, isFolder } from '../../src/files.ts';
@@ -63,4 +62,9 @@ function packageFolder(name: string, from: string): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Importing node:module would load Node's ESM loader at every start. */
+function createRequire(from: string) {
+  return process.getBuiltinModule('node:module').createRequire(from);
 }

@@ -7,7 +7,7 @@ const BROWSERS = ['chromium', 'chrome', 'firefox', 'webkit'] as const;
 const ADDRESS = /^(wss?|https?):\/\/\S+$/;
 const ADDRESS_ERROR = 'must be an address in quotes that starts with ws://, wss://, http:// or https://';
 
-export const keys = {
+export const keys = () => ({
   engine: z.optional(oneOf(['playwright'])),
   browser: z.optional(oneOf(BROWSERS)),
   backend: z.optional(oneOf(['local', 'remote'])),
@@ -19,9 +19,9 @@ export const keys = {
     matching(/^\d+\.\d+\.\d+(-[\w.-]+)?$/, 'must be one exact version of @playwright/mcp, such as "0.0.86"'),
   ),
   mcp: z.optional(flag()),
-};
+});
 
-export type Settings = SettingsOf<typeof keys>;
+export type Settings = SettingsOf<ReturnType<typeof keys>>;
 export type BrowserName = (typeof BROWSERS)[number];
 export type Family = Exclude<BrowserName, 'chrome'>;
 

@@ -12,7 +12,9 @@ import { asServer, isBridged, keys, type Settings, validate } from './settings.t
 export const mcpProvider: Provider<Settings> = {
   name: 'mcp',
   description: 'An MCP server, local or remote, whose credentials are in no config',
-  keys,
+  get keys() {
+    return keys();
+  },
   validate,
   drafting: async () => (await import('./draft.ts')).drafting,
   requires: ({ settings }) => settings.creds ?? [],

@@ -8,16 +8,16 @@ import { PLACEHOLDER, variablesIn } from './address.ts';
 
 const EXAMPLE = `{ Authorization = "Bearer \${API_TOKEN}" }`;
 
-export const keys = {
+export const keys = () => ({
   command: z.optional(argv()),
   env: z.optional(tableOf(matching(/^[^\0]*$/, 'must be text in quotes'), '{ LOG_LEVEL = "warn" }')),
   url: z.optional(matching(/^https?:\/\/\S+$/, 'must be an address in quotes that starts with http:// or https://')),
   headers: z.optional(tableOf(matching(/^[\t -~]*$/, 'must be one line of ASCII text in quotes'), EXAMPLE)),
   bridge: z.optional(flag()),
   creds: z.optional(listOf(matching(/^cred:./, 'must be the id of a credential, such as "cred:api"'), '["cred:api"]')),
-};
+});
 
-export type Settings = SettingsOf<typeof keys>;
+export type Settings = SettingsOf<ReturnType<typeof keys>>;
 
 /** How harnesses write a variable's value into an entry. */
 const REFERENCE = /\$\{|\{(env|file):|^(Bearer )?\$[A-Z_][A-Z\d_]*$/;

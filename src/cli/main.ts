@@ -23,6 +23,8 @@ main()
   .catch(fail)
   .then((code) => {
     process.exitCode = code;
+    // All is written by then, and Node need not take its heap apart.
+    process.once('beforeExit', () => process.exit());
     exitDespitePlugins();
   });
 

@@ -8,14 +8,14 @@ import type { Capability, Problem } from './types.ts';
 export const PROMPT_SLOT = '{prompt}';
 export const MODEL_SLOT = '{model}';
 
-export const AGENT_KEYS = {
+export const agentKeys = () => ({
   command: z.optional(argv()),
   url: z.optional(text()),
   model: z.optional(text()),
   cred: z.optional(text()),
-};
+});
 
-type Settings = SettingsOf<typeof AGENT_KEYS>;
+type Settings = SettingsOf<ReturnType<typeof agentKeys>>;
 
 /** Another CLI, or an OpenAI-compatible endpoint. */
 export interface DeclaredAgent {
@@ -26,7 +26,7 @@ export interface DeclaredAgent {
 
 /** Reads `[agent.*]`. */
 export function readAgents(tables: unknown, capabilities: ReadonlyMap<string, Capability>, reading: Reading) {
-  return readNamed('agent', tables, AGENT_KEYS, reading, (name, table, refuse): DeclaredAgent => {
+  return readNamed('agent', tables, agentKeys, reading, (name, table, refuse): DeclaredAgent => {
     const settings = table as Settings;
     const { command, url, cred } = settings;
     if (reading.library.adapters.has(name)) refuse({ message: 'a harness has that name', hint: 'Choose another.' });

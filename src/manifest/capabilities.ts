@@ -85,7 +85,9 @@ function providerOfId(id: string, reading: Reading): Provider {
   if (colon < 1 || colon === id.length - 1) refuse('is not of the form <provider>:<name>', `${HEADER}.`);
   if (id.length > ID_LIMIT) refuse(`is longer than ${ID_LIMIT} characters`, 'Shorten it.');
   if (/[/\\]|\.\./.test(id)) refuse('holds /, \\ or ..', 'Use - instead.');
-  if (/\p{C}|:\s|\s$/u.test(id)) refuse('holds stray white space or an invisible character', 'Type it again.');
+  // The first test spares most runs the compiling of a Unicode class.
+  if (/[^!-~]/.test(id) && /\p{C}|:\s|\s$/u.test(id))
+    refuse('holds stray white space or an invisible character', 'Type it again.');
   const prefix = id.slice(0, colon);
   const provider = reading.library.providers.get(prefix);
   if (provider) return provider;

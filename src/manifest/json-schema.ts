@@ -1,10 +1,10 @@
 // The manifest's JSON Schema, for editors. It knows each key and its type; rules that span keys are checked only at load.
 import * as z from 'zod/mini';
 import type { Library } from '../parity/library.ts';
-import { AGENT_KEYS } from './agents.ts';
+import { agentKeys } from './agents.ts';
 import { commonKeys } from './capabilities.ts';
-import { ROLE_KEYS } from './roles.ts';
-import { SINK_KEYS } from './sinks.ts';
+import { roleKeys } from './roles.ts';
+import { sinkKeys } from './sinks.ts';
 import type { Keys } from './types.ts';
 
 export function manifestJsonSchema(library: Library): object {
@@ -19,9 +19,9 @@ export function manifestJsonSchema(library: Library): object {
     type: 'object',
     properties: {
       capability: { type: 'object', patternProperties: Object.fromEntries(byPrefix), additionalProperties: false },
-      provenance: tableSchema(SINK_KEYS),
-      agent: named(AGENT_KEYS),
-      role: named(ROLE_KEYS),
+      provenance: tableSchema(sinkKeys()),
+      agent: named(agentKeys()),
+      role: named(roleKeys()),
     },
     additionalProperties: false,
   };

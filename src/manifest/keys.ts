@@ -1,4 +1,5 @@
 // Building blocks for manifest keys. Each error completes the sentence "`key` ...".
+// Making a schema takes time at every start, so keys that many manifests do without are made by a function, on demand.
 import * as z from 'zod/mini';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to refuse
@@ -7,7 +8,9 @@ const ONE_LINE = /^[^\u0000-\u001f\u007f]+$/;
 const TIMEOUT_LIMIT = 24 * 86_400;
 
 export function matching(pattern: RegExp, error: string) {
-  return z.string({ error }).check(z.regex(pattern, { error }));
+  // Not `.check()`, which makes the schema a second time.
+  const checks = [z.regex(pattern, { error })];
+  return new z.ZodMiniString({ type: 'string', error: () => error, checks }) as z.ZodMiniString<string>;
 }
 
 export function text(error = 'must be one line of text in quotes') {

@@ -8,13 +8,14 @@ export type Refuse = (problem: Problem) => never;
 export function readNamed<Item>(
   kind: string,
   tables: unknown,
-  keys: Keys,
+  makeKeys: () => Keys,
   reading: Reading,
   read: (name: string, table: Table, refuse: Refuse) => Item,
 ): Map<string, Item> {
   const hint = `Start each one with a header such as [${kind}.name].`;
   if (tables === undefined) return new Map();
   if (!isTable(tables)) reading.refuse([kind], { message: `${kind} must be a table of names`, hint });
+  const keys = makeKeys();
   const wrongValue = valueCheck(keys);
   const entries = Object.entries(tables).map(([name, table]) => {
     const refuse: Refuse = (problem) =>

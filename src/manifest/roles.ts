@@ -5,7 +5,7 @@ import { readNamed } from './named.ts';
 import { quoted, type Reading, suggest } from './table.ts';
 import type { Capability } from './types.ts';
 
-export const ROLE_KEYS = {
+export const roleKeys = () => ({
   objective: z.optional(matching(/^[\P{Cc}\t\r\n]*$/u, 'must be text in quotes')),
   capabilities: z.array(text(), { error: 'must be a list of ids, such as ["cred:db"], or [] for none' }),
   timeout_seconds: z.optional(seconds()),
@@ -13,17 +13,17 @@ export const ROLE_KEYS = {
   max_tokens: z.optional(wholeNumber(1)),
   depth: z.optional(wholeNumber(0)),
   any_command: z.optional(flag()),
-};
+});
 
 export interface Role {
   readonly name: string;
   /** Its whole table, validated, under the manifest's own key names. */
-  readonly settings: SettingsOf<typeof ROLE_KEYS>;
+  readonly settings: SettingsOf<ReturnType<typeof roleKeys>>;
 }
 
 /** Reads `[role.*]`. */
 export function readRoles(tables: unknown, capabilities: ReadonlyMap<string, Capability>, reading: Reading) {
-  return readNamed('role', tables, ROLE_KEYS, reading, (name, table, refuse): Role => {
+  return readNamed('role', tables, roleKeys, reading, (name, table, refuse): Role => {
     const settings = table as Role['settings'];
     const key = 'capabilities';
     for (const id of settings.capabilities) {

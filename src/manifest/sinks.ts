@@ -12,25 +12,28 @@ export type Sink =
 
 const ADDRESS = 'must be an http or https address with no user name or password';
 const NO_TABLE = 'must be a table of url, work_item_id and cred';
-const url = text(ADDRESS).check(z.refine(isAddress, { error: ADDRESS }));
-const cred = text('must be the id of a credential, such as "cred:audit"');
-const work_item_id = matching(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i, 'must be a UUID in quotes');
 
-const PLAIN: Keys = {
-  otlp: z.optional(url),
-  regista: z.optional(z.never({ error: NO_TABLE })),
-  cairn: z.optional(argv()),
-};
-const OTLP = { url, cred: z.optional(cred) };
-const REGISTA = { url, work_item_id, cred };
-const TABLES: Readonly<Record<string, Keys>> = { otlp: OTLP, regista: REGISTA };
+/** Each sink as a plain value, and the keys of those that may be a table. */
+function forms() {
+  const url = text(ADDRESS).check(z.refine(isAddress, { error: ADDRESS }));
+  const cred = text('must be the id of a credential, such as "cred:audit"');
+  const work_item_id = matching(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i, 'must be a UUID in quotes');
+  return {
+    plain: { otlp: z.optional(url), regista: z.optional(z.never({ error: NO_TABLE })), cairn: z.optional(argv()) },
+    tables: { otlp: { url, cred: z.optional(cred) }, regista: { url, work_item_id, cred } },
+  };
+}
 
 /** The table as a whole, for the JSON Schema. */
-export const SINK_KEYS: Keys = {
-  ...PLAIN,
-  otlp: z.optional(z.union([url, z.strictObject(OTLP)], { error: 'must be an address, or a table of url and cred' })),
-  regista: z.optional(z.strictObject(REGISTA, { error: NO_TABLE })),
-};
+export function sinkKeys(): Keys {
+  const { plain, tables } = forms();
+  const error = 'must be an address, or a table of url and cred';
+  return {
+    ...plain,
+    otlp: z.optional(z.union([tables.otlp.url, z.strictObject(tables.otlp)], { error })),
+    regista: z.optional(z.strictObject(tables.regista, { error: NO_TABLE })),
+  };
+}
 
 /** Reads `[provenance]`, in the file's order. */
 export function readSinks(table: unknown, capabilities: Manifest['capabilities'], reading: Reading): Sink[] {
@@ -41,10 +44,11 @@ export function readSinks(table: unknown, capabilities: Manifest['capabilities']
     const problem = unknownKey(values, keys) ?? valueCheck(keys)(values);
     if (problem) reading.refuse(path, { ...problem, message: `${path.join('.')}: ${problem.message}` });
   };
+  const { plain, tables }: { plain: Keys; tables: Record<string, Keys> } = forms();
   return Object.entries(table).map(([name, value]) => {
-    const keys = Object.hasOwn(TABLES, name) ? TABLES[name] : undefined;
+    const keys = Object.hasOwn(tables, name) ? tables[name] : undefined;
     if (!keys || !isTable(value)) {
-      check(['provenance'], { [name]: value }, PLAIN);
+      check(['provenance'], { [name]: value }, plain);
       return { name, [Array.isArray(value) ? 'argv' : 'url']: value } as Sink;
     }
     check(['provenance', name], value, keys);

@@ -1,4 +1,13 @@
-import * as fs from 'node:fs';
+import {
+  closeSync,
+  constants,
+  fchmodSync,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  renameSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { AcbError } from '../errors.ts';
 import { exists, MIB } from '../files.ts';
@@ -15,19 +24,19 @@ type Link = Pick<Event, 'prev' | 'anchor'>;
 /** Chains events onto the log. It reads only the log's end. `make` runs under the lock, so times are in order. */
 export function appendEvents(folder: string, make: () => readonly Event[], limit = SEGMENT_BYTES): Promise<void> {
   return withLock(join(folder, 'provenance.lock'), () => {
-    const fd = fs.openSync(store.livePath(folder), 'a+', 0o600);
+    const fd = openSync(store.livePath(folder), 'a+', 0o600);
     let head: store.Position;
     try {
       head = append(folder, fd, make());
     } finally {
-      fs.closeSync(fd);
+      closeSync(fd);
     }
     if (head.offset >= limit) rotate(folder, head);
   });
 }
 
 function append(folder: string, fd: number, events: readonly Event[]): store.Position {
-  const stats = fs.fstatSync(fd);
+  const stats = fstatSync(fd);
   if (!stats.isFile()) throw new AcbError('FILE_ERROR', 'it is not a file');
   if (stats.mode & 0o077) makePrivate(fd);
   const last = store.lineBefore(fd, stats.size);
@@ -45,7 +54,7 @@ function append(folder: string, fd: number, events: readonly Event[]): store.Pos
     text += `${line}\n`;
     link = { prev: hashLine(line) };
   }
-  fs.writeFileSync(fd, text);
+  writeFileSync(fd, text);
   const next = { segment: head.segment, offset: stats.size + Buffer.byteLength(text), hash: link.prev ?? null };
   writeHead(folder, next);
   return next;
@@ -74,27 +83,27 @@ function afterRotation({ segment, hash }: store.Position): store.Position {
 
 function rotate(folder: string, head: store.Position): void {
   try {
-    fs.renameSync(store.livePath(folder), store.segmentPath(folder, head.segment));
+    renameSync(store.livePath(folder), store.segmentPath(folder, head.segment));
     writeHead(folder, afterRotation(head));
-    fs.writeFileSync(store.livePath(folder), '', { flag: 'a', mode: 0o600 });
+    writeFileSync(store.livePath(folder), '', { flag: 'a', mode: 0o600 });
   } catch {
     // The events are recorded, and the next writer takes up the rotation.
   }
 }
 
 function writeHead(folder: string, head: store.Position): void {
-  const fd = fs.openSync(store.headPath(folder), fs.constants.O_WRONLY | fs.constants.O_CREAT, 0o600);
+  const fd = openSync(store.headPath(folder), constants.O_WRONLY | constants.O_CREAT, 0o600);
   try {
-    fs.writeFileSync(fd, `${JSON.stringify(head).padEnd(HEAD_BYTES - 1)}\n`);
-    if (fs.fstatSync(fd).size > HEAD_BYTES) fs.ftruncateSync(fd, HEAD_BYTES);
+    writeFileSync(fd, `${JSON.stringify(head).padEnd(HEAD_BYTES - 1)}\n`);
+    if (fstatSync(fd).size > HEAD_BYTES) ftruncateSync(fd, HEAD_BYTES);
   } finally {
-    fs.closeSync(fd);
+    closeSync(fd);
   }
 }
 
 function makePrivate(fd: number): void {
   try {
-    fs.fchmodSync(fd, 0o600);
+    fchmodSync(fd, 0o600);
   } catch {
     // A log that someone else owns, or that is append-only, is still a log.
   }
