@@ -6,7 +6,9 @@ import type { Role } from '../manifest/roles.ts';
 import type { Manifest } from '../manifest/types.ts';
 import type { Library } from '../parity/library.ts';
 
-const BUDGETS = ['timeout_seconds', 'max_turns', 'max_tokens'] as const;
+/** Only what drives the model can count these. */
+export const MODEL_BUDGETS = ['max_turns', 'max_tokens'] as const;
+const BUDGETS = ['timeout_seconds', ...MODEL_BUDGETS] as const;
 
 /** What an agent works with. */
 export interface Setting {
@@ -31,6 +33,16 @@ export function chooseRole(host: Host, manifest: Manifest, asked: string | undef
   if (!wider) return role;
   throw new AcbError('ROLE_REFUSED', `the role ${asked} has more ${wider} than ${outer.name}, the role in force`, {
     hint: 'Leave out --role, or name a role that lies within this one.',
+  });
+}
+
+/** A server sees no turns or tokens, so it takes such a budget only inside a run that holds the agent to it. */
+export function checkServable({ host, manifest, role }: Setting): void {
+  const held = host.env.ACB_RUN_ID ? roleInForce(host, manifest) : undefined;
+  const budget = MODEL_BUDGETS.find((key) => role?.settings[key] !== held?.settings[key]);
+  if (!budget) return;
+  throw new AcbError('ROLE_REFUSED', `acb mcp cannot enforce the ${budget} of the role ${role?.name}`, {
+    hint: `A server sees no turns or tokens. Use a role without them, or: acb run --role ${role?.name} PROMPT`,
   });
 }
 

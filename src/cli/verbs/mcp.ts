@@ -1,5 +1,5 @@
 import { serveMcp } from '../../agents/mcp-front.ts';
-import { chooseRole, roleVariables, type Setting, withVariables } from '../../agents/setting.ts';
+import { checkServable, chooseRole, roleVariables, type Setting, withVariables } from '../../agents/setting.ts';
 import { requireApproved } from '../../approval/require.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import type { Call } from '../call.ts';
@@ -10,13 +10,11 @@ export async function run({ host, library, options, out }: Call<{ role?: string 
     const manifest = loadManifest(host, library, options.manifest);
     const setting = { host, library, manifest, role: chooseRole(host, manifest, options.role) };
     if (setting.role) requireApproved(host, manifest, 'role', [setting.role.name]);
+    checkServable(setting);
     return { ...setting, host: withVariables(host, roleVariables(setting, 0)) };
   };
-  const { manifest, role } = settle();
+  const { manifest } = settle();
   if (!manifest.trusted) out.note(`acb: using ${manifest.path}, found in the working directory`);
-  if (!host.env.ACB_RUN_ID && (role?.settings.max_turns || role?.settings.max_tokens)) {
-    out.note(`acb: a server sees no turns or tokens; only acb run holds an agent to those of the role ${role.name}`);
-  }
   await interruptible((stop) => serveMcp(settle, stop));
   return 0;
 }
