@@ -2,6 +2,7 @@ import { approvalFault } from '../approval/require.ts';
 import { AcbError, reasonOf } from '../errors.ts';
 import type { Part } from '../exec/check.ts';
 import { credentialsIn, partOrFault } from '../exec/credentials.ts';
+import { roleFault, roleInForce } from '../exec/role.ts';
 import type { Host } from '../host.ts';
 import { capabilityOf } from '../manifest/load.ts';
 import type { Manifest } from '../manifest/types.ts';
@@ -50,7 +51,9 @@ export async function scan(request: ScanRequest): Promise<Scan> {
     return { action: 'scan', capability, target, summary: 'look for its values', purpose: request.reason, callers };
   };
 
-  const faultOf = ({ capability }: Part) => approvalFault(host, manifest, 'capability', [capability.id]);
+  const role = roleInForce(host, manifest);
+  const faultOf = ({ capability: { id } }: Part) =>
+    roleFault(role, [id]) ?? approvalFault(host, manifest, 'capability', [id]);
   const skipped: Unsearched[] = [];
   const barred: Unsearched[] = [];
   const parts = chosen.filter((part) => {

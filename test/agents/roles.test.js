@@ -87,3 +87,11 @@ test('a harness whose servers would shed the role is refused it', async () => {
   await home.acb(['reconcile', '--apply']);
   expect(await reasons()).toEqual(['command not found: codex', loose]);
 });
+
+test('under a role, scan fetches no other credential', async () => {
+  const { json } = await (await agentHome(ROLES)).json(['scan'], { env: { ACB_ROLE: 'flat' } });
+  expect(json).toMatchObject({
+    searched: ['cred:report'],
+    unsearched: [{ reason: 'cred:admin is outside the role flat' }],
+  });
+});
