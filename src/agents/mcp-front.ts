@@ -2,17 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
+import { excerptOf } from '../exec/capture.ts';
 import { GRACE_MS } from '../exec/tree/tree.ts';
 import { offersOf } from './offers.ts';
 import { promptOf } from './prompt.ts';
 import type { Setting } from './setting.ts';
-import { callTool, failure, type ToolResult } from './tools/call.ts';
+import { callTool, failure, RESULT_BYTES, type ToolResult } from './tools/call.ts';
 import { toolsFor } from './tools/schema.ts';
 
 /** Serves on stdio until the client leaves or `stop` aborts. `settle` runs for each call, so an edit holds at once. */
 export async function serveMcp(settle: () => Setting, stop: AbortSignal): Promise<void> {
   const first = settle();
-  const instructions = promptOf(offersOf(first), first.role, 'tools');
+  const instructions = excerptOf(promptOf(offersOf(first), first.role, 'tools'), RESULT_BYTES);
   const server = new Server(
     { name: 'acb', version: first.host.version },
     { capabilities: { tools: {} }, instructions },

@@ -32,6 +32,10 @@ export async function captureExec(request: ExecRequest, options: CaptureOptions 
   return { ...ending, stdout: stdout.text(), stderr: stderr.text(), notes, isTruncated: stdout.cut + stderr.cut > 0 };
 }
 
+export function excerptOf(text: string, limitBytes: number): string {
+  return new Excerpt(limitBytes).end(text).text();
+}
+
 /** Keeps the start and the end of a stream. */
 export class Excerpt extends Writable {
   cut = 0;

@@ -88,3 +88,26 @@ test('a request is answered though its pipe closes at once', async () => {
   const { stdout } = await (await agentHome()).acb(['mcp'], { input: `${JSON.stringify(request)}\n` });
   expect(JSON.parse(stdout).result.content[0].text).toContain('cred:report');
 });
+
+test('a budget of turns or tokens is refused, unless a run around the server enforces it', async () => {
+  const role = (name, budget) => `[role.${name}]\ncapabilities = []\n${budget}\n`;
+  const home = await agentHome(role('five', 'max_turns = 5') + role('two', 'max_turns = 2') + ROLE);
+  const serve = async (env, ...flags) => (await home.acb(['mcp', ...flags], { env, input: '' })).stderr;
+  const inRun = { ACB_ROLE: 'five', ACB_RUN_ID: '0'.repeat(32) };
+  expect(await serve({}, '--role', 'five')).toContain('error: acb mcp cannot enforce the max_turns of the role five');
+  expect(await serve({ ACB_ROLE: 'five' })).toContain('cannot enforce');
+  expect(await serve(inRun, '--role', 'two')).toContain('cannot enforce');
+  expect(await serve(inRun)).toBe('');
+
+  const client = await connect(home, '--role', 'ops');
+  home.write(MANIFEST, `${home.read(MANIFEST)}max_tokens = 9\n`);
+  expect((await client.call('acb_exec', admin('true'))).text).toContain('cannot enforce the max_tokens');
+});
+
+test('a long list is cut', async () => {
+  const table = (index) => `[capability."cred:c${index}"]\nharnesses = ["claude"]\nsource = "env"\nfrom_env = "X"\n`;
+  const client = await connect(await agentHome(Array.from({ length: 900 }, (_, index) => table(index)).join('')));
+  for (const text of [client.info.instructions, (await client.call('acb_list')).text]) {
+    expect([text.length < 50_000, text.includes('bytes left out')]).toEqual([true, true]);
+  }
+});

@@ -1,4 +1,5 @@
 import { AcbError, reasonOf } from '../../errors.ts';
+import { excerptOf } from '../../exec/capture.ts';
 import { detailOf, fixOf, STATUS } from '../../parity/check.ts';
 import { diagnose } from '../../parity/diagnose.ts';
 import { isInstalled } from '../../parity/survey.ts';
@@ -9,6 +10,7 @@ import type { Setting } from '../setting.ts';
 import { execTool } from './exec.ts';
 
 const CHECKS_SHOWN = 100;
+export const RESULT_BYTES = 48 * 1024;
 
 export interface ToolResult {
   readonly text: string;
@@ -17,14 +19,10 @@ export interface ToolResult {
   readonly isMalformed?: boolean;
 }
 
-/** Never throws: a refusal is a result, with its reason, for the model to read. */
+/** A refusal is a result, with its reason, for the model to read. */
 export async function callTool(setting: Setting, name: string, input: unknown, stop: AbortSignal): Promise<ToolResult> {
-  try {
-    const result = await dispatch(setting, name, input, stop);
-    return { ...result, text: maskOf(setting)(result.text) };
-  } catch (error) {
-    return failure(error);
-  }
+  const result = await dispatch(setting, name, input, stop).catch(failure);
+  return { ...result, text: excerptOf(maskOf(setting)(result.text), RESULT_BYTES) };
 }
 
 export function failure(error: unknown): ToolResult {
