@@ -72,8 +72,8 @@ export const geminiRunner: Runner = {
   },
 };
 
-/** Qwen Code gives a failed request as the model's own words, and calls the run a success. */
-const QWEN_FAILURE = /\[API Error: .*\]/s;
+/** Qwen Code gives a failed request as the model's own words, at the end of a line, and calls the run a success. */
+const QWEN_FAILURE = /\[API Error: .*\]$/ms;
 
 export const qwenRunner: Runner = {
   argv: ['--output-format=stream-json', '--model={model}', '--max-session-turns={turns}', '--resume={session}'],

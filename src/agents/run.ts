@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { approvalFault, requireApproved } from '../approval/require.ts';
 import { AcbError, reasonOf } from '../errors.ts';
+import { realPath } from '../files.ts';
 import { callersOf } from '../parity/callers.ts';
 import { type Act, refusing, startAct } from '../provenance/record.ts';
 import { type Agent, chainOf } from './catalogue.ts';
@@ -9,7 +10,7 @@ import { runModel } from './models/run.ts';
 import { runProgram } from './programs/run.ts';
 import { maskOf, withoutOthers } from './secrets.ts';
 import { readSession, type Session } from './sessions.ts';
-import { chooseRole, depthLeft, roleVariables, type Setting, withVariables } from './setting.ts';
+import { chooseRole, depthLeft, MODEL_BUDGETS, roleVariables, type Setting, withVariables } from './setting.ts';
 import { Progress, type Task } from './task.ts';
 
 export interface RunRequest extends Omit<Setting, 'role'>, Pick<Task, 'prompt' | 'stop' | 'note'> {
@@ -54,6 +55,7 @@ export async function runTask(request: RunRequest): Promise<Run> {
   return withDeadline(request.stop, seconds, late, async (stop) => {
     const tried: { agent: string; reason: string }[] = [];
     let error: AcbError | undefined;
+    let retryable = false;
     for (const agent of chain) {
       const task = { ...request, ...settled, host, stop, model: request.model, marker: randomUUID() };
       const progress = new Progress();
@@ -61,8 +63,9 @@ export async function runTask(request: RunRequest): Promise<Run> {
       progress.output = maskOf(task)(progress.output);
       if (!error || progress.hasBegun || stop.aborted) return { id, agent: agent.name, progress, tried, error };
       tried.push({ agent: agent.name, reason: error.message });
+      retryable ||= error.extras.retryable === true;
     }
-    return { id, agent: null, progress: new Progress(), tried, error: chain.length === 1 ? error : noAgent() };
+    return { id, agent: null, progress: new Progress(), tried, error: chain.length === 1 ? error : noAgent(retryable) };
   });
 }
 
@@ -76,6 +79,11 @@ function settle(request: RunRequest) {
     });
   }
   const resumed = resume === undefined ? undefined : readSession(host, resume);
+  if (resumed?.manifest && resumed.manifest !== realPath(manifest.path)) {
+    throw new AcbError('SESSION_ERROR', `the session ${resume} has the role ${resumed.role} of ${resumed.manifest}`, {
+      hint: 'Name that manifest with -m.',
+    });
+  }
   const role = chooseRole(host, manifest, resumed?.role ?? request.role);
   if (role) requireApproved(host, manifest, 'role', [role.name]);
   const chain = chainOf({ ...request, role }, request.agent ?? resumed?.agent);
@@ -103,6 +111,11 @@ async function attempt(agent: Agent, task: Task, progress: Progress, act: Act): 
     const cause = task.stop.aborted ? task.stop.reason : thrown;
     error = cause instanceof AcbError ? cause : new AcbError('RUN_FAILED', `${agent.name}: ${reasonOf(cause)}`);
   }
+  if (error?.extras.retryable && progress.hasBegun) {
+    // A job that retries would run the task twice.
+    const hint = `The task has begun.${progress.session ? ` Go on with --resume ${progress.session}` : ''}`;
+    error = new AcbError(error.code, error.message, { hint });
+  }
   const result = !error ? 'applied' : isRefused ? 'refused' : progress.hasBegun ? 'failed' : 'skipped';
   // A message may quote the agent, and so the task; only the code is recorded.
   const detail = [error?.code, progress.session && `session ${progress.session}`].filter(Boolean).join('; ');
@@ -127,7 +140,7 @@ function start(agent: Agent, task: Task, progress: Progress): Promise<void> {
 }
 
 function unsupported({ name, supports }: Agent, { role, model, resumed }: Task): AcbError | undefined {
-  const budget = (['max_turns', 'max_tokens'] as const).find((key) => role?.settings[key] && !supports[key]);
+  const budget = MODEL_BUDGETS.find((key) => role?.settings[key] && !supports[key]);
   const hint = 'acb agents shows what each agent supports.';
   if (budget)
     return new AcbError('RUN_REFUSED', `${name} cannot enforce the ${budget} of the role ${role?.name}`, { hint });
@@ -136,6 +149,9 @@ function unsupported({ name, supports }: Agent, { role, model, resumed }: Task):
   return flag && new AcbError('RUN_REFUSED', `${name} does not support ${flag}`, { hint });
 }
 
-function noAgent(): AcbError {
-  return new AcbError('NO_AGENT', 'no agent could start', { hint: 'acb agents shows which of them answer.' });
+function noAgent(retryable: boolean): AcbError {
+  return new AcbError('NO_AGENT', 'no agent could start', {
+    hint: 'acb agents shows which of them answer.',
+    retryable,
+  });
 }

@@ -2,10 +2,11 @@
 import { credentialsIn } from '../exec/credentials.ts';
 import { type Form, formsOf } from '../exec/mask/forms.ts';
 import { Masker } from '../exec/mask/masker.ts';
-import { LOGIN_VARIABLES } from '../exec/names.ts';
+import { LOGIN_VARIABLES, RECEIPT_VARIABLE } from '../exec/names.ts';
 import type { Environment } from '../host.ts';
 import type { Secret } from '../parity/provider.ts';
 import { sourceVariables } from '../provenance/forward/environment.ts';
+import { jsonIn, tablesIn, valueAt } from '../values.ts';
 import type { Setting } from './setting.ts';
 
 export type Mask = (text: string) => string;
@@ -16,8 +17,15 @@ export function maskOf(setting: Setting, more: readonly Secret[] = []): Mask {
 }
 
 export function ambientForms({ host, library, manifest }: Setting): Form[] {
+  const checkouts = tablesIn(valueAt(jsonIn(host.env[RECEIPT_VARIABLE] ?? ''), ['checkouts']));
   const sources = credentialsIn(host, library, manifest).flatMap(
-    ({ terms }) => (terms.fields?.some((field) => !field.isPublic) && terms.consumes) || [],
+    ({ capability, terms: { fields = [], consumes = [] } }) => {
+      const hidden = fields.filter(({ isPublic }) => !isPublic);
+      // An exec around this acb masks what it prints, but not what it sends to a model or keeps in a session.
+      const isLent = checkouts.some(({ capability_id }) => capability_id === capability.id);
+      const lent = hidden.flatMap(({ asFile, variable }) => (isLent && !asFile ? variable : []));
+      return hidden.length > 0 ? [...consumes, ...lent] : [];
+    },
   );
   return formsOf([...LOGIN_VARIABLES, ...sources].map((variable) => ({ variable, value: host.env[variable] ?? '' })));
 }

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { updateFile } from '../edit/update-file.ts';
 import { AcbError, reasonOf } from '../errors.ts';
-import { listFolder, MIB, readText, statsOf } from '../files.ts';
+import { listFolder, MIB, readText, realPath, statsOf } from '../files.ts';
 import type { Host } from '../host.ts';
 import { stateFolder } from '../places.ts';
 import { jsonIn, valueAt } from '../values.ts';
@@ -17,6 +17,8 @@ const STORED = z.object({
   version: z.literal(VERSION),
   agent: z.string(),
   role: z.optional(z.string()),
+  /** Where the role is defined. Another manifest may have a wider one of that name. */
+  manifest: z.optional(z.string()),
   model: z.optional(z.string()),
   messages: z.optional(z.array(z.looseObject({ role: z.string() }))),
 });
@@ -50,8 +52,9 @@ export function readSession(host: Host, id: string): Session {
 }
 
 /** A failure is only noted: the task matters more than resuming it. */
-export async function saveSession({ host, role, note }: Task, { id, ...session }: Session): Promise<void> {
-  const text = `${JSON.stringify({ version: VERSION, role: role?.name, ...session })}\n`;
+export async function saveSession({ host, manifest, role, note }: Task, { id, ...session }: Session): Promise<void> {
+  const held = role && { role: role.name, manifest: realPath(manifest.path) };
+  const text = `${JSON.stringify({ version: VERSION, ...held, ...session })}\n`;
   const folder = folderOf(host);
   try {
     await updateFile(join(folder, `${id}.json`), () => text, { backup: false, now: host.now() });

@@ -132,3 +132,10 @@ test('acb agents gives the version of a real harness', async () => {
   const [claude] = (await home.json(['agents'])).json.agents;
   expect(claude).toMatchObject({ name: 'claude', available: true, version: stdout.split(' ')[0] });
 });
+
+test('an answer of Qwen Code that quotes an error is an answer', async () => {
+  const home = await agentHome();
+  const answer = 'The log says [API Error: 500] twice.';
+  useHarness(home, 'qwen', await startModel([], { answer }));
+  expect((await home.json(['run', '--agent', 'qwen', 'Go.'])).json).toMatchObject({ ok: true, output: answer });
+});

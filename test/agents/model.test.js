@@ -47,6 +47,8 @@ test('a session keeps its role and its agent, and one that cannot be read is ref
   expect(model.outputs).toEqual([expect.stringContaining('cred:admin is outside the role r')]);
   expect((await resume(json.session, '--role', 'wide')).error.message).toContain('has the role r');
   expect((await resume(json.session, '--agent', 'ollama')).error.message).toContain('belongs to local');
+  const other = home.write('other.toml', home.portable());
+  expect((await resume(json.session, '-m', other)).error.message).toContain('has the role r of');
 
   home.write(`${SESSIONS}/newer.json`, '{"version":2}');
   home.write(`${SESSIONS}/torn.json`, '{"vers');
@@ -159,4 +161,12 @@ test('a call that the time limit cuts short is not made again on resuming', asyn
   expect(json.error.code).toBe('BUDGET_SPENT');
   expect((await home.json(['run', '--resume', json.session, 'Go on.'])).json.ok).toBe(true);
   expect(model.outputs).toEqual([expect.stringMatching(/^exit 143/)]);
+});
+
+test('what an exec around the run has lent reaches neither the model nor the session', async () => {
+  const model = await startModel([execCall('mcp:plain', 'printenv', 'ADMIN_PASSWORD')]);
+  const home = await agentHome(endpoint('local', model) + ANY + PLAIN);
+  await home.acb(['exec', 'cred:admin', '--', 'acb', 'run', '--role', 'r', 'Go.']);
+  expect(model.outputs).toEqual([expect.stringContaining('[acb:ADMIN_PASSWORD]')]);
+  expect(home.filesHolding(OTHER_SECRET)).toEqual([]);
 });

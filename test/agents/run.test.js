@@ -19,6 +19,7 @@ test('a missing program and a dead endpoint fall through to the next agent', asy
   ]);
   const none = await home.json(['run', '--agent', 'gone,lmstudio', 'Go.']);
   expect([none.exitCode, none.json.agent, none.json.error.code]).toEqual([1, null, 'NO_AGENT']);
+  expect(none.json.error.retryable).toBe(true);
 });
 
 test('a task that has begun is never run twice', async () => {
@@ -35,7 +36,7 @@ test('a task that has begun is never run twice', async () => {
   home.write(join(home.bin, 'claude'), '#!/bin/sh\nacb exec cred:report >/dev/null; exit 1\n', 0o755);
   for (const agent of ['failing', 'quitter', 'claude']) {
     const { json, exitCode } = await home.json(['run', '--agent', `${agent},spare`, 'Go.']);
-    expect([exitCode, json.agent, json.tried]).toEqual([1, agent, []]);
+    expect([exitCode, json.agent, json.tried, json.error.retryable]).toEqual([1, agent, [], false]);
   }
   expect(home.uses()).toEqual([SECRET, SECRET, SECRET]);
 });
@@ -128,4 +129,11 @@ test('without a record, no agent starts', async () => {
   const home = await agentHome(endpoint('local', model));
   const { json } = await home.json(['run', 'Go.'], { env: { ACB_STATE_DIR: home.path(MANIFEST) } });
   expect([json.error.code, model.requests]).toEqual(['PROVENANCE_ERROR', []]);
+});
+
+test("a program's colours and line ends are made plain, and uncover no secret", async () => {
+  const split = `${SECRET.slice(0, 9)}\\033[4m${SECRET.slice(9)}`;
+  const home = await agentHome(script('gaudy', `printf 'one\\r\\n\\033[35mtwo\\r\\n'; printf '${split}' >&2; exit 1`));
+  const { stdout, stderr } = await home.acb(['run', 'Go.']);
+  expect([stdout, stderr]).toEqual(['one\ntwo\n', expect.stringContaining('(exit 1): [acb:REPORT_SOURCE]\n')]);
 });

@@ -1,7 +1,8 @@
 // A harness, or any other CLI, as an agent.
 import type { Writable } from 'node:stream';
+import { stripVTControlCharacters } from 'node:util';
 import { AcbError, reasonOf } from '../../errors.ts';
-import { Excerpt } from '../../exec/capture.ts';
+import { Excerpt, excerptOf } from '../../exec/capture.ts';
 import { type Command, chooseCommand } from '../../exec/command.ts';
 import { Masker } from '../../exec/mask/masker.ts';
 import { Relay } from '../../exec/relay.ts';
@@ -13,7 +14,7 @@ import { MODEL_SLOT, PROMPT_SLOT } from '../../manifest/agents.ts';
 import type { Program } from '../catalogue.ts';
 import { offersOf } from '../offers.ts';
 import { promptOf } from '../prompt.ts';
-import { ambientForms } from '../secrets.ts';
+import { ambientForms, maskOf } from '../secrets.ts';
 import { isSessionId, saveSession } from '../sessions.ts';
 import type { Progress, Task } from '../task.ts';
 import { Events } from './events.ts';
@@ -37,7 +38,9 @@ export async function runProgram(agent: Program, task: Task, progress: Progress)
 
   const { exitCode, survivors } = await contained(command, input, task, [events ?? stdout, stderr], progress);
   if (survivors.length > 0) task.note(`acb: could not end process ${survivors.join(', ')}`);
-  if (!events) readText(agent, stdout.text(), stderr.text(), progress);
+  // Without its colour codes, the text may show a secret that they had split.
+  const plain = (text: string) => maskOf(task)(stripVTControlCharacters(text).replace(/\r\n?/g, '\n'));
+  if (!events) readText(agent, plain(stdout.text()), plain(stderr.text()), progress);
   if (events?.denials) task.note(`acb: the permissions of ${name} refused ${events.denials} of its tool calls`);
   // Only the harness's own word shows that it did nothing; silence does not.
   if (events?.isIdle && (events.ending === 'failed' || runner.refusalCodes?.includes(exitCode)))
@@ -48,7 +51,7 @@ export async function runProgram(agent: Program, task: Task, progress: Progress)
   if (!isDone || !events) task.stop.throwIfAborted();
   if (isDone) return;
   const how = exitCode === 0 && !events?.ending ? 'stopped before it had finished' : `failed (exit ${exitCode})`;
-  const said = events?.why || stderr.text().trim();
+  const said = excerptOf(plain(events?.why || stderr.text()).trim(), 2 * STDERR_BYTES);
   throw new AcbError('RUN_FAILED', `${name} ${how}${said ? `: ${said}` : ''}`);
 }
 
