@@ -47,6 +47,18 @@ describe.for(HARNESS_NAMES)('%s', (name) => {
     expect(later.requests.at(-1).body.model ?? later.requests.at(-1).path).toContain('mock');
   });
 
+  test('when its model fails after a command has run, no other agent gets the task', async () => {
+    const home = await wiredHome(name, script('spare', 'acb exec cred:report'));
+    const refusal = { status: 400, error: { message: 'no such model', type: 'invalid_request_error' } };
+    useHarness(
+      home,
+      name,
+      await startModel([shell(`acb exec cred:report -- ${home.report}`), ...Array(9).fill(refusal)]),
+    );
+    const { json } = await home.json(['run', '--agent', `${name},spare`, 'Go.']);
+    expect([json.ok, json.agent, home.uses()]).toEqual([false, name, [SECRET]]);
+  });
+
   test('when its model refuses the first request, the next agent gets the task', async () => {
     const home = await agentHome(script('spare', 'echo spare'));
     useHarness(

@@ -13,8 +13,8 @@ const PROTOCOLS = [messages, responses, chat, generateContent];
  * A scripted model on loopback that speaks four wire protocols and stops when the test ends.
  *
  * Each request that offers tools takes the next of `steps`; any other, and any after the last step, gets `answer`.
- * A step is a tool call `{name, args}`, a reply `{text}`, or a function from the request to one of those. A call with
- * `again: true` leaves its step to be taken once more, and its result is left out of `outputs`.
+ * A step is a tool call `{name, args}`, a reply `{text}`, a failure `{status, error}`, or a function from the request to
+ * one of those. A call with `again: true` leaves its step to be taken once more, and its result is left out of `outputs`.
  */
 export async function startModel(steps = [], { answer = 'done' } = {}) {
   const pending = [...steps];
@@ -46,7 +46,9 @@ export async function startModel(steps = [], { answer = 'done' } = {}) {
       results: protocol.results(body),
     };
     const id = requests.push(request);
-    protocol.reply(response, request, { id, ...(await nextTurn(request)) });
+    const { status, ...turn } = await nextTurn(request);
+    if (status) return response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(turn));
+    protocol.reply(response, request, { id, ...turn });
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
