@@ -7,7 +7,9 @@ export const MIB = 1024 * 1024;
 /** A file's bytes, or undefined when there is no such file. Any other trouble is a `FILE_ERROR`. */
 export function readBytes(path: string, limit: number): Buffer | undefined {
   try {
-    const stats = statSync(path);
+    // An error costs ten times a look-up, and doctor looks for thousands of files that are not there.
+    const stats = statSync(path, { throwIfNoEntry: false });
+    if (!stats) return undefined;
     if (stats.size > limit) throw new AcbError('FILE_ERROR', `it is larger than the limit of ${limit / MIB} MiB`);
     // A pipe or a device could block for ever, or never end.
     if (!stats.isFile()) throw new AcbError('FILE_ERROR', `it is ${stats.isDirectory() ? 'a folder' : 'not a file'}`);

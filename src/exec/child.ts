@@ -8,7 +8,7 @@ import { formsOf, isMaskable, SHORTEST_SECRET } from './mask/forms.ts';
 import { JsonLinesMasker } from './mask/json-lines.ts';
 import { Masker } from './mask/masker.ts';
 import type { Outlets } from './outlets.ts';
-import { closeWriters, makePipes } from './pipes.ts';
+import { closeWriters, openPipes } from './pipes.ts';
 import { Relay } from './relay.ts';
 import { type Ending, supervise } from './tree/supervise.ts';
 import type { Tree } from './tree/tree.ts';
@@ -32,7 +32,7 @@ export async function runChild(tree: Tree, child: Child, outlets: Outlets): Prom
   const isDirect = outlets.isOwn && (isExempt || (secrets.length === 0 && isTerminal(outlets)));
   const sinks = isDirect ? [] : outlets.sinks();
   if (!isDirect) noteShortValues(loans, outlets);
-  const pipes = makePipes(child.folder, sinks.length);
+  const pipes = openPipes(child.folder, sinks.length);
   const [stdout = isDirect ? 'inherit' : 'pipe', stderr = stdout] = pipes.map(({ writer }) => writer);
   try {
     const started = tree.spawn({ ...command, env, stdio: [outlets.stdin, stdout, stderr] });

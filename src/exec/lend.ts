@@ -42,7 +42,14 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
     if (holdsFiles) folder.require();
     const mustHold = parts.some(({ terms }) => terms.isolated);
     const holdsSecrets = plan.hasCredential;
-    tree = await openTree(host, { marker: invocationId, holdsFiles, holdsSecrets, mustHold, isSole: outlets.isOwn });
+    tree = await openTree(host, {
+      marker: invocationId,
+      holdsFiles,
+      holdsSecrets,
+      mustHold,
+      isSole: outlets.isOwn,
+      pipesIn: folder.path,
+    });
     if (folder.path) tree.guardFolder(folder.path);
     if (!tree.isGuarded) outlets.note('acb: no guard could be started, so nothing cleans up if acb is killed');
     const context = { host, manifest, callers, scope, folder: folder.path };

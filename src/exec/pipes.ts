@@ -1,11 +1,12 @@
-import { spawnSync } from 'node:child_process';
 import { closeSync, constants, openSync, unlinkSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
+import { statsOf } from '../files.ts';
 import { isRunnable } from '../programs.ts';
 
 /** By full path: the caller's PATH must not choose a program that acb runs beside a secret. */
 const MKFIFO = ['/usr/bin/mkfifo', '/bin/mkfifo', '/run/current-system/sw/bin/mkfifo'];
+const NAMES = ['pipe-0', 'pipe-1'];
 
 export interface Pipe {
   readonly reader: Socket;
@@ -14,20 +15,23 @@ export interface Pipe {
 }
 
 /**
- * Real pipes, or none where the system cannot make them. Node's own `pipe` is a socket pair, on which a child's
- * `> /dev/stderr` fails, and Node has no call that makes a pipe.
+ * A shell command that makes named pipes in the folder `$<variable>`, where the system can. Node's own `pipe` is a
+ * socket pair, on which a child's `> /dev/stderr` fails, and Node has no call that makes a pipe.
  */
-export function makePipes(folder: string | undefined, count: number): Pipe[] {
+export function pipesCommand(variable: string): string | undefined {
   const mkfifo = MKFIFO.find(isRunnable);
-  if (!folder || !mkfifo || count === 0) return [];
-  const paths = Array.from({ length: count }, (_, index) => join(folder, `pipe-${index}`));
-  if (spawnSync(mkfifo, paths, { env: {}, stdio: 'ignore' }).status !== 0) return [];
-  return paths.map((path) => {
+  return mkfifo && [mkfifo, ...NAMES.map((name) => `"$${variable}/${name}"`)].join(' ');
+}
+
+/** Opens `count` of the pipes that `pipesCommand` made, or none if it did not. Their names go either way. */
+export function openPipes(folder: string | undefined, count: number): Pipe[] {
+  const paths = folder ? NAMES.map((name) => join(folder, name)).filter((path) => statsOf(path)?.isFIFO()) : [];
+  const pipes = paths.slice(0, paths.length < count ? 0 : count).map((path) => {
     const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    const writer = openSync(path, constants.O_WRONLY);
-    unlinkSync(path);
-    return { reader: new Socket({ fd, readable: true, writable: false }), writer };
+    return { reader: new Socket({ fd, readable: true, writable: false }), writer: openSync(path, constants.O_WRONLY) };
   });
+  for (const path of paths) unlinkSync(path);
+  return pipes;
 }
 
 export function closeWriters(pipes: readonly Pipe[]): void {

@@ -2,7 +2,7 @@
 import { expect, test, vi } from 'vitest';
 import { captureExec } from '../../src/exec/capture.ts';
 import { checkCapability } from '../../src/exec/check.ts';
-import { makePipes } from '../../src/exec/pipes.ts';
+import { openPipes } from '../../src/exec/pipes.ts';
 import { ENTRY, makeHome } from '../support/home.js';
 import { execHome, isAlive, SECRET } from './support.js';
 
@@ -72,7 +72,7 @@ test('captured output is bounded, and masked even where a terminal would not be'
 });
 
 test('where no pipe can be made, output is still masked', async () => {
-  makePipes.mockReturnValueOnce([]);
+  openPipes.mockReturnValueOnce([]);
   const command = ['sh', '-c', 'test -S /dev/stdout && printf %s "$KEY"; printf %s "$KEY" >&2'];
   expect(await captureExec(requestFor({ command }))).toMatchObject({ stdout: '[acb:KEY]', stderr: '[acb:KEY]' });
 });

@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import type { Environment, Host } from '../../host.ts';
 import { isRunnable } from '../../programs.ts';
 import type { Will } from '../../scope.ts';
+import { pipesCommand } from '../pipes.ts';
 import { brandOf, GUARD_VARIABLE, Sweep } from './sweep.ts';
 import type { Launch, Tree, TreeOptions } from './tree.ts';
 import { willEnvironment } from './wills.ts';
@@ -20,26 +21,32 @@ const [LINES, WILLS] = [3, 4];
 export class PosixTree implements Tree {
   readonly isGuarded: boolean;
   readonly #marker: string;
-  readonly #isBranded: boolean;
+  readonly #hasChores: boolean;
   readonly #guard: ChildProcess;
   #witness: ChildProcess | undefined;
   #sweep: Sweep | undefined;
 
-  constructor(host: Host, { marker, holdsFiles, holdsSecrets, isSole }: TreeOptions) {
+  constructor(host: Host, { marker, holdsFiles, holdsSecrets, isSole, pipesIn }: TreeOptions) {
     this.#marker = marker;
     // acb itself is branded, so all that it starts from now on is: only right where that is one command.
-    this.#isBranded = Boolean(holdsSecrets && isSole) && isRunnable(PRLIMIT);
-    const brand = this.#isBranded ? `${PRLIMIT} --pid $PPID --locks=${brandOf(marker)}:; echo >&3; ` : '';
+    const isBranded = Boolean(holdsSecrets && isSole) && isRunnable(PRLIMIT);
+    // The guard runs these side by side: each program that Node starts itself costs it a copy of its memory map.
+    const chores = [
+      pipesIn && pipesCommand('PIPES'),
+      isBranded && `${PRLIMIT} --pid $PPID --locks=${brandOf(marker)}:`,
+    ].filter(Boolean);
+    this.#hasChores = chores.length > 0;
+    const opening = this.#hasChores ? `${chores.join(' & ')}; wait; echo >&3; ` : '';
     // Not always an orphan: in a container whose first process waits for none, each would stay as a zombie.
     const script = holdsFiles ? `(${GUARD}) <&3 &` : `exec <&3; ${GUARD}`;
     const args = [host.node, join(dirname(host.entry), 'guard.cjs'), marker];
-    this.#guard = startShell(brand + script, args, true, willEnvironment(host));
+    this.#guard = startShell(opening + script, args, true, { ...willEnvironment(host), PIPES: pipesIn });
     this.isGuarded = this.#guard.pid !== undefined;
   }
 
-  /** Waits until the guard has set the brand, or has gone. */
+  /** Waits until the guard has done its chores, or has gone. */
   async opened(): Promise<this> {
-    const input = this.#isBranded && this.isGuarded ? inputOf(this.#guard) : undefined;
+    const input = this.#hasChores && this.isGuarded ? inputOf(this.#guard) : undefined;
     if (input) await new Promise((resolve) => input.ref().once('data', resolve).once('close', resolve));
     input?.unref();
     return this;

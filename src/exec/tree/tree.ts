@@ -35,6 +35,8 @@ export interface TreeOptions {
   readonly holdsSecrets?: boolean;
   /** This process starts no other tree, now or later. */
   readonly isSole?: boolean;
+  /** A private folder in which to make the command's pipes, for `openPipes`. */
+  readonly pipesIn?: string | undefined;
 }
 
 export interface Launch {
