@@ -1,4 +1,5 @@
 // What a scan looks for: every form in which exec masks a value, and whose it is.
+import { inJson } from '../exec/mask/escapes.ts';
 import { type Form, formsOf } from '../exec/mask/forms.ts';
 import { Masker } from '../exec/mask/masker.ts';
 
@@ -32,7 +33,7 @@ export class Needles {
     const byText = new Map<string, { wraps: boolean; bytes: Buffer; owners: Owner[] }>();
     for (const sought of all) {
       const lines = linesOf(sought.value);
-      for (const { bytes, wraps } of formsOf([{ variable: '', value: sought.value }])) {
+      for (const { bytes, wraps } of writtenForms(sought.value)) {
         const text = bytes.toString();
         if (lines.has(text) && ARMOUR.test(text)) continue;
         const entry = byText.get(text) ?? { wraps, bytes, owners: [] };
@@ -64,10 +65,18 @@ export class Needles {
   }
 }
 
+/** What exec masks, and each of those as a transcript holds it: inside one more JSON string. */
+function writtenForms(value: string): Form[] {
+  const printed = formsOf([{ variable: '', value }]);
+  const texts = new Set(printed.map(({ bytes }) => bytes.toString()));
+  const quoted = [...texts].map(inJson).filter((text) => !texts.has(text));
+  return [...printed, ...quoted.map((text) => ({ variable: '', bytes: Buffer.from(text), wraps: false }))];
+}
+
 function linesOf(value: string): Set<string> {
   const lines = value
     .trim()
     .split('\n')
     .map((line) => line.trim());
-  return new Set(lines.length > 1 ? lines.flatMap((line) => [line, JSON.stringify(line).slice(1, -1)]) : []);
+  return new Set(lines.length > 1 ? lines.flatMap((line) => [line, inJson(line), inJson(inJson(line))]) : []);
 }

@@ -125,3 +125,13 @@ test('what is packed inside a packed file or a tar makes the scan incomplete', a
   await home.run('tar', ['-C', home.dir, '-czf', home.path('.claude/b.tgz'), 'in.gz']);
   expect(await home.scan()).toMatchObject({ complete: false, unread: { length: 3 } });
 });
+
+test("it finds a command's JSON inside a tool's JSON inside a transcript's", async () => {
+  const nested = [1, 2, 3].reduce((text) => JSON.stringify({ text }), VALUE);
+  expect((await scanHome({ [TRANSCRIPT]: nested }).scan()).places).toEqual([`${TRANSCRIPT}:1`]);
+});
+
+test('a folder with no file, such as a disk that is not mounted, is not reported as clean', async () => {
+  const home = scanHome();
+  expect(await home.scan([home.cwd])).toMatchObject({ ok: false, complete: false, files: 0 });
+});

@@ -24,7 +24,8 @@ export async function run(call: Call<{ harness?: string; reason?: string }>): Pr
   const { finds, unread, unsearched, searched, skipped } = result;
   const rotate = [...new Set(finds.map(({ capability }) => capability))];
   const wasAsked = skipped.some(({ capability }) => asked.ids.includes(capability));
-  const complete = unread.length === 0 && unsearched.length === 0 && searched.length > 0 && !wasAsked;
+  const complete =
+    unread.length === 0 && unsearched.length === 0 && searched.length > 0 && result.files > 0 && !wasAsked;
   const ok = complete && finds.length === 0;
   out.result({ ok, complete, rotate, ...result }, () =>
     [
