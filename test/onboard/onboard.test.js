@@ -1,4 +1,5 @@
 import { rmSync, statSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { MANIFEST } from '../support/home.js';
 import { startVault } from '../support/vault.js';
@@ -38,7 +39,7 @@ test('from nothing, register and onboard give a green doctor, a working exec and
 
   const { VAULT_ROLE_ID: role_id, VAULT_SECRET_ID: secret_id } = home.login(files[0]);
   const { auth } = await vault.api('POST', 'auth/approle/login', { role_id, secret_id });
-  expect(auth).toMatchObject({ lease_duration: 3600, metadata: { acb_harness: 'claude' } });
+  expect(auth).toMatchObject({ lease_duration: 3600, metadata: { acb_host: hostname(), acb_harness: 'claude' } });
   const others = [`${home.secret}2`, `${home.secret}/below`, 'kv/other'];
   for (const other of others) await vault.put(other, VALUES);
   const forbidden = [

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
 import type { Undo } from '../../../src/onboard/step.ts';
 import { notVault } from '../vault/faults.ts';
 import { type Reply, tableAt } from '../vault/reply.ts';
@@ -19,7 +20,7 @@ export async function isKnownSecretId(job: Job, secret_id: string): Promise<bool
   return reply.status !== 404 && admin.accepted(reply, 'update', path).status === 200;
 }
 
-/** Its metadata names the harness, which Vault's audit log then shows for each use. */
+/** Its metadata names the host and the harness, which Vault's audit log then shows for each use. */
 export async function issueSecretId(job: Job, harness: string, undos: Undo[]): Promise<string> {
   const admin = adminOf(job);
   const path = `${rolePath(job)}/secret-id`;
@@ -30,7 +31,7 @@ export async function issueSecretId(job: Job, harness: string, undos: Undo[]): P
     for (const secret_id_accessor of made) await admin.write(`${path}-accessor/destroy`, { secret_id_accessor });
     return made.length > 0 ? 'its SecretID was destroyed' : 'no SecretID had been made';
   };
-  const metadata = JSON.stringify({ acb_harness: harness, acb_tag: tag });
+  const metadata = JSON.stringify({ acb_host: hostname(), acb_harness: harness, acb_tag: tag });
   const reply = admin.accepted(await admin.create(path, { metadata }, undos, undo), 'update', path);
   accessor = idIn(job, reply, 'secret_id_accessor');
   return idIn(job, reply, 'secret_id');
