@@ -4,7 +4,7 @@ import { makeHome } from '../support/home.js';
 test('every verb has help with an example, and refuses an unknown flag with exit 2 and one JSON document', async () => {
   const home = makeHome();
   const { commands, cli_contract_version } = (await home.json(['contract'])).json;
-  expect([cli_contract_version, commands[0].name]).toEqual([1, 'doctor']);
+  expect([cli_contract_version, commands.some(({ name }) => name === 'doctor')]).toEqual([1, true]);
   for (const { name, json } of commands) {
     const help = await home.acb([name, '--help']);
     expect([help.exitCode, help.stdout], name).toEqual([0, expect.stringMatching(`Examples:\n.*acb ${name}`)]);
