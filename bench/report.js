@@ -6,6 +6,7 @@ import { ROWS } from './rows.js';
 import { Stage } from './stage.js';
 
 const stage = new Stage();
+for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stage.close().finally(() => process.exit(1)));
 try {
   const options = { runs: { type: 'string' }, alone: { type: 'boolean' } };
   const { values, positionals } = parseArgs({ options, allowPositionals: true });

@@ -68,11 +68,12 @@ function withKnownNames({ entries }: Ledger, harness: string, part: Owned['part'
 function ownedFile(ledger: Ledger, place: Pick<Owned, 'harness' | 'part' | 'path' | 'name'>, text: unknown): Owned[] {
   if (text === undefined) return [];
   const known = ledger.entries.get(keyOf(place));
+  const hash = typeof text === 'string' ? hashOf(text) : '';
+  // The ledger holds the hash only of a text whose seal was intact.
+  if (hash && known?.hash === hash) return [{ ...place, manifest: known.manifest, capability: known.capability, hash }];
   const seal = typeof text === 'string' ? readSeal(text) : undefined;
   if (!seal || (known && !seal.intact)) return known ? [known] : [];
-  return [
-    { ...place, manifest: seal.manifest, capability: seal.capability, hash: seal.intact ? hashOf(`${text}`) : '' },
-  ];
+  return [{ ...place, manifest: seal.manifest, capability: seal.capability, hash: seal.intact ? hash : '' }];
 }
 
 function* ownedServers(ledger: Ledger, { adapter, servers, skills }: Survey): Iterable<Owned> {

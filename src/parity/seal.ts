@@ -1,5 +1,5 @@
 // The last line of a file that acb owns whole. It says whose the file is and shows an edit, even with the ledger lost.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 export interface Seal {
   readonly capability: string;
@@ -10,7 +10,7 @@ export interface Seal {
 const SEAL = /^(?:<!--|#) acb:v1 capability=(\S+) manifest=(\S+) node=(\S+) sum=(\w+)(?: -->)?\r?$/m;
 
 export function hashOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
+  return hash('sha256', text);
 }
 
 export function sealed(body: string, seal: Seal, comment: 'markdown' | 'hash'): string {

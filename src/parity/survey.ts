@@ -1,5 +1,5 @@
 // What a harness would load now, read as the harness reads it.
-import { join } from 'node:path';
+import { sep } from 'node:path';
 import { readConfig } from '../edit/document.ts';
 import { AcbError } from '../errors.ts';
 import { exists, isFile, listFolder, MIB, readBytes } from '../files.ts';
@@ -66,7 +66,8 @@ export async function survey(adapter: Adapter, layout: Layout): Promise<Survey> 
 }
 
 export function skillPath(folder: string, name: string): string {
-  return join(folder, name, 'SKILL.md');
+  // Not `join`, which took a twentieth of doctor's time here and has nothing to tidy.
+  return `${folder}${sep}${name}${sep}SKILL.md`;
 }
 
 export function skillNames(folder: string): string[] {

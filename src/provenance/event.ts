@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 export type Result = 'started' | 'applied' | 'failed' | 'skipped' | 'refused';
 
@@ -26,7 +26,7 @@ export interface Event {
 
 /** SHA-256 of a line's bytes, without its line end. */
 export function hashLine(line: Buffer | string): string {
-  return createHash('sha256').update(line).digest('hex');
+  return hash('sha256', line);
 }
 
 /** Undefined for a line that is no event, such as a torn one. */
