@@ -1,9 +1,10 @@
-import { once } from 'node:events';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
+import { unlessAborted } from '../../src/deadline.ts';
 import type { Host } from '../../src/host.ts';
 import type { Capability } from '../../src/manifest/types.ts';
 import type { Context, Health } from '../../src/parity/provider.ts';
+import { jsonIn } from '../../src/values.ts';
 import { notTried } from '../untrusted.ts';
 import { parseEndpoint } from './endpoint.ts';
 import { localFault, remoteFault } from './faults.ts';
@@ -62,12 +63,8 @@ async function runTrial(request: string, { host, scope }: Context): Promise<Outc
     removeFolder(scratch);
   });
   trial.stdin.write(`${request}\n`);
-  const ended = await Promise.race([trial, once(scope.signal, 'abort').then(() => undefined)]);
-  try {
-    return ended && (JSON.parse(ended.stdout) as Outcome);
-  } catch {
-    return { fault: 'other', facts: [] };
-  }
+  const ended = await unlessAborted(scope.signal, trial);
+  return ended && ((jsonIn(ended.stdout) as Outcome | undefined) ?? { fault: 'other', facts: [] });
 }
 
 /** A browser writes caches and crash reports into the home, whatever profile it is given. */

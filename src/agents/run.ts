@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { approvalFault, requireApproved } from '../approval/require.ts';
+import { withDeadline } from '../deadline.ts';
 import { AcbError, reasonOf } from '../errors.ts';
 import { realPath } from '../files.ts';
 import { callersOf } from '../parity/callers.ts';
 import { type Act, refusing, startAct } from '../provenance/record.ts';
 import { type Agent, chainOf } from './catalogue.ts';
-import { withDeadline } from './deadline.ts';
 import { runModel } from './models/run.ts';
 import { runProgram } from './programs/run.ts';
 import { maskOf, withoutOthers } from './secrets.ts';
@@ -52,7 +52,7 @@ export async function runTask(request: RunRequest): Promise<Run> {
   const outer = request.host.env.ACB_RUN_ID;
   const summary = `run a task${role ? ` as ${role.name}` : ''}${outer ? `, inside run ${outer}` : ''}`;
 
-  return withDeadline(request.stop, seconds, late, async (stop) => {
+  return withDeadline({ stop: request.stop, seconds, late }, async (stop) => {
     const tried: { agent: string; reason: string }[] = [];
     let error: AcbError | undefined;
     let retryable = false;

@@ -35,8 +35,3 @@ export async function contained<T>(host: Host, launch: Launch, work: (started: S
     tree.release();
   }
 }
-
-/** Gives undefined when the signal aborts first. */
-export function unlessAborted<T>(signal: AbortSignal, promise: Promise<T>): Promise<T | undefined> {
-  return Promise.race([promise, signal.aborted ? undefined : once(signal, 'abort').then(() => undefined)]);
-}

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { partOf } from '../exec/check.ts';
 import { checkOut } from '../exec/checkout.ts';
 import { checkDeliverable } from '../exec/environment.ts';
@@ -12,7 +11,6 @@ const LIMIT_SECONDS = 60;
 /** Reads each credential as its harness would, and keeps nothing. Gives the errors of cleanups that failed. */
 export function readCredentials({ desired, stop }: Run, cells: readonly Cell[]): Promise<unknown[]> {
   return within(LIMIT_SECONDS, stop, async (signal) => {
-    setMaxListeners(0, signal);
     const contexts = new Contexts(desired, signal);
     const read = async ({ wanted, adapter }: Cell): Promise<Health | undefined> => {
       const context = contexts.of(adapter);

@@ -1,7 +1,9 @@
 // Asks a harness's own CLI whether it sees what acb wired.
+
 import { closeSync, fstatSync, mkdirSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { unlessAborted } from '../deadline.ts';
 import { AcbError, reasonOf } from '../errors.ts';
 import { MIB } from '../files.ts';
 import type { Adapter } from '../parity/adapter.ts';
@@ -11,7 +13,7 @@ import type { Health } from '../parity/provider.ts';
 import { stateFolder } from '../places.ts';
 import { findProgram } from '../programs.ts';
 import { shellLine } from '../shell.ts';
-import { contained, unlessAborted } from './contained.ts';
+import { contained } from './contained.ts';
 import { type Cell, hasFailed, nameOf, type Run, within } from './trial.ts';
 
 const LIMIT_SECONDS = 90;

@@ -1,8 +1,10 @@
 // Starts a capability's server as one harness would.
+
 import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import { unlessAborted } from '../deadline.ts';
 import { chooseCommand } from '../exec/command.ts';
 import type { Environment } from '../host.ts';
 import { serverEnvironment } from '../parity/contexts.ts';
@@ -12,7 +14,7 @@ import type { Health, Wiring } from '../parity/provider.ts';
 import { usersServer } from '../parity/servers.ts';
 import { shellLine } from '../shell.ts';
 import { stringsIn } from '../values.ts';
-import { contained, type Started, unlessAborted } from './contained.ts';
+import { contained, type Started } from './contained.ts';
 import { type Cell, isNativeRemote, nameOf, type Run, within } from './trial.ts';
 
 const LIMIT_SECONDS = 45;

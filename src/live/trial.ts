@@ -1,3 +1,4 @@
+import { withDeadline } from '../deadline.ts';
 import type { Adapter } from '../parity/adapter.ts';
 import type { Desired, Wanted } from '../parity/desired.ts';
 import type { Finding } from '../parity/finding.ts';
@@ -33,15 +34,8 @@ export function isNativeRemote(cell: Cell): boolean {
   return cell.survey?.servers.get(nameOf(cell, 'server') ?? '')?.own?.server.url !== undefined;
 }
 
-/** A signal that aborts at the limit or on an interrupt, for the length of `work`. */
+/** A trial with a time limit. None begins after an interrupt. */
 export async function within<T>(seconds: number, stop: AbortSignal, work: (signal: AbortSignal) => Promise<T>) {
   stop.throwIfAborted();
-  // AbortSignal.any loses an AbortSignal.timeout to the garbage collector on Node 20.
-  const limit = new AbortController();
-  const timer = setTimeout(() => limit.abort(), seconds * 1000);
-  try {
-    return await work(AbortSignal.any([stop, limit.signal]));
-  } finally {
-    clearTimeout(timer);
-  }
+  return withDeadline({ stop, seconds }, work);
 }

@@ -1,4 +1,6 @@
 // An OpenAI-compatible endpoint. What it says about an error may quote the key, so that is tested and never shown.
+
+import { withDeadline } from '../../deadline.ts';
 import { AcbError, reasonOf, systemCode } from '../../errors.ts';
 import type { Host } from '../../host.ts';
 import { HttpClient, UNREACHABLE } from '../../http/client.ts';
@@ -6,7 +8,6 @@ import { proxiesIn } from '../../http/proxy.ts';
 import { addressProblem } from '../../manifest/agents.ts';
 import { isTable, jsonIn, type Table, tablesIn, valueAt } from '../../values.ts';
 import type { Endpoint } from '../catalogue.ts';
-import { withDeadline } from '../deadline.ts';
 
 const LIST_SECONDS = 5;
 /** A large model on a CPU is this slow. */
@@ -63,7 +64,7 @@ export class ModelServer {
     const down = (why: string) =>
       new AcbError('RUN_FAILED', `${name} does not answer at ${url.origin}: ${why}`, { retryable: true });
     const headers: Record<string, string> = this.key ? { Authorization: `Bearer ${this.key}` } : {};
-    return withDeadline(stop, seconds, down(`nothing came in ${seconds} s`), async (signal) => {
+    return withDeadline({ stop, seconds, late: down(`nothing came in ${seconds} s`) }, async (signal) => {
       try {
         const call = { method: json ? 'POST' : 'GET', headers, json };
         const { incoming, text = '' } = await this.#client.send(call, { url, connected: false }, signal);

@@ -1,4 +1,5 @@
 import * as z from 'zod/mini';
+import { withDeadline } from '../../deadline.ts';
 import { AcbError } from '../../errors.ts';
 import { captureExec } from '../../exec/capture.ts';
 import { partOf } from '../../exec/check.ts';
@@ -8,7 +9,6 @@ import { capabilityOf } from '../../manifest/load.ts';
 import { callersOf } from '../../parity/callers.ts';
 import { requiredBy } from '../../parity/library.ts';
 import { refusing } from '../../provenance/record.ts';
-import { withDeadline } from '../deadline.ts';
 import { withoutOthers } from '../secrets.ts';
 import { type Setting, withVariables } from '../setting.ts';
 import type { ToolResult } from './call.ts';
@@ -31,7 +31,7 @@ export async function execTool(setting: Setting, input: unknown, stop: AbortSign
   const hasOwnLimit = named.some(({ timeoutSeconds }) => timeoutSeconds);
   const seconds = role?.settings.timeout_seconds ?? (hasOwnLimit ? undefined : DEFAULT_SECONDS);
   const late = new AcbError('BUDGET_SPENT', `acb: timed out after ${seconds} s`);
-  return withDeadline(stop, seconds, late, async (signal) => {
+  return withDeadline({ stop, seconds, late }, async (signal) => {
     const { exitCode, stdout, stderr, notes } = await captureExec(request, { limitBytes: OUTPUT_BYTES, signal });
     const streams = Object.entries({ stdout, stderr }).flatMap(([name, text]) => (text ? `${name}:\n${text}` : []));
     const isLate = signal.reason === late;

@@ -1,3 +1,4 @@
+import { withDeadline } from '../../deadline.ts';
 import { AcbError, reasonOf, systemCode } from '../../errors.ts';
 import { MIB } from '../../files.ts';
 import { type Call, HttpClient, UNREACHABLE } from '../../http/client.ts';
@@ -6,7 +7,7 @@ import type { Context } from '../../parity/provider.ts';
 import { isTable, jsonIn } from '../../values.ts';
 import { Rejection, sinkDown } from './sink.ts';
 
-const TIMEOUT_MS = 10_000;
+const TIMEOUT_SECONDS = 10;
 const PEER = { name: 'the sink', settingCode: 'SINK_ERROR', downCode: 'SINK_DOWN' };
 /** The statuses that speak of what was sent, and not of the sink or the login. */
 const REFUSALS = [400, 409, 413, 422];
@@ -57,25 +58,19 @@ export class Endpoint {
   }
 
   async call(call: Call): Promise<{ status: number; text: string | undefined }> {
-    const { signal } = this.context.scope;
-    const deadline = new AbortController();
-    const giveUp = () => deadline.abort();
-    const timer = setTimeout(giveUp, TIMEOUT_MS);
-    signal.addEventListener('abort', giveUp);
-    try {
-      signal.throwIfAborted();
-      const headers = { ...call.headers, 'User-Agent': `acb/${this.context.host.version}` };
-      const progress = { url: this.#url, connected: false };
-      const answer = await this.#client.send({ ...call, headers, largestReply: MIB }, progress, deadline.signal);
-      return { status: answer.incoming.statusCode ?? 0, text: answer.text };
-    } catch (error) {
-      if (error instanceof AcbError) throw error;
-      if (deadline.signal.aborted) throw sinkDown(`${this.#url.origin} gave no answer in time`);
-      throw this.#networkFault(error);
-    } finally {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', giveUp);
-    }
+    const { host, scope } = this.context;
+    const headers = { ...call.headers, 'User-Agent': `acb/${host.version}` };
+    return withDeadline({ stop: scope.signal, seconds: TIMEOUT_SECONDS }, async (signal) => {
+      try {
+        scope.signal.throwIfAborted();
+        const progress = { url: this.#url, connected: false };
+        const answer = await this.#client.send({ ...call, headers, largestReply: MIB }, progress, signal);
+        return { status: answer.incoming.statusCode ?? 0, text: answer.text };
+      } catch (error) {
+        if (error instanceof AcbError) throw error;
+        throw signal.aborted ? sinkDown(`${this.#url.origin} gave no answer in time`) : this.#networkFault(error);
+      }
+    });
   }
 
   #networkFault(error: unknown): AcbError {
