@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { literalPattern } from '../src/escapes.ts';
 import type { Adapter, ConfigFile, Switch } from '../src/parity/adapter.ts';
 import { entryLines } from '../src/parity/diff.ts';
 import { pathFromVariable } from '../src/places.ts';
@@ -81,9 +82,7 @@ export const gemini: Adapter = {
 
 /** The pattern is matched against the call as JSON, so the closing quote marks the command's end. */
 function policy(command: readonly string[]): string {
-  const pattern = JSON.stringify(shellLine(command))
-    .slice(1)
-    .replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  const pattern = literalPattern(JSON.stringify(shellLine(command)).slice(1));
   const keys = { toolName: 'run_shell_command', commandRegex: pattern, decision: 'allow', priority: 100 };
   return `[[rule]]\n${entryLines(keys).join('\n')}\n`;
 }

@@ -63,3 +63,23 @@ export function reasonOf(error: unknown): string {
   if (code) return REASONS[code] ?? code;
   return error instanceof Error ? `unexpected ${error.name}` : 'unexpected failure';
 }
+
+/** The command line itself is wrong. */
+export function usageError(message: string, hint?: string): AcbError {
+  return new AcbError('USAGE_ERROR', message, { hint, exitCode: 2 });
+}
+
+/** For a `catch` that goes on after one of acb's own errors. Any other is a bug, and is thrown on. */
+export function expected(error: unknown): AcbError {
+  if (error instanceof AcbError) return error;
+  throw error;
+}
+
+/** Undefined when it throws, for a failure whose cause makes no difference. */
+export function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}

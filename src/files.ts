@@ -1,6 +1,7 @@
 // Read-only access to the disk. Writes live in src/edit and src/provenance.
+
 import { accessSync, constants, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { AcbError, reasonOf, systemCode } from './errors.ts';
+import { AcbError, attempt, reasonOf, systemCode } from './errors.ts';
 
 export const MIB = 1024 * 1024;
 
@@ -71,26 +72,14 @@ export function exists(path: string): boolean {
 
 /** The names in a folder, sorted; none when it cannot be listed. */
 export function listFolder(path: string): string[] {
-  try {
-    return readdirSync(path).sort();
-  } catch {
-    return [];
-  }
+  return attempt(() => readdirSync(path).sort()) ?? [];
 }
 
 /** The path with its links resolved, or as given when it does not exist. */
 export function realPath(path: string): string {
-  try {
-    return realpathSync.native(path);
-  } catch {
-    return path;
-  }
+  return attempt(() => realpathSync.native(path)) ?? path;
 }
 
 export function statsOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch {
-    return undefined;
-  }
+  return attempt(() => statSync(path, { throwIfNoEntry: false }));
 }

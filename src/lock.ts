@@ -3,6 +3,7 @@
 //
 // The lock is a folder with one empty ticket per contender. A ticket's name says when it was drawn and by whom, and is
 // never used again, so removing a dead process's ticket cannot remove anyone else's.
+
 import {
   readdirSync,
   readFileSync,
@@ -17,7 +18,7 @@ import {
 } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { AcbError, mayBeHeldOpen, reasonOf, systemCode } from './errors.ts';
+import { AcbError, attempt, mayBeHeldOpen, reasonOf, systemCode } from './errors.ts';
 import { makeFolder } from './make-folder.ts';
 
 const PATIENCE_MS = 30_000;
@@ -157,14 +158,6 @@ function processStatus(pid: string): { pid: number; state: string; start: string
   if (!stat) return undefined;
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   return { pid: Number.parseInt(stat, 10), state: fields[0] ?? '', start: fields[19] ?? '' };
-}
-
-function attempt<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch {
-    return undefined;
-  }
 }
 
 /** Not `performance.now()`, whose first use loads nine of Node's modules. */

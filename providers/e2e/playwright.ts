@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { AcbError } from '../../src/errors.ts';
+import { AcbError, attempt } from '../../src/errors.ts';
 import { isFile, isFolder } from '../../src/files.ts';
 import type { Host } from '../../src/host.ts';
 import { pinFolder } from './folders.ts';
@@ -57,11 +57,7 @@ function ownPlaywright(host: Host): Playwright {
 }
 
 function packageFolder(name: string, from: string): string | undefined {
-  try {
-    return dirname(createRequire(from).resolve(`${name}/package.json`));
-  } catch {
-    return undefined;
-  }
+  return attempt(() => dirname(createRequire(from).resolve(`${name}/package.json`)));
 }
 
 /** Importing node:module would load Node's ESM loader at every start. */

@@ -1,7 +1,7 @@
 import type { Drafting, Example, Settings } from '../../src/init/drafting.ts';
 import type { Server } from '../../src/parity/adapter.ts';
 import { findProgram } from '../../src/programs.ts';
-import { installerFor } from '../runners.ts';
+import { installerFor } from '../package-runners.ts';
 import { probeLocal } from './probe-local.ts';
 
 const REFERENCE = /\$\{(\w+)\}/;

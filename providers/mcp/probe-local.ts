@@ -2,7 +2,7 @@ import { basename, isAbsolute, resolve } from 'node:path';
 import { exists } from '../../src/files.ts';
 import type { Host } from '../../src/host.ts';
 import type { Health } from '../../src/parity/provider.ts';
-import { bareProgram, installerFor } from '../runners.ts';
+import { bareProgram, installerFor } from '../package-runners.ts';
 
 const INTERPRETER = /^(node|bun|tsx|python[\d.]*|ruby|perl|php|(ba|z|da)?sh)$/;
 const SCRIPT = /^[^-].*\.([cm]?[jt]s|py|rb|pl|php|sh)$/;

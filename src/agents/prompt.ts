@@ -1,5 +1,5 @@
 import type { Role } from '../manifest/roles.ts';
-import { shellLine } from '../shell.ts';
+import { exampleLine } from '../parity/skill-text.ts';
 import type { Offer } from './offers.ts';
 
 /** How an agent reaches acb. */
@@ -36,9 +36,7 @@ function linesOf(offer: Offer, role: Role | undefined, door: Door, inFull: boole
     return [head, 'acb_exec cannot lend it: it has no trusted_argv.'];
   }
   const spelled = (command: readonly string[]) =>
-    door === 'tools'
-      ? JSON.stringify({ capabilities: [id], command })
-      : shellLine(command.length > 0 ? [...exec, '--', ...command] : exec);
+    door === 'tools' ? JSON.stringify({ capabilities: [id], command }) : exampleLine(exec, command);
   const uses = examples
     .slice(0, inFull ? undefined : 1)
     .map(({ purpose, command }) => `${purpose}: ${spelled(command)}`);

@@ -4,7 +4,7 @@ import { withDeadline } from '../deadline.ts';
 import { AcbError, reasonOf } from '../errors.ts';
 import { realPath } from '../files.ts';
 import { callersOf } from '../parity/callers.ts';
-import { type Act, refusing, startAct } from '../provenance/record.ts';
+import { type Act, newId, refusing, startAct } from '../provenance/record.ts';
 import { type Agent, chainOf } from './catalogue.ts';
 import { runModel } from './models/run.ts';
 import { runProgram } from './programs/run.ts';
@@ -33,7 +33,7 @@ export interface Run {
 
 /** Gives one task to the first agent that can start. It throws only for a request that no agent was offered. */
 export async function runTask(request: RunRequest): Promise<Run> {
-  const id = randomUUID().replaceAll('-', '');
+  const id = newId();
   const host = withVariables(request.host, { ACB_RUN_ID: id });
   const act: Act = {
     action: 'run',

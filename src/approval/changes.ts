@@ -1,6 +1,7 @@
+import { valueHash } from '../hash.ts';
 import type { Manifest } from '../manifest/types.ts';
 import { type Library, providerOf } from '../parity/library.ts';
-import { definitionsOf, hashOf } from './definitions.ts';
+import { definitionsOf } from './definitions.ts';
 import { shown } from './shown.ts';
 import type { Approvals, Approved } from './store.ts';
 
@@ -25,16 +26,19 @@ export function approvalsFor(library: Library, manifest: Manifest, before: Appro
     if (unusable.includes(title)) return before[title] ? [[title, before[title]]] : [];
     const keys = Object.entries(settings).map(([key, value]) => [
       key,
-      { hash: hashOf(value), shown: shown(key, value, secrets) },
+      { hash: valueHash(value), shown: shown(key, value, secrets) },
     ]);
-    return [[title, { hash: hashOf(settings), keys: Object.fromEntries(keys) }]];
+    return [[title, { hash: valueHash(settings), keys: Object.fromEntries(keys) }]];
   });
   return Object.fromEntries(entries);
 }
 
 /** Stands for all that a reviewer has read. It is long enough that nobody can make two manifests that share one. */
 export function digestOf(approvals: Approvals): string {
-  return hashOf(Object.fromEntries(Object.entries(approvals).map(([title, { hash }]) => [title, hash]))).slice(0, 32);
+  return valueHash(Object.fromEntries(Object.entries(approvals).map(([title, { hash }]) => [title, hash]))).slice(
+    0,
+    32,
+  );
 }
 
 export function changesBetween(before: Approvals, after: Approvals): Change[] {

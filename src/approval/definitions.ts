@@ -1,7 +1,5 @@
-// What is approved: each named table of a manifest, as a value. Comments, order and spelling do not count.
-import { createHash } from 'node:crypto';
 import type { Manifest } from '../manifest/types.ts';
-import { canonical, isTable, type Table } from '../values.ts';
+import { isTable, type Table } from '../values.ts';
 
 /** Each kind of definition, and the top-level table that holds it. */
 const TABLES = { capability: 'capability', role: 'role', agent: 'agent', sink: 'provenance' } as const;
@@ -26,10 +24,6 @@ export function definitionOf(manifest: Manifest, kind: Kind, name: string): Defi
   if (!Object.hasOwn(table, name)) return undefined;
   const value = table[name];
   return { title: `${kind} ${name}`, settings: isTable(value) ? value : { [name]: value } };
-}
-
-export function hashOf(value: unknown): string {
-  return createHash('sha256').update(canonical(value)).digest('hex');
 }
 
 function tableOf({ document }: Manifest, kind: Kind): Table {

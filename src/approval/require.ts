@@ -1,8 +1,9 @@
-import { AcbError } from '../errors.ts';
+import { AcbError, expected } from '../errors.ts';
+import { valueHash } from '../hash.ts';
 import type { Host } from '../host.ts';
 import type { Manifest } from '../manifest/types.ts';
 import { shellLine } from '../shell.ts';
-import { definitionOf, hashOf, type Kind } from './definitions.ts';
+import { definitionOf, type Kind } from './definitions.ts';
 import { readStore } from './store.ts';
 
 /**
@@ -16,7 +17,7 @@ export function requireApproved(host: Host, manifest: Manifest, kind: Kind, name
     const definition = definitionOf(manifest, kind, name);
     if (!definition) continue;
     const { title, settings } = definition;
-    const hash = hashOf(settings);
+    const hash = valueHash(settings);
     if (Object.values(store).some((approvals) => approvals[title]?.hash === hash)) continue;
     const wasApproved = Object.values(store).some((approvals) => approvals[title]);
     const state = wasApproved ? 'has changed, and is not approved' : 'is not approved';
@@ -33,7 +34,6 @@ export function approvalFault(...asked: Parameters<typeof requireApproved>): Acb
     requireApproved(...asked);
     return undefined;
   } catch (error) {
-    if (error instanceof AcbError) return error;
-    throw error;
+    return expected(error);
   }
 }

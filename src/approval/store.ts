@@ -1,10 +1,11 @@
 // The approvals on disk: for each manifest, the definitions that were last approved in it. It holds no secret.
+
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { AcbError, reasonOf, systemCode } from '../errors.ts';
 import { MIB, readText, realPath, statsOf } from '../files.ts';
 import type { Host } from '../host.ts';
-import { isTable } from '../values.ts';
+import { isTable, jsonIn } from '../values.ts';
 
 const VERSION = 1;
 const SIZE_LIMIT = 64 * MIB;
@@ -66,12 +67,7 @@ export function approvalsOf(store: Store, manifest: string): Approvals {
 }
 
 export function parseStore(text: string, path: string): Store {
-  let document: unknown;
-  try {
-    document = JSON.parse(text);
-  } catch {
-    throw new DamagedStore(path);
-  }
+  const document = jsonIn(text);
   if (!isTable(document)) throw new DamagedStore(path);
   const { version, manifests } = document;
   if (typeof version === 'number' && version > VERSION) {

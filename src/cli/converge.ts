@@ -1,4 +1,5 @@
 import { AcbError } from '../errors.ts';
+import { noteIfUntrusted } from '../manifest/load.ts';
 import type { Adapter } from '../parity/adapter.ts';
 import type { Request } from '../parity/apply.ts';
 import type { Desired } from '../parity/desired.ts';
@@ -15,7 +16,7 @@ export async function converge(
   request: Request & { readonly dryRun: boolean },
 ): Promise<Step[]> {
   const { manifest } = desired;
-  if (!manifest.trusted) out.note(`note: using ${manifest.path}, found in the working directory`);
+  noteIfUntrusted(out, manifest, 'note');
   if (request.dryRun) return stepsOf(await plan(desired, adapters, request));
   out.progress('applying…');
   const { apply } = await import('../parity/apply.ts');

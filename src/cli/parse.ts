@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { AcbError } from '../errors.ts';
+import { type AcbError, usageError } from '../errors.ts';
 import type { Call } from './call.ts';
 import type { Output } from './output.ts';
 import { VERBS, type Verb } from './verbs.ts';
@@ -39,7 +39,7 @@ export function parse(argv: readonly string[], version: string, out: Output): Pa
     program.parse(end < 0 ? withTextLast(named, argv) : argv.slice(0, end), { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
-    if (error.exitCode !== 0) throw usageError(error, named, shown);
+    if (error.exitCode !== 0) throw explained(error, named, shown);
     out.result({ ok: true, text: shown.trimEnd() }, () => [shown.trimEnd()]);
   }
   return parsed;
@@ -51,9 +51,9 @@ function withTextLast(verb: Verb | undefined, argv: readonly string[]): readonly
   return index < 0 ? argv : [...argv.filter((_, other) => other !== index), '--', argv[index] as string];
 }
 
-function usageError(error: CommanderError, verb: Verb | undefined, help: string): AcbError {
-  if (help) return new AcbError('USAGE_ERROR', 'no verb was given', { hint: help.trimEnd(), exitCode: 2 });
+function explained(error: CommanderError, verb: Verb | undefined, help: string): AcbError {
+  if (help) return usageError('no verb was given', help.trimEnd());
   const [message = '', suggestion] = error.message.replace(/^error: /, '').split('\n');
   const hint = suggestion?.replace(/^\(|\)$/g, '') ?? `See: acb ${verb ? `${verb.name} ` : ''}--help`;
-  return new AcbError('USAGE_ERROR', message, { hint, exitCode: 2 });
+  return usageError(message, hint);
 }

@@ -1,4 +1,4 @@
-import { AcbError } from '../errors.ts';
+import { AcbError, expected } from '../errors.ts';
 import type { Host } from '../host.ts';
 import type { Capability, Manifest } from '../manifest/types.ts';
 import type { Library } from '../parity/library.ts';
@@ -18,7 +18,6 @@ export function partOrFault(host: Host, library: Library, capability: Capability
     // With a command given, no provider has to look for a program of its own.
     return partOf(host, library, capability, [host.node]);
   } catch (error) {
-    if (error instanceof AcbError) return error;
-    throw error;
+    return expected(error);
   }
 }

@@ -1,7 +1,6 @@
-import { requireApproved } from '../approval/require.ts';
 import { AcbError, reasonOf } from '../errors.ts';
 import type { Host } from '../host.ts';
-import { capabilityOf } from '../manifest/load.ts';
+import { capabilityOf, noteIfUntrusted } from '../manifest/load.ts';
 import type { Manifest } from '../manifest/types.ts';
 import { callersOf } from '../parity/callers.ts';
 import type { Library } from '../parity/library.ts';
@@ -30,7 +29,7 @@ export async function runExec(request: ExecRequest, outlets: Outlets): Promise<E
   const { host, library, manifest, ids, command: given } = request;
   const callers = callersOf(host, library, request.harness);
   const common = { action: 'exec', purpose: request.reason, callers };
-  if (!manifest.trusted) outlets.note(`acb: using ${manifest.path}, found in the working directory`);
+  noteIfUntrusted(outlets, manifest, 'acb');
 
   let plan: Plan;
   let command: Command;
@@ -73,9 +72,7 @@ export async function runExec(request: ExecRequest, outlets: Outlets): Promise<E
 function settle({ host, library, manifest, ids, command }: ExecRequest): [Plan, Command] {
   if (ids.length === 0) throw new AcbError('EXEC_ERROR', 'no capability was named');
   const capabilities = ids.map((id) => capabilityOf(manifest, id));
-  const role = roleInForce(host, manifest);
-  if (role) requireApproved(host, manifest, 'role', [role.name]);
-  checkRole(role, ids);
+  checkRole(roleInForce(host, manifest), ids);
   const plan = planExec(host, library, manifest, capabilities, command);
   if (plan.command) return [plan, plan.command];
   throw new AcbError('EXEC_ERROR', 'no command was given', { hint: `Run: acb exec ${ids.join(' ')} -- COMMAND...` });

@@ -1,5 +1,5 @@
 // From a machine to the tables of its manifest.
-import { AcbError } from '../errors.ts';
+import { AcbError, expected } from '../errors.ts';
 import type { Host } from '../host.ts';
 import { parseManifest } from '../manifest/parse.ts';
 import type { Capability, Origin } from '../manifest/types.ts';
@@ -163,8 +163,7 @@ async function parsed({ library, origin, machine }: Work, tables: readonly Examp
     const [first]: Iterable<Capability> = parseManifest(texts.join('\n'), library, origin).capabilities.values();
     return first;
   } catch (error) {
-    if (error instanceof AcbError) return error;
-    throw error;
+    return expected(error);
   }
 }
 

@@ -1,5 +1,7 @@
 // The text of a drafted manifest.
+
 import { editText } from '../edit/edit-text.ts';
+import { unicodeEscape } from '../escapes.ts';
 import { canonical } from '../values.ts';
 import type { Drafted } from './draft.ts';
 import type { Example, LeftOut } from './drafting.ts';
@@ -60,7 +62,5 @@ function comment(sentences: readonly string[]): string {
 
 /** A name or path must not end its comment, or hide what follows it. */
 function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, (each) => {
-    return `\\u${each.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  });
+  return text.replace(/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, unicodeEscape);
 }

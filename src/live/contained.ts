@@ -1,10 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { AcbError, reasonOf } from '../errors.ts';
 import { codeOfSignal } from '../exec/tree/supervise.ts';
 import { type Launch, openTree } from '../exec/tree/tree.ts';
 import type { Host } from '../host.ts';
+import { newId } from '../provenance/record.ts';
 
 export interface Started {
   readonly child: ChildProcess;
@@ -14,7 +14,7 @@ export interface Started {
 
 /** Runs a program for the length of `work`. Then it ends, with all that it started. */
 export async function contained<T>(host: Host, launch: Launch, work: (started: Started) => Promise<T>): Promise<T> {
-  const tree = await openTree(host, { marker: randomUUID().replaceAll('-', '') });
+  const tree = await openTree(host, { marker: newId() });
   try {
     const child = tree.spawn(launch);
     if (child.pid === undefined) {

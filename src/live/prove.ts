@@ -1,4 +1,5 @@
 // `doctor --live`: really uses what the plain checks did not fail.
+
 import { availableParallelism } from 'node:os';
 import { approvalFault } from '../approval/require.ts';
 import { reasonOf } from '../errors.ts';
@@ -9,7 +10,7 @@ import { auditCheck, type Check, detailOf, type Fault, STATUS } from '../parity/
 import { type Desired, wantedIn } from '../parity/desired.ts';
 import { plan } from '../parity/plan.ts';
 import { healthOf } from '../parity/probe.ts';
-import { recordRefusal, startActs } from '../provenance/record.ts';
+import { failing, recordRefusal, startActs } from '../provenance/record.ts';
 import { shellLine } from '../shell.ts';
 import { readCredentials } from './credentials.ts';
 import { askHarness } from './harness.ts';
@@ -57,13 +58,7 @@ export async function proveLive(desired: Desired, checks: readonly Check[], opti
       target: capability.shim,
     })),
   );
-  let warnings: Check[];
-  try {
-    warnings = await tryAll({ desired, stop: options.stop }, [...cells.values()], options);
-  } catch (error) {
-    await Promise.all(acts.map((act) => act.finish('failed', reasonOf(error))));
-    throw error;
-  }
+  const warnings = await failing(acts, () => tryAll({ desired, stop: options.stop }, [...cells.values()], options));
   await Promise.all(
     [...cells].map(([check, cell], index) => {
       const outcome = hasFailed(cell) ? 'failed' : cell.results.length > 0 ? 'applied' : 'skipped';

@@ -26,6 +26,11 @@ export function findManifest(host: Host, flag?: string): string | undefined {
   return locateManifest(host, flag)?.path;
 }
 
+/** Says so when the manifest may be a stranger's. Where a command shares the stream, `acb` marks the line as acb's. */
+export function noteIfUntrusted(to: { note(line: string): void }, manifest: Manifest, label: 'note' | 'acb'): void {
+  if (!manifest.trusted) to.note(`${label}: using ${manifest.path}, found in the working directory`);
+}
+
 export function readManifestText(path: string): string {
   try {
     const text = readText(path, SIZE_LIMIT);

@@ -1,5 +1,7 @@
 // The permission rule that lets one trusted command run with no prompt.
+
 import { AcbError } from '../errors.ts';
+import { hashOf } from '../hash.ts';
 import { shellLine } from '../shell.ts';
 import type { RuleFiles, RuleList, Setting } from './adapter.ts';
 import { type Comparison, conflict, isAnothers, mendable, WIRED } from './comparison.ts';
@@ -8,7 +10,7 @@ import { writeOwned } from './file-actions.ts';
 import type { Finding, Outcome } from './finding.ts';
 import { keyOf } from './ledger.ts';
 import { addListed, listedRules, listsOf, rulePath } from './rules.ts';
-import { hashOf, readSeal, sealed } from './seal.ts';
+import { readSeal, sealed } from './seal.ts';
 import { execWords } from './skill-text.ts';
 import { readOwnable } from './survey.ts';
 

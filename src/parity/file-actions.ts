@@ -1,8 +1,9 @@
 // A file that acb owns whole: a skill, or a rule in a harness that keeps rules as files.
+import { hashOf } from '../hash.ts';
 import { lineDiff, textLines } from './diff.ts';
 import type { Action } from './finding.ts';
 import type { Owned } from './ledger.ts';
-import { hashOf, readSeal } from './seal.ts';
+import { readSeal } from './seal.ts';
 
 export function writeOwned(
   verb: Action['verb'],

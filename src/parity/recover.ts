@@ -1,11 +1,11 @@
 // Brings the ledger, in memory, in line with the files: they may have been edited, or the ledger lost.
 
-import { canonical } from '../values.ts';
+import { hashOf, valueHash } from '../hash.ts';
 import type { Server } from './adapter.ts';
 import { LAUNCHER_WORDS, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
 import { listedRules, listsOf, ruleFileNames, rulePath } from './rules.ts';
-import { hashOf, readSeal } from './seal.ts';
+import { readSeal } from './seal.ts';
 import { type Placed, readOwnable, type Survey, skillPath } from './survey.ts';
 
 /** Returns the entries for wiring that this harness now has. */
@@ -19,13 +19,9 @@ export function recover(ledger: Ledger, survey: Survey): Owned[] {
   return present;
 }
 
-export function entryHash(entry: unknown): string {
-  return hashOf(canonical(entry));
-}
-
 /** What a server runs or reaches. Keys that its user adds do not change it. */
 export function serverHash({ argv, url, headers }: Server): string {
-  return entryHash([argv, url, headers]);
+  return valueHash([argv, url, headers]);
 }
 
 export function placedAt(survey: Survey, { name, path }: Owned): Placed | undefined {

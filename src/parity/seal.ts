@@ -1,5 +1,5 @@
 // The last line of a file that acb owns whole. It says whose the file is and shows an edit, even with the ledger lost.
-import { hash } from 'node:crypto';
+import { hashOf } from '../hash.ts';
 
 export interface Seal {
   readonly capability: string;
@@ -8,10 +8,6 @@ export interface Seal {
 }
 
 const SEAL = /^(?:<!--|#) acb:v1 capability=(\S+) manifest=(\S+) node=(\S+) sum=(\w+)(?: -->)?\r?$/m;
-
-export function hashOf(text: string): string {
-  return hash('sha256', text);
-}
 
 export function sealed(body: string, seal: Seal, comment: 'markdown' | 'hash'): string {
   const [capability, manifest, node] = [seal.capability, seal.manifest, seal.node].map(encodeURI);

@@ -1,5 +1,7 @@
 // The edits that add, change and take back one server.
+
 import type { Edit } from '../edit/types.ts';
+import { valueHash } from '../hash.ts';
 import { sameValue, stringsIn } from '../values.ts';
 import type { Dialect, Layer, Server } from './adapter.ts';
 import { type Entry, readServer, remoteEntry, replaceWords } from './dialect.ts';
@@ -8,7 +10,7 @@ import type { Action, ConfigChange } from './finding.ts';
 import { LAUNCHER_WORDS } from './launcher.ts';
 import type { Owned } from './ledger.ts';
 import type { Claim } from './provider.ts';
-import { entryHash, serverHash } from './recover.ts';
+import { serverHash } from './recover.ts';
 import type { Placed } from './survey.ts';
 
 export type Owner = Pick<Owned, 'manifest' | 'harness' | 'capability'>;
@@ -71,7 +73,7 @@ export function updateLauncher(
   }
   const forwarded = missing.length > 0 ? [`+ ${forwardsKey} = ${JSON.stringify(missing)}`] : [];
   const diff = () => [...wordsDiff(placed.server.argv.slice(0, LAUNCHER_WORDS), argv), ...forwarded];
-  return { verb: 'update', diff, change: changeOf(placed, edits), owned: { ...owned, hash: entryHash(argv) } };
+  return { verb: 'update', diff, change: changeOf(placed, edits), owned: { ...owned, hash: valueHash(argv) } };
 }
 
 export function repairLauncher(
@@ -90,7 +92,7 @@ export function repairLauncher(
     verb: 'repair',
     diff: () => wordsDiff(launcher, words),
     change: changeOf(placed, replaceWords(dialect, keyOfEntry(placed), launcher.length, words)),
-    owned: { ...owner, part: 'server', path: placed.layer.file.path, name, hash: entryHash(words), repair },
+    owned: { ...owner, part: 'server', path: placed.layer.file.path, name, hash: valueHash(words), repair },
   };
 }
 

@@ -1,5 +1,6 @@
+import { literalPattern, unicodeEscape } from '../escapes.ts';
 import type { Capability } from '../manifest/types.ts';
-import { shellLine } from '../shell.ts';
+import { shellLine, shellWord } from '../shell.ts';
 import type { Usage } from './provider.ts';
 import { sealed } from './seal.ts';
 
@@ -20,12 +21,17 @@ export function execWords(id: string, facts: Pick<SkillFacts, 'manifest' | 'name
   return ['acb', 'exec', ...(facts.namesManifest ? ['-m', facts.manifest] : []), id];
 }
 
+/** An example as an agent types it. With no command, the capability's own runs. */
+export function exampleLine(exec: readonly string[], command: readonly string[] = []): string {
+  return shellLine(command.length > 0 ? [...exec, '--', ...command] : exec);
+}
+
 /** A skill names no harness: opencode also loads Claude Code's copy, and either may win. */
 export function skillText(capability: Capability, usage: Usage, facts: SkillFacts): string {
   const exec = execWords(capability.id, facts);
   const description = capability.description ?? usage.summary;
   const example = ({ purpose, command }: Usage['examples'][number]) =>
-    `${purpose.replace(/[.:]$/, '')}:\n\n${fenced(shellLine(command.length > 0 ? [...exec, '--', ...command] : exec))}`;
+    `${purpose.replace(/[.:]$/, '')}:\n\n${fenced(exampleLine(exec, command))}`;
   const variables = usage.variables.map(({ name, meaning }) => `- \`${name}\`: ${meaning}`);
   const paragraphs = [
     ['---', `name: ${quoted(capability.shim)}`, `description: ${quoted(description)}`, '---'].join('\n'),
@@ -48,7 +54,7 @@ export function skillText(capability: Capability, usage: Usage, facts: SkillFact
 
 /** Whether a skill, edited or not, still sends the agent to `acb exec <id>`. */
 export function saysExec(text: string, id: string): boolean {
-  const escaped = shellLine([id]).replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+  const escaped = literalPattern(shellWord(id));
   return new RegExp(`acb exec (?:[^\\n]* )?${escaped}(?![\\w.-]*\\w)`).test(text);
 }
 
@@ -60,8 +66,7 @@ export function isOriginalSkill(text: string): boolean {
 
 /** A YAML string. Some front matter readers end at any `---`, and some take Unicode's separators for line ends. */
 function quoted(text: string): string {
-  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(text).replace(/-(?=--)|[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
+  return JSON.stringify(text).replace(/-(?=--)|[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
 }
 
 function fenced(line: string): string {

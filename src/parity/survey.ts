@@ -1,7 +1,8 @@
 // What a harness would load now, read as the harness reads it.
+
 import { sep } from 'node:path';
 import { readConfig } from '../edit/document.ts';
-import { AcbError } from '../errors.ts';
+import { AcbError, expected } from '../errors.ts';
 import { exists, isFile, listFolder, MIB, readBytes } from '../files.ts';
 import type { Host } from '../host.ts';
 import { findProgram } from '../programs.ts';
@@ -104,9 +105,4 @@ function misshapen(layer: Layer, read: Reader): ConfigFault[] {
   const hint = 'Make it a table of servers by name, or remove it.';
   const error = new AcbError('CONFIG_ERROR', `\`${layer.key.at(-1)}\` in ${path} is not a table`, { hint });
   return [{ path, own: layer.own ?? false, vital: layer.file.vital, error }];
-}
-
-function expected(error: unknown): AcbError {
-  if (error instanceof AcbError) return error;
-  throw error;
 }

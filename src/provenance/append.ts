@@ -11,8 +11,9 @@ import {
 import { join } from 'node:path';
 import { AcbError } from '../errors.ts';
 import { exists, MIB } from '../files.ts';
+import { hashOf } from '../hash.ts';
 import { withLock } from '../lock.ts';
-import { type Event, hashLine, isChained, parseEvent } from './event.ts';
+import { type Event, isChained, parseEvent } from './event.ts';
 import * as store from './store.ts';
 
 const SEGMENT_BYTES = 16 * MIB;
@@ -52,7 +53,7 @@ function append(folder: string, fd: number, events: readonly Event[]): store.Pos
   for (const event of events) {
     const line = JSON.stringify({ ...event, ...link });
     text += `${line}\n`;
-    link = { prev: hashLine(line) };
+    link = { prev: hashOf(line) };
   }
   writeFileSync(fd, text);
   const next = { segment: head.segment, offset: stats.size + Buffer.byteLength(text), hash: link.prev ?? null };
@@ -61,12 +62,12 @@ function append(folder: string, fd: number, events: readonly Event[]): store.Pos
 }
 
 function nextLink(fd: number, head: store.Position, last: Buffer | undefined): Link {
-  const prev = last ? hashLine(last) : head.hash;
+  const prev = last ? hashOf(last) : head.hash;
   // After a cut or an edit, chaining to the file's last line would hide the damage.
   if (prev === head.hash || !store.holdsPosition(fd, head)) return { prev: head.hash };
   // The log has grown past its head: a writer was killed, or the Python broker wrote.
   let anchor = head.hash;
-  for (const { bytes } of store.linesFrom(fd, head.offset)) if (isChained(parseEvent(bytes))) anchor = hashLine(bytes);
+  for (const { bytes } of store.linesFrom(fd, head.offset)) if (isChained(parseEvent(bytes))) anchor = hashOf(bytes);
   return anchor === null || anchor === prev ? { prev } : { prev, anchor };
 }
 

@@ -1,5 +1,3 @@
-import { hash } from 'node:crypto';
-
 export type Result = 'started' | 'applied' | 'failed' | 'skipped' | 'refused';
 
 /** One line of the log. The lines of the Python broker end at `purpose`. */
@@ -18,15 +16,10 @@ export interface Event {
   readonly event_id?: string;
   readonly invocation_id?: string;
   readonly run_id?: string | undefined;
-  /** The hash of the line before; null on the first. */
+  /** The hash of the line before, without its line end; null on the first. */
   readonly prev?: string | null;
   /** After lines that are outside the chain: the hash of the last line inside it, which nothing else would cover. */
   readonly anchor?: string | undefined;
-}
-
-/** SHA-256 of a line's bytes, without its line end. */
-export function hashLine(line: Buffer | string): string {
-  return hash('sha256', line);
 }
 
 /** Undefined for a line that is no event, such as a torn one. */

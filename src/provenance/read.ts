@@ -1,6 +1,7 @@
 import { accessSync, closeSync, constants, fstatSync, openSync } from 'node:fs';
 import { AcbError, reasonOf, systemCode } from '../errors.ts';
-import { type Event, hashLine, parseEvent } from './event.ts';
+import { hashOf } from '../hash.ts';
+import { type Event, parseEvent } from './event.ts';
 import { fullSegments, holdsPosition, linesFrom, livePath, type Position, readHead, segmentPath } from './store.ts';
 
 export type { Position };
@@ -28,7 +29,7 @@ export interface StoredEvent {
 export function* readEvents(folder: string, from?: Position): Generator<StoredEvent> {
   for (const { bytes, segment, end } of readLines(folder, from)) {
     const event = parseEvent(bytes);
-    if (event) yield { event, position: () => ({ segment, offset: end, hash: hashLine(bytes) }) };
+    if (event) yield { event, position: () => ({ segment, offset: end, hash: hashOf(bytes) }) };
   }
 }
 

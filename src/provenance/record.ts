@@ -40,7 +40,7 @@ export async function startAct(host: Host, act: Act): Promise<StartedAct> {
 /** Like `startAct`, for many acts under one lock and one invocation id. */
 export async function startActs(host: Host, acts: readonly Act[]): Promise<StartedAct[]> {
   if (acts.length === 0) return [];
-  const invocationId = newInvocationId();
+  const invocationId = newId();
   const starts = acts.map((act): Entry => [act, 'started', act.detail]);
   await record(host, invocationId, starts, 'refusing to act without a record');
   const endings: Entry[] = [];
@@ -58,7 +58,7 @@ export async function startActs(host: Host, acts: readonly Act[]): Promise<Start
 /** Records `refused`, and says whether it could. It never throws: the refusal is what the user needs to hear. */
 export function recordRefusal(host: Host, acts: Act | readonly Act[], detail?: string): Promise<boolean> {
   const entries = [acts].flat().map((act): Entry => [act, 'refused', detail ?? act.detail]);
-  return record(host, newInvocationId(), entries, 'the refusal was not recorded').then(
+  return record(host, newId(), entries, 'the refusal was not recorded').then(
     () => true,
     () => false,
   );
@@ -70,6 +70,16 @@ export async function refusing<T>(host: Host, act: Act, check: () => T | Promise
     return await check();
   } catch (error) {
     await recordRefusal(host, act, reasonOf(error));
+    throw error;
+  }
+}
+
+/** Runs the work of acts that have started. What it throws is recorded as `failed`, and thrown on. */
+export async function failing<T>(acts: readonly StartedAct[], work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    await Promise.all(acts.map((act) => act.finish('failed', reasonOf(error))));
     throw error;
   }
 }
@@ -115,6 +125,7 @@ function bounded(text: string): string {
   return text.length > TEXT_LIMIT ? `${text.slice(0, TEXT_LIMIT - 1).replace(/[\ud800-\udbff]$/, '')}…` : text;
 }
 
-function newInvocationId(): string {
+/** 32 random hex digits. */
+export function newId(): string {
   return randomUUID().replaceAll('-', '');
 }

@@ -1,4 +1,4 @@
-import { AcbError } from '../errors.ts';
+import { usageError } from '../errors.ts';
 import type { Event } from './event.ts';
 import { readEvents } from './read.ts';
 
@@ -65,8 +65,5 @@ export function parseSince(text: string, now: Date): number {
   const moment = day ? Date.parse(`${day}T${time}`) : Number.NaN;
   // Date.parse would take 30 February for a day in March.
   if (day && !Number.isNaN(moment) && new Date(day).toISOString().startsWith(day)) return moment;
-  throw new AcbError('USAGE_ERROR', '--since takes an age or a date', {
-    hint: 'Such as 90s, 30m, 2h, 7d, 1w, 2026-03-01 or 2026-03-01T09:30.',
-    exitCode: 2,
-  });
+  throw usageError('--since takes an age or a date', 'Such as 90s, 30m, 2h, 7d, 1w, 2026-03-01 or 2026-03-01T09:30.');
 }

@@ -1,9 +1,11 @@
 // The log's files. It is a row of numbered segments: the newest is provenance.jsonl, and gets its number when it is full.
+
 import { readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode } from '../errors.ts';
 import { MIB, readBytes } from '../files.ts';
-import { hashLine } from './event.ts';
+import { hashOf } from '../hash.ts';
+import { isTable, jsonIn } from '../values.ts';
 
 const NEWLINE = 0x0a;
 
@@ -35,17 +37,13 @@ export function fullSegments(folder: string): number[] {
 
 /** Where the last writer left the log; undefined when the head is missing or damaged. */
 export function readHead(folder: string): Position | undefined {
-  const bytes = readBytes(headPath(folder), MIB);
-  try {
-    return asPosition(JSON.parse(String(bytes)));
-  } catch {
-    return undefined;
-  }
+  return asPosition(jsonIn(String(readBytes(headPath(folder), MIB))));
 }
 
-export function asPosition(stored: Position | null | undefined): Position | undefined {
-  if (!stored) return undefined;
+export function asPosition(stored: unknown): Position | undefined {
+  if (!isTable(stored)) return undefined;
   const { segment, offset, hash } = stored;
+  if (typeof segment !== 'number' || typeof offset !== 'number') return undefined;
   const counts = [segment - 1, offset].every((count) => Number.isSafeInteger(count) && count >= 0);
   return counts && (hash === null || typeof hash === 'string') ? { segment, offset, hash } : undefined;
 }
@@ -54,7 +52,7 @@ export function asPosition(stored: Position | null | undefined): Position | unde
 export function holdsPosition(fd: number, { offset, hash }: Position): boolean {
   if (offset === 0 || hash === null) return true;
   const line = lineBefore(fd, offset);
-  return line !== undefined && hashLine(line.bytes) === hash;
+  return line !== undefined && hashOf(line.bytes) === hash;
 }
 
 /** The line that ends at an offset, read backwards; undefined when the file is empty or shorter than that. */

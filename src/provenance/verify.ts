@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
-import { hashLine, isChained, parseEvent } from './event.ts';
+import { hashOf } from '../hash.ts';
+import { isChained, parseEvent } from './event.ts';
 import { type Line, readLines } from './read.ts';
 import { headPath, livePath, readHead } from './store.ts';
 
@@ -38,7 +39,7 @@ export function verifyLog(folder: string): Verification {
   let lastChained: Hashed | undefined;
   let reachedHead = !head?.hash;
   for (const { path, number, bytes } of readLines(folder)) {
-    const line = { path, number, hash: hashLine(bytes) };
+    const line = { path, number, hash: hashOf(bytes) };
     const event = parseEvent(bytes);
     if (event && isChained(event)) {
       if (event.prev !== (previous?.hash ?? null)) fault(previous ?? line, breakBetween(previous, line, event.prev));

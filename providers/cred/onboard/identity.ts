@@ -1,5 +1,5 @@
 import { lstatSync } from 'node:fs';
-import { AcbError } from '../../../src/errors.ts';
+import { AcbError, attempt, expected } from '../../../src/errors.ts';
 import { exists, statsOf } from '../../../src/files.ts';
 import type { Inspection, OnboardStep } from '../../../src/onboard/step.ts';
 import { type Identity, identityOf, VAULT } from '../vault/identity.ts';
@@ -35,8 +35,7 @@ async function inspect(job: Job, path: string): Promise<Inspection> {
   try {
     identity = identityOf(fileVariables(host, path, VAULT));
   } catch (error) {
-    if (error instanceof AcbError) return drift(error.message);
-    throw error;
+    return drift(expected(error).message);
   }
   const fault = await mismatch(job, identity);
   if (fault) return drift(fault);
@@ -71,11 +70,7 @@ async function mismatch(job: Job, { login, connection }: Identity): Promise<stri
 }
 
 function isDanglingLink(path: string): boolean {
-  try {
-    return lstatSync(path).isSymbolicLink();
-  } catch {
-    return false;
-  }
+  return attempt(() => lstatSync(path).isSymbolicLink()) ?? false;
 }
 
 function drift(cause: string): Inspection {

@@ -1,6 +1,6 @@
 import { quoted } from '../../../src/manifest/table.ts';
 import type { Inspection, OnboardStep } from '../../../src/onboard/step.ts';
-import { sameValue } from '../../../src/values.ts';
+import { jsonIn, sameValue } from '../../../src/values.ts';
 import { kv2Path, nameOf, type Wanted } from '../vault/location.ts';
 import { mountFault } from '../vault/mounts.ts';
 import { says, type Table, tableAt } from '../vault/reply.ts';
@@ -13,12 +13,7 @@ const KEPT = 'a value exists and is never overwritten, so the given one was not 
 /** Just the manifest's fields, each as text. An error quotes nothing of the input, not even a key. */
 export function parseValues(text: string, fields: readonly string[]): Table {
   const hint = `Give JSON such as {${fields.map((field) => `${quoted(field)}: "..."`).join(', ')}}.`;
-  let values: Table | undefined;
-  try {
-    values = tableAt(JSON.parse(text));
-  } catch {
-    // The parser's message would quote the text.
-  }
+  const values = tableAt(jsonIn(text));
   if (!values) throw refusal('the values are not a JSON object', hint);
   const lacking = fields.find((field) => typeof values[field] !== 'string' || values[field] === '');
   if (lacking !== undefined) throw refusal(`the values have no text in quotes for the field ${quoted(lacking)}`, hint);

@@ -1,5 +1,6 @@
 // Vault takes about half a millisecond to judge one path. Paths that the same policy rules cover get the same answer,
 // so one can stand for all. Which rule wins is still for Vault to say.
+import { literalPattern } from '../../../src/escapes.ts';
 import { type Table, tableAt } from './reply.ts';
 
 /** Gives equal keys only to paths on which a token must have equal rights. */
@@ -28,6 +29,6 @@ export function groupsBy(acl: Table | undefined): GroupOf {
 /** The rule as a prefix and as a whole path. Telling too many paths apart costs only time. */
 function patternsOf(rule: string): RegExp[] {
   const parts = rule.replace(/\*$/, '').split('/');
-  const source = parts.map((part) => (part === '+' ? '[^/]*' : part.replace(/[^\w]/g, '\\$&'))).join('/');
+  const source = parts.map((part) => (part === '+' ? '[^/]*' : literalPattern(part))).join('/');
   return [new RegExp(`^${source}`), new RegExp(`^${source}$`)];
 }

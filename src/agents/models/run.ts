@@ -1,4 +1,5 @@
 // A bare model as an agent: its server, its key and its processes. The conversation is in loop.ts.
+
 import { requireApproved } from '../../approval/require.ts';
 import { AcbError, reasonOf } from '../../errors.ts';
 import { bearerIn } from '../../exec/bearer.ts';
@@ -8,7 +9,7 @@ import { openTree } from '../../exec/tree/tree.ts';
 import { capabilityOf } from '../../manifest/load.ts';
 import { callersOf } from '../../parity/callers.ts';
 import type { Secret } from '../../parity/provider.ts';
-import { refusing, startAct } from '../../provenance/record.ts';
+import { failing, refusing, startAct } from '../../provenance/record.ts';
 import { Scope } from '../../scope.ts';
 import type { Endpoint } from '../catalogue.ts';
 import { maskOf } from '../secrets.ts';
@@ -60,12 +61,7 @@ async function borrowKey(agent: Endpoint, id: string, task: Task, scope: Scope):
     requireApproved(host, manifest, 'capability', [id]);
   });
   const record = await startAct(host, act);
-  try {
-    const key = await bearerIn(id, library, { host, manifest, callers, scope }, 'RUN_REFUSED');
-    await record.finish('applied');
-    return key;
-  } catch (error) {
-    await record.finish('failed', reasonOf(error));
-    throw error;
-  }
+  const key = await failing([record], () => bearerIn(id, library, { host, manifest, callers, scope }, 'RUN_REFUSED'));
+  await record.finish('applied');
+  return key;
 }

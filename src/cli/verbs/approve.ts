@@ -4,11 +4,11 @@ import { revise } from '../../approval/revise.ts';
 import { saveApprovals } from '../../approval/save.ts';
 import { visible, WITHHELD } from '../../approval/shown.ts';
 import { approvalsOf, DamagedStore, readStore, type Store, storePath } from '../../approval/store.ts';
-import { AcbError, reasonOf } from '../../errors.ts';
-import { loadManifest } from '../../manifest/load.ts';
+import { AcbError } from '../../errors.ts';
+import { loadManifest, noteIfUntrusted } from '../../manifest/load.ts';
 import { callersOf } from '../../parity/callers.ts';
 import { desire } from '../../parity/desired.ts';
-import { type Act, refusing, startActs } from '../../provenance/record.ts';
+import { type Act, failing, refusing, startActs } from '../../provenance/record.ts';
 import type { Call } from '../call.ts';
 import type { Output } from '../output.ts';
 import { count, withTilde } from '../report/layout.ts';
@@ -17,7 +17,7 @@ export async function run(call: Call<{ apply?: boolean; expect?: string }>): Pro
   const { host, library, options, out } = call;
   const { apply = false } = options;
   const manifest = loadManifest(host, library, options.manifest);
-  if (!manifest.trusted) out.note(`note: using ${manifest.path}, found in the working directory`);
+  noteIfUntrusted(out, manifest, 'note');
   const callers = callersOf(host, library);
   const whole: Act = { action: 'approve', capability: '', target: manifest.path, summary: 'approve it all', callers };
   if (apply) await refusing(host, whole, () => requireHuman(host, library, 'approve --apply'));
@@ -54,10 +54,7 @@ export async function run(call: Call<{ apply?: boolean; expect?: string }>): Pro
     }));
     const all = [...changes.map(actOf), ...losses];
     const acts = await startActs(host, all.length > 0 ? all : [whole]);
-    await saveApprovals(host, manifest.path, approvals).catch(async (error) => {
-      await Promise.all(acts.map((act) => act.finish('failed', reasonOf(error))));
-      throw error;
-    });
+    await failing(acts, () => saveApprovals(host, manifest.path, approvals));
     await Promise.all(acts.map((act) => act.finish('applied')));
   }
 

@@ -1,4 +1,4 @@
-import { AcbError } from '../../errors.ts';
+import { usageError } from '../../errors.ts';
 import type { Call } from '../call.ts';
 import { candidates } from '../completion/candidates.ts';
 import { SCRIPTS } from '../completion/scripts.ts';
@@ -8,7 +8,7 @@ export function run(call: Call): number {
   const script = Object.hasOwn(SCRIPTS, shell) ? SCRIPTS[shell] : undefined;
   if (script === undefined) {
     const hint = `Use one of: ${Object.keys(SCRIPTS).join(', ')}.`;
-    throw new AcbError('USAGE_ERROR', `unknown shell ${JSON.stringify(shell)}`, { hint, exitCode: 2 });
+    throw usageError(`unknown shell ${JSON.stringify(shell)}`, hint);
   }
   const lines = call.command ? candidates(call, call.command) : [script];
   call.out.result({ ok: true, shell, text: lines.join('\n') }, () => lines);

@@ -1,4 +1,4 @@
-import { AcbError } from '../../errors.ts';
+import { AcbError, expected, usageError } from '../../errors.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import type { Sink } from '../../manifest/sinks.ts';
 import { callersOf } from '../../parity/callers.ts';
@@ -37,7 +37,7 @@ export async function run({ host, library, options, out }: Call<Options>): Promi
   callersOf(host, library, harness);
   if (skip !== undefined && !sinks.some(({ name }) => name === skip)) {
     const hint = `${manifest.path} has ${sinks.map(({ name }) => name).join(', ') || 'none'}.`;
-    throw new AcbError('USAGE_ERROR', '--skip takes the name of a sink', { hint, exitCode: 2 });
+    throw usageError('--skip takes the name of a sink', hint);
   }
   return interruptible(async (stop) => {
     const forwarding = { host, library, manifest, harness, stop };
@@ -78,8 +78,7 @@ async function forwardTo(forwarding: Forwarding, sink: Sink, options: DrainOptio
       error: failure ? errorJson(new AcbError(failure.code, failure.message, failure)) : null,
     };
   } catch (thrown) {
-    if (!(thrown instanceof AcbError)) throw thrown;
-    const error = errorJson(thrown);
+    const error = errorJson(expected(thrown));
     return { ...named, sent: 0, pending: null, refused: 0, refused_events: [], skipped: null, error };
   }
 }

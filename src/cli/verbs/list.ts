@@ -2,9 +2,9 @@ import { offersOf } from '../../agents/offers.ts';
 import { promptOf } from '../../agents/prompt.ts';
 import { chooseRole } from '../../agents/setting.ts';
 import { functionTools } from '../../agents/tools/schema.ts';
-import { AcbError } from '../../errors.ts';
+import { usageError } from '../../errors.ts';
 import { loadManifest } from '../../manifest/load.ts';
-import { shellLine } from '../../shell.ts';
+import { exampleLine } from '../../parity/skill-text.ts';
 import type { Call } from '../call.ts';
 import { grid } from '../report/layout.ts';
 
@@ -16,7 +16,7 @@ export function run({
 }: Call<{ harness?: string; role?: string; format?: string }>): number {
   const { format = 'table' } = options;
   if (!['table', 'prompt', 'tools'].includes(format)) {
-    throw new AcbError('USAGE_ERROR', '--format must be table, prompt or tools', { exitCode: 2 });
+    throw usageError('--format must be table, prompt or tools');
   }
   const manifest = loadManifest(host, library, options.manifest);
   const role = chooseRole(host, manifest, options.role);
@@ -33,7 +33,7 @@ export function run({
       id,
       harnesses.join(','),
       variables.map(({ name }) => name).join(',') || '-',
-      shellLine(example?.command.length ? [...exec, '--', ...example.command] : exec),
+      exampleLine(exec, example?.command),
     ]);
     const heading = ['capability', 'harnesses', 'variables', 'example'];
     out.result(document, () => (rows.length > 0 ? grid(out, [heading, ...rows]) : ['There is no capability to list.']));

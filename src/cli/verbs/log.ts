@@ -1,4 +1,4 @@
-import { AcbError } from '../../errors.ts';
+import { usageError } from '../../errors.ts';
 import { nearestName } from '../../nearest.ts';
 import { stateFolder } from '../../places.ts';
 import type { Event } from '../../provenance/event.ts';
@@ -6,7 +6,7 @@ import { type Filter, namesIn, newest, pairActs, parseSince, selectEvents } from
 import { livePath } from '../../provenance/store.ts';
 import { type Verification, verifyLog } from '../../provenance/verify.ts';
 import type { Call } from '../call.ts';
-import { actLines, verificationLines } from '../log-view.ts';
+import { actLines, verificationLines } from '../report/log.ts';
 
 const ACTS_SHOWN = 50;
 
@@ -70,7 +70,7 @@ function unknownNames(folder: string, filter: Filter): string[] {
 
 function parseLimit(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new AcbError('USAGE_ERROR', '--limit takes a whole number above 0', { hint: 'Such as 200.', exitCode: 2 });
+  throw usageError('--limit takes a whole number above 0', 'Such as 200.');
 }
 
 /** One document, an event a line: a long log would not fit in one string. */

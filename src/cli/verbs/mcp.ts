@@ -1,7 +1,7 @@
 import { serveMcp } from '../../agents/mcp-front.ts';
 import { checkServable, chooseRole, roleVariables, type Setting, withVariables } from '../../agents/setting.ts';
 import { requireApproved } from '../../approval/require.ts';
-import { loadManifest } from '../../manifest/load.ts';
+import { loadManifest, noteIfUntrusted } from '../../manifest/load.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
 
@@ -14,7 +14,7 @@ export async function run({ host, library, options, out }: Call<{ role?: string 
     return { ...setting, host: withVariables(host, roleVariables(setting, 0)) };
   };
   const { manifest } = settle();
-  if (!manifest.trusted) out.note(`acb: using ${manifest.path}, found in the working directory`);
+  noteIfUntrusted(out, manifest, 'acb');
   await interruptible((stop) => serveMcp(settle, stop));
   return 0;
 }

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { requireHuman } from '../../approval/human.ts';
 import { requireApproved } from '../../approval/require.ts';
-import { AcbError, reasonOf } from '../../errors.ts';
+import { AcbError, reasonOf, usageError } from '../../errors.ts';
 import { withLock } from '../../lock.ts';
-import { capabilityOf, loadManifest } from '../../manifest/load.ts';
+import { capabilityOf, loadManifest, noteIfUntrusted } from '../../manifest/load.ts';
 import { type Applied, applySteps } from '../../onboard/apply.ts';
 import { type Inspected, inspectAll, resultOf } from '../../onboard/step.ts';
 import { asCaller, callersOf } from '../../parity/callers.ts';
@@ -14,7 +14,7 @@ import { Scope } from '../../scope.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
 import { reportPlan, reportResults } from '../report/onboarding.ts';
-import { readValues } from '../values.ts';
+import { readValues } from '../values-from.ts';
 
 interface Options {
   readonly check?: boolean;
@@ -26,9 +26,9 @@ interface Options {
 export async function run(call: Call<Options>): Promise<number> {
   const { host, library, options, out } = call;
   const { check = false, apply = false } = options;
-  if (check && apply) throw new AcbError('USAGE_ERROR', '--check and --apply cannot both be given', { exitCode: 2 });
+  if (check && apply) throw usageError('--check and --apply cannot both be given');
   const manifest = loadManifest(host, library, options.manifest);
-  if (!manifest.trusted) out.note(`note: using ${manifest.path}, found in the working directory`);
+  noteIfUntrusted(out, manifest, 'note');
   const capability = capabilityOf(manifest, call.words[0] ?? '');
   const { id } = capability;
   const callers = callersOf(host, library);

@@ -1,5 +1,5 @@
 import { updateFile } from '../../edit/update-file.ts';
-import { AcbError, reasonOf } from '../../errors.ts';
+import { AcbError, usageError } from '../../errors.ts';
 import { partOf } from '../../exec/check.ts';
 import { checkNames } from '../../exec/names.ts';
 import { exists } from '../../files.ts';
@@ -11,7 +11,7 @@ import { desire } from '../../parity/desired.ts';
 import { adapterOf } from '../../parity/library.ts';
 import { isTrouble } from '../../parity/plan.ts';
 import { isInstalled } from '../../parity/survey.ts';
-import { refusing, startAct } from '../../provenance/record.ts';
+import { failing, refusing, startAct } from '../../provenance/record.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
 import { withTilde } from '../report/layout.ts';
@@ -50,11 +50,8 @@ export async function run(call: Call<Options>): Promise<number> {
       appended = await draft(text);
       return appended.text;
     };
-    const written = updateFile(path, transform, { backup: true, now: host.now(), allowsUtf16: true });
-    const { changed, backup } = await written.catch(async (error) => {
-      await started.finish('failed', reasonOf(error));
-      throw error;
-    });
+    const write = () => updateFile(path, transform, { backup: true, now: host.now(), allowsUtf16: true });
+    const { changed, backup } = await failing([started], write);
     await started.finish(changed ? 'applied' : 'skipped', backup && `backup: ${backup}`);
   }
 
@@ -92,10 +89,10 @@ function entryOf(call: Call<Options>): Entry {
   const [id = ''] = call.words;
   const name = /^cred:(.+)/s.exec(id)?.[1];
   if (!name || vault === undefined || !fields) {
-    throw new AcbError('USAGE_ERROR', name ? '--vault and --fields are required' : 'the id must be cred:<name>', {
-      hint: 'For example: acb register cred:db --vault kv/agents/db --fields username password',
-      exitCode: 2,
-    });
+    throw usageError(
+      name ? '--vault and --fields are required' : 'the id must be cred:<name>',
+      'For example: acb register cred:db --vault kv/agents/db --fields username password',
+    );
   }
   const listed = (words: readonly string[]) => [...new Set(words.flatMap((word) => word.split(',')).filter(Boolean))];
   const table = {

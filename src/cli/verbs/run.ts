@@ -1,5 +1,6 @@
 import { type Run, runTask } from '../../agents/run.ts';
 import { manifestOrEmpty } from '../../agents/setting.ts';
+import { noteIfUntrusted } from '../../manifest/load.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
 import { errorJson, errorLines } from '../report/error.ts';
@@ -9,7 +10,7 @@ type RunCall = Call<{ agent?: string; model?: string; role?: string; resume?: st
 export async function run({ host, library, options, words, out }: RunCall): Promise<number> {
   const manifest = manifestOrEmpty(host, library, options.manifest);
   const note = (line: string) => out.note(line);
-  if (!manifest.trusted) note(`acb: using ${manifest.path}, found in the working directory`);
+  noteIfUntrusted(out, manifest, 'acb');
   const began = host.now().getTime();
   out.progress('working…');
   let running: Promise<Run> | undefined;

@@ -1,4 +1,4 @@
-import { loadManifest } from '../../manifest/load.ts';
+import { loadManifest, noteIfUntrusted } from '../../manifest/load.ts';
 import { type Scan, scan } from '../../scan/scan.ts';
 import type { Leak, Searched } from '../../scan/search.ts';
 import type { Call } from '../call.ts';
@@ -11,7 +11,7 @@ const FILES_SHOWN = 20;
 export async function run(call: Call<{ harness?: string; reason?: string }>): Promise<number> {
   const { host, library, options, words, out } = call;
   const manifest = loadManifest(host, library, options.manifest);
-  if (!manifest.trusted) out.note(`note: using ${manifest.path}, found in the working directory`);
+  noteIfUntrusted(out, manifest, 'note');
   const isId = (word: string) => library.providers.has(/^(\w+):[^/\\]*$/.exec(word)?.[1] ?? '');
   const asked = { ids: words.filter(isId), paths: words.filter((word) => !isId(word)) };
   const progress = (so: Searched) => out.progress(`scanning… ${amountOf(so)}, ${count(so.finds.length, 'find')}`);

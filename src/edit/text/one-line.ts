@@ -1,3 +1,4 @@
+import { unicodeEscape } from '../../escapes.ts';
 import { isEmptyTable, isTable } from '../../values.ts';
 import type { Dialect, Source } from './syntax.ts';
 
@@ -19,8 +20,5 @@ export type OneLineDialect = ReturnType<typeof oneLineDialect>;
 
 /** A JSON string, less the characters that TOML or YAML forbid or take for a line end. */
 function quoted(text: string): string {
-  return JSON.stringify(text).replace(
-    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return JSON.stringify(text).replace(/[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
 }

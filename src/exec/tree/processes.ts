@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs';
+import { attempt } from '../../errors.ts';
 import { exists, MIB } from '../../files.ts';
 
 /** A live process. */
@@ -72,9 +73,5 @@ function readSmall(path: string): string {
 
 /** A process can end at any moment, or belong to someone else. */
 function orNothing(read: () => string): string {
-  try {
-    return read();
-  } catch {
-    return '';
-  }
+  return attempt(read) ?? '';
 }

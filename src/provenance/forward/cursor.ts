@@ -1,8 +1,9 @@
 // How far each sink has come. A sink is known by where it sends, so a new address gets the whole log.
-import { createHash } from 'node:crypto';
+
 import { join } from 'node:path';
 import { AcbError } from '../../errors.ts';
 import { MIB, readBytes } from '../../files.ts';
+import { hashOf } from '../../hash.ts';
 import type { Host } from '../../host.ts';
 import type { Sink } from '../../manifest/sinks.ts';
 import { stateFolder } from '../../places.ts';
@@ -39,7 +40,7 @@ export interface Refused {
 /** `lock` is held while sending, `keeper` by the one background forwarder, and `starting` until that holds it. */
 export function sinkFile(host: Host, sink: Sink, kind: 'json' | 'lock' | 'keeper' | 'starting'): string {
   const target = JSON.stringify(sink.name === 'cairn' ? sink.argv : sink.url);
-  const key = createHash('sha256').update(target).digest('hex').slice(0, 16);
+  const key = hashOf(target).slice(0, 16);
   return join(stateFolder(host), 'forward', `${sink.name}-${key}.${kind}`);
 }
 

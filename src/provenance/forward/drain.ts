@@ -1,5 +1,5 @@
 import { commit, stage, sweep } from '../../edit/disk/replace.ts';
-import { AcbError, reasonOf } from '../../errors.ts';
+import { AcbError, expected, reasonOf } from '../../errors.ts';
 import type { Host } from '../../host.ts';
 import { withLock } from '../../lock.ts';
 import type { Sink } from '../../manifest/sinks.ts';
@@ -85,8 +85,7 @@ async function drainAlone(forwarding: Forwarding, sink: Sink, options: DrainOpti
     }
   } catch (error) {
     stop.throwIfAborted();
-    if (!(error instanceof AcbError)) throw error;
-    failure = failureOf(error, host.now());
+    failure = failureOf(expected(error), host.now());
   } finally {
     await scope.close();
   }

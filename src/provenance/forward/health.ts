@@ -1,5 +1,5 @@
 // What doctor says of the sinks. It sends no event and fetches no token.
-import { AcbError } from '../../errors.ts';
+import { expected } from '../../errors.ts';
 import type { Host } from '../../host.ts';
 import type { Sink } from '../../manifest/sinks.ts';
 import { auditCheck, type Check, type Fault } from '../../parity/check.ts';
@@ -54,8 +54,8 @@ function cursorFaults({ host, command }: Desired, sink: Sink): Fault[] {
       faults.push(warning(`the ${sink.name} sink refused ${refused.count} of the events`, command('forward')));
     return faults;
   } catch (error) {
-    if (error instanceof AcbError) return [warning(error.message, error.extras.hint)];
-    throw error;
+    const { message, extras } = expected(error);
+    return [warning(message, extras.hint)];
   }
 }
 

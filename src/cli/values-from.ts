@@ -1,4 +1,4 @@
-import { AcbError } from '../errors.ts';
+import { AcbError, usageError } from '../errors.ts';
 import { decodeText, MIB, readText } from '../files.ts';
 import type { Host } from '../host.ts';
 import { absolutePath } from '../places.ts';
@@ -8,7 +8,7 @@ export async function readValues(host: Host, from = 'none'): Promise<string | un
   if (from === 'none') return undefined;
   if (from === 'stdin') return fromStdin();
   if (!from.startsWith('file:')) {
-    throw new AcbError('USAGE_ERROR', '--values-from must be none, stdin or file:PATH', { exitCode: 2 });
+    throw usageError('--values-from must be none, stdin or file:PATH');
   }
   try {
     const text = readText(absolutePath(host, from.slice('file:'.length)), MIB);

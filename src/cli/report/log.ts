@@ -1,6 +1,7 @@
-import type { ActRecord } from '../provenance/select.ts';
-import type { Verification } from '../provenance/verify.ts';
-import type { Colour, Output } from './output.ts';
+import type { ActRecord } from '../../provenance/select.ts';
+import type { Verification } from '../../provenance/verify.ts';
+import type { Colour, Output } from '../output.ts';
+import { count } from './layout.ts';
 
 const RESULT_COLOURS = new Map<string, Colour>([
   ['applied', 'green'],
@@ -74,8 +75,4 @@ function localTime(ts: string): [day: string, time: string] {
 function duration(ms: number): string {
   if (!(ms >= 1000)) return '';
   return ms < 120_000 ? `${Math.round(ms / 1000)} s` : `${Math.round(ms / 60_000)} min`;
-}
-
-function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? '' : 's'}`;
 }
