@@ -2,10 +2,13 @@ import { spawnSync } from 'node:child_process';
 import { dirname, join } from 'node:path';
 import type { Host } from '../../host.ts';
 
+const PATIENCE_MS = 30_000;
+
 /**
  * Gives an installed package its compiled form for this Node. Wiring is the moment for it: it follows every install and
  * every change of Node. Where acb's folder is read-only this fails, and exec just starts more slowly.
  */
 export function ensureCompiled(host: Host): void {
-  if (!boot.isPrecompiled) spawnSync(host.node, [join(dirname(host.entry), 'precompile.cjs')], { stdio: 'ignore' });
+  if (boot.isPrecompiled) return;
+  spawnSync(host.node, [join(dirname(host.entry), 'precompile.cjs')], { stdio: 'ignore', timeout: PATIENCE_MS });
 }
