@@ -21,3 +21,8 @@ export interface Host {
 export function variableKey(host: Host, name: string): string {
   return host.platform === 'win32' ? name.toUpperCase() : name;
 }
+
+export function environmentWithout(host: Host, names: readonly string[]): Environment {
+  const dropped = new Set(names.map((name) => variableKey(host, name)));
+  return Object.fromEntries(Object.entries(host.env).filter(([name]) => !dropped.has(variableKey(host, name))));
+}

@@ -19,7 +19,7 @@ import {
 import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { AcbError, attempt, mayBeHeldOpen, reasonOf, systemCode } from './errors.ts';
-import { makeFolder } from './make-folder.ts';
+import { makeFolder } from './folders.ts';
 
 const PATIENCE_MS = 30_000;
 const STALE_MS = 20_000;

@@ -2,7 +2,7 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { isFile } from './files.ts';
 import type { Host } from './host.ts';
 
-export function configFolder(host: Host): string {
+function configFolder(host: Host): string {
   const xdg = xdgFolder(host, 'XDG_CONFIG_HOME');
   if (xdg) return xdg;
   if (host.platform === 'win32') return host.env.APPDATA || join(host.home, 'AppData', 'Roaming');
@@ -40,9 +40,18 @@ export function xdgFolder(host: Host, name: string): string | undefined {
   return value && isAbsolute(value) ? value : undefined;
 }
 
+export function localAppData({ env, home }: Host): string {
+  return env.LOCALAPPDATA || join(home, 'AppData', 'Local');
+}
+
+/** The script of one of acb's other programs, which the build puts beside its entry. */
+export function ownScript(host: Host, name: string): string {
+  return join(dirname(host.entry), `${name}.cjs`);
+}
+
 function stateRoot(host: Host): string {
   const xdg = xdgFolder(host, 'XDG_STATE_HOME');
   if (xdg) return xdg;
-  if (host.platform === 'win32') return host.env.LOCALAPPDATA || join(host.home, 'AppData', 'Local');
+  if (host.platform === 'win32') return localAppData(host);
   return join(host.home, '.local', 'state');
 }

@@ -1,12 +1,13 @@
 import { mkdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { AcbError, reasonOf } from '../../src/errors.ts';
+import { removeFolder } from '../../src/folders.ts';
 import type { Capability } from '../../src/manifest/types.ts';
 import type { Checkout, Context } from '../../src/parity/provider.ts';
 import { asksForAnother, OWN_BROWSER, variableOf } from './choices.ts';
 import { parseEndpoint } from './endpoint.ts';
 import { findBrowser } from './find.ts';
-import { browserCache, makeScratch, outputFolder, removeFolder } from './folders.ts';
+import { browserCache, makeScratch, outputFolder } from './folders.ts';
 import { playwrightFor } from './playwright.ts';
 import { writeCommand, writeRemoteConfig, writeStandInCache } from './scratch.ts';
 import { browserOf, familyOf, type Settings } from './settings.ts';

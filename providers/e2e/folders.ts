@@ -1,8 +1,8 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { AcbError, reasonOf } from '../../src/errors.ts';
 import type { Host } from '../../src/host.ts';
-import { pathFromVariable, xdgFolder } from '../../src/places.ts';
+import { localAppData, pathFromVariable, xdgFolder } from '../../src/places.ts';
 
 /** Where Playwright keeps the browsers that it downloads. */
 export function browserCache(host: Host, playwrightCore: string): string {
@@ -35,16 +35,8 @@ export function makeScratch(host: Host): string {
   }
 }
 
-export function removeFolder(folder: string): void {
-  rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
-}
-
 function cacheRoot(host: Host): string {
   if (host.platform === 'win32') return localAppData(host);
   if (host.platform === 'darwin') return join(host.home, 'Library', 'Caches');
   return xdgFolder(host, 'XDG_CACHE_HOME') ?? join(host.home, '.cache');
-}
-
-function localAppData(host: Host): string {
-  return host.env.LOCALAPPDATA || join(host.home, 'AppData', 'Local');
 }

@@ -3,10 +3,11 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { AcbError, reasonOf } from '../../src/errors.ts';
 import { isFile } from '../../src/files.ts';
+import { removeFolder } from '../../src/folders.ts';
 import type { Host } from '../../src/host.ts';
 import { withLock } from '../../src/lock.ts';
 import { findProgram } from '../../src/programs.ts';
-import { pinFolder, removeFolder } from './folders.ts';
+import { pinFolder } from './folders.ts';
 import { pinnedServer } from './playwright.ts';
 
 const TIMEOUT_MS = 300_000;

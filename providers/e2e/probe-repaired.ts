@@ -1,8 +1,9 @@
 // A repaired server keeps its user's options, and those may name another browser than the capability's.
+
 import { isAbsolute } from 'node:path';
 import { isFile } from '../../src/files.ts';
 import type { Capability } from '../../src/manifest/types.ts';
-import { healthOf } from '../../src/parity/probe.ts';
+import { healthOf } from '../../src/parity/health.ts';
 import type { Context, Health, Repaired } from '../../src/parity/provider.ts';
 import { asksForAnother, OWN_BROWSER } from './choices.ts';
 import { probe } from './probe.ts';

@@ -1,15 +1,16 @@
-import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { unlessAborted } from '../../src/deadline.ts';
+import { removeFolder } from '../../src/folders.ts';
 import type { Host } from '../../src/host.ts';
 import type { Capability } from '../../src/manifest/types.ts';
 import type { Context, Health } from '../../src/parity/provider.ts';
+import { ownScript } from '../../src/places.ts';
 import { jsonIn } from '../../src/values.ts';
 import { notTried } from '../untrusted.ts';
 import { parseEndpoint } from './endpoint.ts';
 import { localFault, remoteFault } from './faults.ts';
 import { findBrowser } from './find.ts';
-import { makeScratch, removeFolder } from './folders.ts';
+import { makeScratch } from './folders.ts';
 import { playwrightFor } from './playwright.ts';
 import { browserOf, familyOf, type Settings } from './settings.ts';
 import type { Outcome, Request } from './trial.ts';
@@ -47,7 +48,7 @@ export async function probe(capability: Capability<Settings>, context: Context, 
 async function runTrial(request: string, { host, scope }: Context): Promise<Outcome | undefined> {
   if (scope.signal.aborted) return undefined;
   const scratch = makeScratch(host);
-  const trial = execa(host.node, [join(dirname(host.entry), 'browser-trial.cjs')], {
+  const trial = execa(host.node, [ownScript(host, 'browser-trial')], {
     cwd: scratch,
     env: trialEnvironment(host, scratch),
     extendEnv: false,

@@ -1,7 +1,7 @@
-import { dirname, join } from 'node:path';
 import { type Host, variableKey } from '../../src/host.ts';
 import type { Capability } from '../../src/manifest/types.ts';
 import type { Provider, Usage } from '../../src/parity/provider.ts';
+import { ownScript } from '../../src/places.ts';
 import { findProgram } from '../../src/programs.ts';
 import { sameValue } from '../../src/values.ts';
 import { NETWORK_VARIABLES } from '../network.ts';
@@ -49,7 +49,7 @@ export const mcpProvider: Provider<Settings> = {
 };
 
 function ownCommand({ command, env }: Settings, host: Host): readonly string[] {
-  if (!command) return [host.node, join(dirname(host.entry), 'mcp-bridge.cjs')];
+  if (!command) return [host.node, ownScript(host, 'mcp-bridge')];
   const [word = '', ...rest] = command;
   const PATH = Object.entries(env ?? {}).find(([name]) => variableKey(host, name) === 'PATH')?.[1];
   const onOwnPath = PATH && findProgram({ ...host, env: { PATH, PATHEXT: host.env.PATHEXT } }, word);

@@ -34,7 +34,7 @@ export function testMatrix(args) {
   };
 }
 
-export function getNode(major) {
+function getNode(major) {
   const node = join(PARTS, `node${major}/bin/node`);
   if (!existsSync(node)) fromCondaForge(`nodejs=${major}`, join(PARTS, `node${major}`));
   return node;

@@ -1,11 +1,10 @@
 // Secrets that lie in acb's own environment, where an agent could come across them without any exec.
-import { credentialsIn } from '../exec/credentials.ts';
+import { credentialsIn, sourceVariables } from '../exec/credentials.ts';
 import { type Form, formsOf } from '../exec/mask/forms.ts';
 import { Masker } from '../exec/mask/masker.ts';
 import { LOGIN_VARIABLES, RECEIPT_VARIABLE } from '../exec/names.ts';
 import type { Environment } from '../host.ts';
 import type { Secret } from '../parity/provider.ts';
-import { sourceVariables } from '../provenance/forward/environment.ts';
 import { jsonIn, tablesIn, valueAt } from '../values.ts';
 import type { Setting } from './setting.ts';
 

@@ -21,3 +21,10 @@ export function partOrFault(host: Host, library: Library, capability: Capability
     return expected(error);
   }
 }
+
+/** The variables that hold the manifest's credentials, but for those of the credentials in `kept`. */
+export function sourceVariables(host: Host, library: Library, manifest: Manifest, kept: readonly unknown[] = []) {
+  const credentials = credentialsIn(host, library, manifest);
+  const needed = credentials.flatMap(({ capability, terms }) => (kept.includes(capability.id) && terms.consumes) || []);
+  return credentials.flatMap(({ terms }) => terms.consumes ?? []).filter((name) => !needed.includes(name));
+}

@@ -1,7 +1,9 @@
-import { mkdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmdirSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
 import { AcbError, reasonOf } from '../errors.ts';
+import { removeFolder } from '../folders.ts';
 import type { Host } from '../host.ts';
+import { localAppData } from '../places.ts';
 
 /** One exec's own folder, for delivered files and the child's pipes. */
 export class PrivateFolder {
@@ -52,7 +54,7 @@ export class PrivateFolder {
       rmdirSync(this.path);
     } catch {
       try {
-        rmSync(this.path, { recursive: true, force: true, maxRetries: 3 });
+        removeFolder(this.path);
       } catch (error) {
         throw new AcbError('EXEC_ERROR', `cannot remove ${this.path}: ${reasonOf(error)}`);
       }
@@ -60,9 +62,10 @@ export class PrivateFolder {
   }
 }
 
-function temporaryFolders({ env, home, platform }: Host): (string | undefined)[] {
+function temporaryFolders(host: Host): (string | undefined)[] {
+  const { env, platform } = host;
   // A Windows folder has no mode, only its parent's access list. The profile's is private; TEMP's may not be.
-  if (platform === 'win32') return [join(env.LOCALAPPDATA || join(home, 'AppData', 'Local'), 'Temp'), env.TEMP];
+  if (platform === 'win32') return [join(localAppData(host), 'Temp'), env.TEMP];
   // The runtime folder comes first because it is in memory.
   return [env.XDG_RUNTIME_DIR, env.TMPDIR, '/tmp'];
 }

@@ -24,6 +24,11 @@ export function proxyFor(url: URL, proxies: Proxies): string | undefined {
   return exceptions.some((entry) => covers(entry.trim(), url)) ? undefined : withScheme(proxy);
 }
 
+/** Undefined for what is no address. */
+export function urlIn(text: string): URL | undefined {
+  return URL.canParse(text) ? new URL(text) : undefined;
+}
+
 export function isLoopback(url: URL): boolean {
   return /^(localhost|127(\.\d+){3}|::1)$/.test(hostOf(url));
 }

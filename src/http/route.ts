@@ -2,7 +2,8 @@ import http, { type Agent, type ClientRequest, type RequestOptions } from 'node:
 import { isIP, type Socket } from 'node:net';
 import { unescape as decode } from 'node:querystring';
 import { AcbError } from '../errors.ts';
-import { hostOf, type Proxies, portOf, proxyFor } from './proxy.ts';
+import type { Environment } from '../host.ts';
+import { hostOf, type Proxies, portOf, proxiesIn, proxyFor } from './proxy.ts';
 
 export interface Way {
   readonly proxies: Proxies;
@@ -101,4 +102,9 @@ function tunnelRefused({ name, downCode }: Peer, proxy: URL, target: string, sta
     hint: `Check the proxy's address and password, or add ${name}'s host to NO_PROXY.`,
     retryable: status >= 500,
   });
+}
+
+/** The way to a peer that has no settings of its own: the environment's proxies, and the system's authorities. */
+export function usualWay(env: Environment): Way {
+  return { proxies: proxiesIn((name) => env[name]), tls: { rejectUnauthorized: true } };
 }

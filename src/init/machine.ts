@@ -1,4 +1,5 @@
 // The installed harnesses and the servers in them.
+
 import { isFile } from '../files.ts';
 import type { Host } from '../host.ts';
 import type { Server } from '../parity/adapter.ts';
@@ -6,7 +7,15 @@ import { keyOf, type Owned, readLedger } from '../parity/ledger.ts';
 import type { Library } from '../parity/library.ts';
 import { recover } from '../parity/recover.ts';
 import { readSeal } from '../parity/seal.ts';
-import { isInstalled, type LoadedServer, readOwnable, type Survey, skillPath, survey } from '../parity/survey.ts';
+import {
+  isInstalled,
+  type LoadedServer,
+  readOwnable,
+  type Survey,
+  skillPath,
+  survey,
+  usualHarnesses,
+} from '../parity/survey.ts';
 
 export interface Machine {
   readonly surveys: readonly Survey[];
@@ -46,10 +55,8 @@ export async function readMachine(host: Host, library: Library, manifest: string
       return [{ survey: each, loaded, harness: each.adapter.name, path, server: placed.server, owned }];
     }),
   );
-  const installed = surveys.map(({ adapter }) => adapter).filter(({ proven }) => proven);
-  const listed = installed.length > 0 ? installed : [...library.adapters.values()].filter(({ proven }) => proven);
   const foreign = [...wiring.values()].filter((owned) => owned.manifest !== manifest && isFile(owned.manifest));
-  return { surveys, harnesses: listed.map(({ name }) => name), servers, foreign };
+  return { surveys, harnesses: usualHarnesses(host, library), servers, foreign };
 }
 
 /** Picks names for skills and servers that nothing in any harness has yet. */

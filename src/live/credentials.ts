@@ -2,7 +2,7 @@ import { partOf } from '../exec/check.ts';
 import { checkOut } from '../exec/checkout.ts';
 import { checkDeliverable } from '../exec/environment.ts';
 import { Contexts } from '../parity/contexts.ts';
-import { healthOf } from '../parity/probe.ts';
+import { healthOf } from '../parity/health.ts';
 import type { Health } from '../parity/provider.ts';
 import { type Cell, type Run, within } from './trial.ts';
 

@@ -6,6 +6,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { unlessAborted } from '../deadline.ts';
 import { AcbError, reasonOf } from '../errors.ts';
 import { MIB } from '../files.ts';
+import { removeFolder } from '../folders.ts';
 import type { Adapter } from '../parity/adapter.ts';
 import type { Fault } from '../parity/check.ts';
 import type { Answer, Question, Sight } from '../parity/inspection.ts';
@@ -92,7 +93,7 @@ async function ask({ desired: { host }, stop }: Run, { inspect }: Adapter, argv:
     return { stdout, stderr };
   } finally {
     for (const output of outputs) closeSync(output);
-    rmSync(cwd, { recursive: true, force: true, maxRetries: 3 });
+    removeFolder(cwd);
   }
 }
 

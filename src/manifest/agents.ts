@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import { isLoopback } from '../http/proxy.ts';
+import { isLoopback, urlIn } from '../http/proxy.ts';
 import { argv, type SettingsOf, text } from './keys.ts';
 import { readNamed } from './named.ts';
 import { quoted, type Reading, suggest } from './table.ts';
@@ -46,7 +46,7 @@ export function readAgents(tables: unknown, capabilities: ReadonlyMap<string, Ca
 
 export function addressProblem(address: string, isSentKey: boolean): Problem | undefined {
   const key = 'url';
-  const url = URL.canParse(address) ? new URL(address) : undefined;
+  const url = urlIn(address);
   if (!url || !['http:', 'https:'].includes(url.protocol)) {
     return { key, message: 'url must be an http or https address', hint: 'Such as http://127.0.0.1:8080/v1.' };
   }

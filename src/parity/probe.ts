@@ -1,11 +1,12 @@
 // Asks providers whether their resources answer: side by side, and within one deadline.
+
 import { setMaxListeners } from 'node:events';
-import { AcbError, reasonOf } from '../errors.ts';
 import { checkCapability } from '../exec/check.ts';
 import type { Capability } from '../manifest/types.ts';
 import type { Adapter } from './adapter.ts';
 import { Contexts, withheldFrom } from './contexts.ts';
 import type { Desired, Wanted } from './desired.ts';
+import { healthOf, worstFault } from './health.ts';
 import { providerOf, requiredBy } from './library.ts';
 import type { Context, Health, Repaired } from './provider.ts';
 
@@ -45,7 +46,7 @@ export async function withProber<T>(
           providerOf(library, capability).probe(capability, context).catch(healthOf),
           ...requiredBy(library, manifest, capability).map((credential) => probe(credential, context)),
         ]);
-        return worstOf(own, lent);
+        return worstFault([own, ...lent]) ?? own;
       } catch (error) {
         return healthOf(error);
       }
@@ -67,7 +68,7 @@ export async function withProber<T>(
       probeIn(wanted, adapter),
       repaired && wanted.provider.probeRepaired?.(wanted.capability, contexts.of(adapter), repaired).catch(healthOf),
     ]);
-    return worstOf(own, other ? [other] : []);
+    return worstFault(other ? [own, other] : [own]) ?? own;
   };
   try {
     return await work((...cell) => Promise.race([probeAll(...cell), overdue]));
@@ -75,15 +76,4 @@ export async function withProber<T>(
     await contexts.close();
     clearTimeout(timer);
   }
-}
-
-/** What a check that threw has shown. */
-export function healthOf(error: unknown): Health {
-  if (error instanceof AcbError) return { state: 'broken', detail: error.message, fix: error.extras.hint };
-  return { state: 'unknown', detail: `its check failed: ${reasonOf(error)}` };
-}
-
-function worstOf(own: Health, others: readonly Health[]): Health {
-  const inState = (state: Health['state']) => [own, ...others].find((health) => health.state === state);
-  return inState('broken') ?? inState('unknown') ?? own;
 }

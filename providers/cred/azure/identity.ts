@@ -1,6 +1,6 @@
 // Which key vault, and the one way to log in to it. Only the user's identity file and environment have a say.
 
-import { type Proxies, proxiesIn } from '../../../src/http/proxy.ts';
+import { type Proxies, proxiesIn, urlIn } from '../../../src/http/proxy.ts';
 import type { Context } from '../../../src/parity/provider.ts';
 import { badSetting, fileOf } from '../vault/settings.ts';
 import { type Family, identityError, identityVariables, type Variables } from '../vault/variables.ts';
@@ -80,7 +80,7 @@ function addressOf(variables: Variables): string {
 
 function originIn(variables: Variables, name: string): string {
   const value = variables.get(name) ?? '';
-  const url = URL.canParse(value) ? new URL(value) : undefined;
+  const url = urlIn(value);
   if (url?.protocol === 'https:' && url.href === `${url.origin}/`) return url.origin;
   throw badSetting(
     variables,

@@ -1,4 +1,5 @@
 import { AcbError } from '../../../src/errors.ts';
+import { worstFault } from '../../../src/parity/health.ts';
 import type { Health } from '../../../src/parity/provider.ts';
 import type { SecretSource } from '../../../src/parity/source.ts';
 import type { Backend, Ref } from './backend.ts';
@@ -37,6 +38,5 @@ async function forEachRef<T>(settings: Settings, work: (backend: Backend, ref: R
 }
 
 function worstOf(healths: readonly Health[]): Health {
-  const fault = healths.find(({ state }) => state === 'broken') ?? healths.find(({ state }) => state === 'unknown');
-  return fault ?? { state: 'ok', detail: [...new Set(healths.map(({ detail }) => detail))].join('. ') };
+  return worstFault(healths) ?? { state: 'ok', detail: [...new Set(healths.map(({ detail }) => detail))].join('. ') };
 }

@@ -1,6 +1,8 @@
 // Single variables, read as Vault's CLI reads them. An error names the variable and never quotes it.
+
 import { reasonOf } from '../../../src/errors.ts';
 import { MIB, readText } from '../../../src/files.ts';
+import { urlIn } from '../../../src/http/proxy.ts';
 import { identityError, type Variables } from './variables.ts';
 
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
@@ -28,7 +30,7 @@ export function millisecondsOf(variables: Variables, name: string): number | und
 }
 
 export function urlOf(variables: Variables, name: string, value: string, example: string): URL {
-  const url = URL.canParse(value) ? new URL(value) : undefined;
+  const url = urlIn(value);
   if (url && ['http:', 'https:'].includes(url.protocol) && !url.search && !url.hash) return url;
   throw badSetting(variables, name, 'is not an http or https address', `Write it as ${example}.`);
 }

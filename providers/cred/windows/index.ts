@@ -1,7 +1,8 @@
 // `windows:` refs. A blob is as secret as its value, since any process of its user can open it: no message quotes one.
-import { AcbError } from '../../../src/errors.ts';
+import { AcbError, expected } from '../../../src/errors.ts';
 import type { Host } from '../../../src/host.ts';
 import { KOFFI_FIX, loadKoffi } from '../../../src/koffi.ts';
+import { healthOf } from '../../../src/parity/health.ts';
 import type { Health } from '../../../src/parity/provider.ts';
 import { decrypt, type Reader } from './dpapi.ts';
 
@@ -24,8 +25,7 @@ export async function probeBlob(blob: string, host: Host): Promise<Health> {
     await open(blob, host, () => {});
     return { state: 'ok', detail: 'Windows opens the DPAPI blob for this user; its value was not read' };
   } catch (error) {
-    if (!(error instanceof AcbError)) throw error;
-    return { state: 'broken', detail: error.message, fix: error.extras.hint };
+    return healthOf(expected(error));
   }
 }
 

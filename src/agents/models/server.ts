@@ -4,7 +4,7 @@ import { withDeadline } from '../../deadline.ts';
 import { AcbError, reasonOf, systemCode } from '../../errors.ts';
 import type { Host } from '../../host.ts';
 import { HttpClient, UNREACHABLE } from '../../http/client.ts';
-import { proxiesIn } from '../../http/proxy.ts';
+import { usualWay } from '../../http/route.ts';
 import { addressProblem } from '../../manifest/agents.ts';
 import { isTable, jsonIn, type Table, tablesIn, valueAt } from '../../values.ts';
 import type { Endpoint } from '../catalogue.ts';
@@ -26,8 +26,11 @@ export class ModelServer {
   ) {
     const problem = addressProblem(agent.url, agent.cred !== undefined);
     if (problem) throw new AcbError('RUN_REFUSED', `${agent.name}: its ${problem.message}`, { hint: problem.hint });
-    const way = { proxies: proxiesIn((name) => host.env[name]), tls: { rejectUnauthorized: true } };
-    this.#client = new HttpClient(way, { name: agent.name, settingCode: 'RUN_REFUSED', downCode: 'RUN_FAILED' });
+    this.#client = new HttpClient(usualWay(host.env), {
+      name: agent.name,
+      settingCode: 'RUN_REFUSED',
+      downCode: 'RUN_FAILED',
+    });
   }
 
   /** Any answer shows that it is alive; not every server lists its models. */

@@ -2,7 +2,7 @@ import { AcbError, reasonOf } from '../../errors.ts';
 import { excerptOf } from '../../exec/capture.ts';
 import { detailOf, fixOf, STATUS } from '../../parity/check.ts';
 import { diagnose } from '../../parity/diagnose.ts';
-import { isInstalled } from '../../parity/survey.ts';
+import { installedOf } from '../../parity/survey.ts';
 import { desiredFor, offersOf } from '../offers.ts';
 import { promptOf } from '../prompt.ts';
 import { maskOf } from '../secrets.ts';
@@ -41,7 +41,7 @@ async function dispatch(setting: Setting, name: string, input: unknown, stop: Ab
 async function doctorTool(setting: Setting, stop: AbortSignal): Promise<ToolResult> {
   const { host, library } = setting;
   const adapters = [...library.adapters.values()];
-  const installed = adapters.filter((adapter) => isInstalled(host, adapter));
+  const installed = installedOf(host, adapters);
   const all = await diagnose(desiredFor(setting), { adapters, installed, stop });
   // Under a role, the audit would take the other capabilities' skills for strays.
   const checks = all.filter(({ kind }) => !(kind === 'rogue' && setting.role));

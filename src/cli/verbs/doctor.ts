@@ -2,7 +2,7 @@ import { loadManifest } from '../../manifest/load.ts';
 import { STATUS } from '../../parity/check.ts';
 import { desire } from '../../parity/desired.ts';
 import { adaptersNamed } from '../../parity/library.ts';
-import { isInstalled } from '../../parity/survey.ts';
+import { installedOf } from '../../parity/survey.ts';
 import type { Call } from '../call.ts';
 import { examine, examineLive, examineSinks } from '../examine.ts';
 import { checkJson, faultLines, matrixLines, provedLines, verdictLine } from '../report/checks.ts';
@@ -16,7 +16,7 @@ export async function run({
 }: Call<{ harness?: string; live?: boolean }>): Promise<number> {
   const adapters = adaptersNamed(library, options.harness);
   const manifest = loadManifest(host, library, options.manifest);
-  const installed = adapters.filter((adapter) => isInstalled(host, adapter));
+  const installed = installedOf(host, adapters);
   const desired = desire(host, library, manifest);
   const [examined, sinks] = await Promise.all([examine(out, desired, adapters, installed), examineSinks(desired)]);
   const checks = [...(options.live ? await examineLive(out, desired, installed, examined) : examined), ...sinks.checks];

@@ -4,7 +4,7 @@ import { callersOf } from '../../parity/callers.ts';
 import { desire, wantedIn } from '../../parity/desired.ts';
 import { adaptersNamed } from '../../parity/library.ts';
 import { isTrouble } from '../../parity/plan.ts';
-import { isInstalled } from '../../parity/survey.ts';
+import { installedOf } from '../../parity/survey.ts';
 import { refusing } from '../../provenance/record.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
@@ -27,7 +27,7 @@ export async function run({ host, library, options, out }: Call<Options>): Promi
     const act = { action: 'reconcile', capability: '', target: desired.manifest.path, summary: 'replace by force' };
     await (apply ? refusing(host, { ...act, callers: callersOf(host, library) }, check) : check());
   }
-  const installed = adapters.filter((adapter) => isInstalled(host, adapter));
+  const installed = installedOf(host, adapters);
   const missing = adapters
     .filter((adapter) => !installed.includes(adapter) && wantedIn(desired, adapter.name).length > 0)
     .map((adapter) => adapter.name);

@@ -10,7 +10,7 @@ import { callersOf } from '../../parity/callers.ts';
 import { desire } from '../../parity/desired.ts';
 import { adapterOf } from '../../parity/library.ts';
 import { isTrouble } from '../../parity/plan.ts';
-import { isInstalled } from '../../parity/survey.ts';
+import { usualHarnesses } from '../../parity/survey.ts';
 import { failing, refusing, startAct } from '../../provenance/record.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
@@ -96,18 +96,11 @@ function entryOf(call: Call<Options>): Entry {
   }
   const listed = (words: readonly string[]) => [...new Set(words.flatMap((word) => word.split(',')).filter(Boolean))];
   const table = {
-    harnesses: harnesses ? listed(harnesses) : usualHarnesses(call),
+    harnesses: harnesses ? listed(harnesses) : usualHarnesses(call.host, call.library),
     vault,
     fields: listed(fields),
     ...(envPrefix !== undefined && { env_prefix: envPrefix }),
     vault_env: vaultEnv ?? `${name}.env`,
   };
   return { id, table, guessed: [...(harnesses ? [] : ['harnesses']), ...(vaultEnv ? [] : ['vault_env'])] };
-}
-
-/** Those that `install-harness all` stands for; of them, the installed ones if there are any. */
-function usualHarnesses({ host, library }: Call): string[] {
-  const proven = [...library.adapters.values()].filter((adapter) => adapter.proven);
-  const installed = proven.filter((adapter) => isInstalled(host, adapter));
-  return (installed.length > 0 ? installed : proven).map((adapter) => adapter.name);
 }

@@ -1,13 +1,13 @@
 import { findManifest, loadManifest } from '../../manifest/load.ts';
 import { desire } from '../../parity/desired.ts';
 import { skillGaps } from '../../parity/gaps.ts';
-import { isInstalled } from '../../parity/survey.ts';
+import { installedOf } from '../../parity/survey.ts';
 import type { Call } from '../call.ts';
 import { type Cell, count, grid, some } from '../report/layout.ts';
 
 export function run({ host, library, options, out }: Call<{ all?: boolean }>): number {
   const manifest = findManifest(host, options.manifest) ? loadManifest(host, library, options.manifest) : undefined;
-  const installed = [...library.adapters.values()].filter((adapter) => isInstalled(host, adapter));
+  const installed = installedOf(host, library.adapters.values());
   const { surfaces, expected, gap } = skillGaps(host, installed, manifest, options.all ?? false);
   const document = {
     surfaces: Object.fromEntries([...surfaces].map(([harness, names]) => [harness, [...names]])),

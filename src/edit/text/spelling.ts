@@ -1,6 +1,6 @@
 // Remembers how a value was typed (quotes, escapes, line breaks) without remembering the value or any comment, so that
 // putting the value back puts its bytes back.
-import { createHash } from 'node:crypto';
+import { hashOf } from '../../hash.ts';
 import { isEmptyTable, isStringList } from '../../values.ts';
 import { fillPattern, type Pattern, patternOf } from './string-pattern.ts';
 import { type Change, commentsIn, type Dialect, gapsOf, type Span } from './syntax.ts';
@@ -24,7 +24,7 @@ export function respell(
   const keep = (spellings: Spelling[]) => spellings.length > 0 && memory.note('spelling', change.path, spellings);
 
   const wanted = known.length > 0 ? stringsOf(change.after) : undefined;
-  const hash = wanted && hashOf(change.after);
+  const hash = wanted && shortHash(change.after);
   const index = known.findIndex((spelling) => spelling.hash === hash);
   const spelling = known[index];
   if (spelling && wanted) {
@@ -44,7 +44,7 @@ export function respell(
     const slotted = gapsOf(text, span, change.before === null ? [] : parts).map((gap) =>
       gap.replace(comment, COMMENT_SLOT),
     );
-    const former = { hash: hashOf(change.before), gaps: slotted, strings };
+    const former = { hash: shortHash(change.before), gaps: slotted, strings };
     const others = known.filter((other) => other.hash !== former.hash);
     keep([...others.slice(0, 1), ...others.slice(1).slice(-RECENT_KEPT), former]);
   } else keep(known);
@@ -54,7 +54,7 @@ export function respell(
 /** How many more comments the remembered spelling of the new value has than `span` holds now. */
 export function missingComments(dialect: Dialect, span: Span, parts: readonly Span[], change: Change): number {
   const known = dialect.memory.peek('spelling', change.path) as Spelling[] | undefined;
-  const spelling = stringsOf(change.after) && known?.find(({ hash }) => hash === hashOf(change.after));
+  const spelling = stringsOf(change.after) && known?.find(({ hash }) => hash === shortHash(change.after));
   return spelling ? slotsOf(spelling) - commentsIn(dialect, span, parts).length : 0;
 }
 
@@ -83,6 +83,6 @@ function stringsOf(value: unknown): readonly string[] | undefined {
 }
 
 /** Short, so that it tells a few spellings apart and little else. */
-function hashOf(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 8);
+function shortHash(value: unknown): string {
+  return hashOf(JSON.stringify(value)).slice(0, 8);
 }

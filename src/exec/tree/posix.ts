@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, constants, openSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { dirname, join } from 'node:path';
 import type { Environment, Host } from '../../host.ts';
+import { ownScript } from '../../places.ts';
 import { isRunnable } from '../../programs.ts';
 import type { Will } from '../../scope.ts';
 import { pipesCommand } from '../pipes.ts';
@@ -39,7 +39,7 @@ export class PosixTree implements Tree {
     const opening = this.#hasChores ? `${chores.join(' & ')}; wait; echo >&3; ` : '';
     // Not always an orphan: in a container whose first process waits for none, each would stay as a zombie.
     const script = holdsFiles ? `(${GUARD}) <&3 &` : `exec <&3; ${GUARD}`;
-    const args = [host.node, join(dirname(host.entry), 'guard.cjs'), marker];
+    const args = [host.node, ownScript(host, 'guard'), marker];
     this.#guard = startShell(opening + script, args, true, { ...willEnvironment(host), PIPES: pipesIn });
     this.isGuarded = this.#guard.pid !== undefined;
   }

@@ -2,7 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { constants } from 'node:os';
 import { GRACE_MS, type Tree } from './tree.ts';
 
-export const TIMEOUT_CODE = 124;
+const TIMEOUT_CODE = 124;
 /** A filter, as in `exec > >(tee log)`, ends just after the command, and still has its last output to pass on. */
 const PATIENCE_MS = 500;
 const ENDING: readonly NodeJS.Signals[] = ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGQUIT'];

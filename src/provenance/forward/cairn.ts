@@ -1,13 +1,14 @@
 // agent-provenance's bridge knows only tool calls, so each event is one: begun, and ended at once.
+
 import { dirname } from 'node:path';
 import { execa } from 'execa';
 import { AcbError } from '../../errors.ts';
 import { LOGIN_VARIABLES } from '../../exec/names.ts';
 import { MIB } from '../../files.ts';
+import { environmentWithout } from '../../host.ts';
 import type { Context } from '../../parity/provider.ts';
 import { findProgram } from '../../programs.ts';
 import { jsonIn, valueAt } from '../../values.ts';
-import { without } from './environment.ts';
 import { Rejection, type Sender, sinkDown } from './sink.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -21,7 +22,7 @@ export function cairnSender(argv: readonly string[], withheld: readonly string[]
   if (!program) {
     throw new AcbError('SINK_ERROR', `${name} was not found, or cannot be run`, { hint: 'Give its absolute path.' });
   }
-  const env = without(host, [...withheld, ...LOGIN_VARIABLES]);
+  const env = environmentWithout(host, [...withheld, ...LOGIN_VARIABLES]);
   const limits = { timeout: TIMEOUT_MS, cancelSignal: scope.signal, killSignal: 'SIGKILL', maxBuffer: MIB } as const;
 
   /** Gives the id under `key` in the bridge's answer. What else it prints is never shown: it may quote its DSN. */

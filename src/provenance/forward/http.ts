@@ -2,7 +2,7 @@ import { withDeadline } from '../../deadline.ts';
 import { AcbError, reasonOf, systemCode } from '../../errors.ts';
 import { MIB } from '../../files.ts';
 import { type Call, HttpClient, UNREACHABLE } from '../../http/client.ts';
-import { proxiesIn } from '../../http/proxy.ts';
+import { usualWay } from '../../http/route.ts';
 import type { Context } from '../../parity/provider.ts';
 import { isTable, jsonIn } from '../../values.ts';
 import { Rejection, sinkDown } from './sink.ts';
@@ -26,8 +26,7 @@ export class Endpoint {
     this.#url = new URL(base);
     const stem = this.#url.pathname.replace(/\/+$/, '');
     this.#url.pathname = stem.endsWith(path) ? stem : stem + path;
-    const proxies = proxiesIn((name) => context.host.env[name]);
-    this.#client = new HttpClient({ proxies, tls: { rejectUnauthorized: true } }, PEER);
+    this.#client = new HttpClient(usualWay(context.host.env), PEER);
     context.scope.defer(() => this.#client.close());
   }
 

@@ -1,8 +1,8 @@
 import { bearerIn } from '../../exec/bearer.ts';
+import { sourceVariables } from '../../exec/credentials.ts';
 import type { Sink } from '../../manifest/sinks.ts';
 import type { Library } from '../../parity/library.ts';
 import type { Context } from '../../parity/provider.ts';
-import { sourceVariables } from './environment.ts';
 import { otlpSender } from './otlp.ts';
 import { registaSender } from './regista.ts';
 import type { Sender } from './sink.ts';

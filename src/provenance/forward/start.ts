@@ -1,17 +1,19 @@
 // Starts the background forwarder, unless one is there. That one looks at the log again after it has let go of its
 // lock, and an act looks at the lock after it has written, so one of the two always sees the last event.
+
 import { spawn } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { sourceVariables } from '../../exec/credentials.ts';
 import { statsOf } from '../../files.ts';
+import { makeFolder } from '../../folders.ts';
 import type { Host } from '../../host.ts';
+import { environmentWithout } from '../../host.ts';
 import { isHeld } from '../../lock.ts';
-import { makeFolder } from '../../make-folder.ts';
 import type { Sink } from '../../manifest/sinks.ts';
 import type { Manifest } from '../../manifest/types.ts';
 import type { Library } from '../../parity/library.ts';
 import { isDue, sinkFile } from './cursor.ts';
-import { sourceVariables, without } from './environment.ts';
 import { barOf } from './sink.ts';
 
 /** A forwarder that has not taken its lock in this time is taken for dead. */
@@ -21,7 +23,7 @@ export function startForwarder(host: Host, library: Library, manifest: Manifest,
   const sinks = (manifest.sinks ?? []).filter((sink) => !barOf(host, manifest, sink));
   if (sinks.filter((sink) => claim(host, sink)).length === 0) return;
   const kept = sinks.map(({ cred }) => cred);
-  const env = without(host, sourceVariables(host, library, manifest, kept));
+  const env = environmentWithout(host, sourceVariables(host, library, manifest, kept));
   const args = [host.entry, 'forward', '--background', '-m', manifest.path, ...(harness ? ['--harness', harness] : [])];
   spawn(host.node, args, { env, cwd: host.cwd, stdio: 'ignore', detached: true, windowsHide: true })
     .on('error', () => {})

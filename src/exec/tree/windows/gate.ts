@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { dirname, join } from 'node:path';
 import { AcbError } from '../../../errors.ts';
 import type { Host } from '../../../host.ts';
+import { ownScript } from '../../../places.ts';
 import type { Job } from './job.ts';
 import type { Start } from './spawn.ts';
 
@@ -9,7 +9,7 @@ import type { Start } from './spawn.ts';
 export function spawnBehindGate(host: Host, job: Job, { file, args, options }: Start): ChildProcess {
   const { stdio = 'pipe', ...rest } = options;
   const streams = typeof stdio === 'string' ? [stdio, stdio, stdio] : stdio;
-  const gate = spawn(host.node, [join(dirname(host.entry), 'windows-gate.cjs')], {
+  const gate = spawn(host.node, [ownScript(host, 'windows-gate')], {
     env: {},
     stdio: [...streams, 'ipc'],
     windowsHide: true,

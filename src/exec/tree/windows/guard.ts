@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
-import { dirname, join } from 'node:path';
 import type { Host } from '../../../host.ts';
+import { ownScript } from '../../../places.ts';
 import { willEnvironment } from '../wills.ts';
 
 /** A process outside the job that removes folders and carries out wills if acb is killed. The job itself sees to the processes. */
@@ -11,7 +11,7 @@ export class Guard {
 
   /** An orphan also outlasts `taskkill /T` on acb, at the cost of a second start. */
   constructor(host: Host, cwd: string, asOrphan = false) {
-    const script = join(dirname(host.entry), 'windows-guard.cjs');
+    const script = ownScript(host, 'windows-guard');
     const guard = spawn(host.node, asOrphan ? [script, '--orphan'] : [script], {
       env: willEnvironment(host),
       // Node closes a child's stdin when the child exits, which an orphan would take for acb's death.

@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { systemCode } from './errors.ts';
 
@@ -18,4 +18,9 @@ export function makeFolder(path: string, mode: number): void {
     makeFolder(dirname(path), mode);
     make();
   }
+}
+
+/** Removes a folder with all that it holds. It tries again, since a process that is ending may still write there. */
+export function removeFolder(path: string): void {
+  rmSync(path, { recursive: true, force: true, maxRetries: 5 });
 }
