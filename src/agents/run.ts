@@ -151,7 +151,7 @@ function unsupported({ name, supports }: Agent, { role, model, resumed }: Task):
 
 function noAgent(retryable: boolean): AcbError {
   return new AcbError('NO_AGENT', 'no agent could start', {
-    hint: 'acb agents shows which of them answer.',
+    hint: 'Run `acb agents` to see which of them answer.',
     retryable,
   });
 }

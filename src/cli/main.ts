@@ -8,6 +8,7 @@ import { Output } from './output.ts';
 import { parse } from './parse.ts';
 import { blamePlugin, exitDespitePlugins } from './plugins/running.ts';
 import { errorJson, errorLines } from './report/error.ts';
+import { withTilde } from './report/layout.ts';
 
 const host = readHost();
 if (host.env.NODE_DEBUG) dropNodeDebugLines(process.stderr);
@@ -44,7 +45,8 @@ async function main(): Promise<number> {
 function fail(thrown: unknown): number {
   const error = thrown instanceof AcbError ? thrown : internalError(thrown);
   if (out.json) out.result({ ok: false, ...error.extras.report, error: errorJson(error) }, () => []);
-  else out.note(...errorLines(error));
+  // A program or an agent gets whole paths; a person, short ones.
+  else out.note(...errorLines(error).map((line) => (process.stderr.isTTY ? withTilde(host, line) : line)));
   return error.extras.exitCode ?? failureCode;
 }
 

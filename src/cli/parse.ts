@@ -1,8 +1,9 @@
 import { Command, CommanderError } from 'commander';
-import { type AcbError, usageError } from '../errors.ts';
 import type { Call } from './call.ts';
+import { explained, overview, usageOf } from './help.ts';
 import type { Output } from './output.ts';
-import { VERBS, type Verb } from './verbs.ts';
+import type { Verb } from './verb.ts';
+import { VERBS } from './verbs.ts';
 
 export interface Parsed extends Pick<Call, 'options' | 'words' | 'command'> {
   readonly verb: Verb;
@@ -19,13 +20,13 @@ export function parse(argv: readonly string[], version: string, out: Output): Pa
     shown += text;
   };
   const program = new Command('acb')
-    .description('Keeps coding agents at parity: one manifest of credentials, browsers and MCP servers.')
     .version(version)
     .enablePositionalOptions()
     .exitOverride()
     .configureOutput({ writeOut: show, writeErr: show, outputError: () => {} });
+  program.helpInformation = overview;
   for (const verb of named ? [named] : VERBS) {
-    const sub = program.command(verb.name).description(verb.summary);
+    const sub = program.command(verb.name).description(verb.summary).usage(usageOf(verb));
     for (const [word, meaning] of Object.entries(verb.words ?? {})) sub.argument(word, meaning);
     for (const [flag, meaning] of Object.entries(verb.flags)) sub.option(flag, meaning);
     // Without `--`, the flags that follow the id are the command's own.
@@ -39,7 +40,7 @@ export function parse(argv: readonly string[], version: string, out: Output): Pa
     program.parse(end < 0 ? withTextLast(named, argv) : argv.slice(0, end), { from: 'user' });
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
-    if (error.exitCode !== 0) throw explained(error, named, shown);
+    if (error.exitCode !== 0) throw explained(error.code, error.message, named);
     out.result({ ok: true, text: shown.trimEnd() }, () => [shown.trimEnd()]);
   }
   return parsed;
@@ -49,11 +50,4 @@ export function parse(argv: readonly string[], version: string, out: Output): Pa
 function withTextLast(verb: Verb | undefined, argv: readonly string[]): readonly string[] {
   const index = verb?.takesText && !argv.includes('--') ? argv.findIndex((word) => /^-[^=]*\s/.test(word)) : -1;
   return index < 0 ? argv : [...argv.filter((_, other) => other !== index), '--', argv[index] as string];
-}
-
-function explained(error: CommanderError, verb: Verb | undefined, help: string): AcbError {
-  if (help) return usageError('no verb was given', help.trimEnd());
-  const [message = '', suggestion] = error.message.replace(/^error: /, '').split('\n');
-  const hint = suggestion?.replace(/^\(|\)$/g, '') ?? `See: acb ${verb ? `${verb.name} ` : ''}--help`;
-  return usageError(message, hint);
 }

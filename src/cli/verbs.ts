@@ -1,25 +1,8 @@
-import type { VerbModule } from './call.ts';
-
-export interface Verb {
-  readonly name: string;
-  readonly summary: string;
-  readonly mutability: 'read-only' | 'mutating';
-  /** Its words in commander's notation, each with its meaning. */
-  readonly words?: Readonly<Record<string, string>>;
-  /** Its flags in commander's notation, each with its meaning. */
-  readonly flags: Readonly<Record<string, string>>;
-  /** It takes a command: flags end at its first word, and nothing after `--` is interpreted. */
-  readonly takesCommand?: boolean;
-  /** Its one word is free text, which is no flag even when it starts with `-`. */
-  readonly takesText?: boolean;
-  /** The exit code when acb itself fails. */
-  readonly failureCode?: number;
-  readonly examples: readonly string[];
-  load(): Promise<VerbModule>;
-}
+import type { Verb } from './verb.ts';
 
 const MANIFEST = { '-m, --manifest <path>': 'the manifest to read' };
 const ONE_HARNESS = { '--harness <name>': 'only this harness' };
+const IDENTITY = { '--harness <name>': 'the harness whose Vault identity to use' };
 const ROLE = { '--role <name>': 'only what this role allows' };
 const JSON_OUTPUT = { '--json': 'print one JSON document' };
 
@@ -27,20 +10,22 @@ const JSON_OUTPUT = { '--json': 'print one JSON document' };
 export const VERBS: readonly Verb[] = [
   {
     name: 'init',
+    topic: 'wiring',
     summary: "draft a manifest from this machine's harnesses, browsers and MCP servers",
     mutability: 'mutating',
-    flags: { '--apply': 'write it; without it, it is only shown', ...JSON_OUTPUT },
+    flags: { '--apply': 'write the draft (default: only show it)', ...JSON_OUTPUT },
     examples: ['acb init', 'acb init --apply'],
     load: () => import('./verbs/init.ts'),
   },
   {
     name: 'doctor',
+    topic: 'wiring',
     summary: 'report what really works in each harness',
     mutability: 'read-only',
     flags: {
       ...MANIFEST,
       ...ONE_HARNESS,
-      '--live': 'also read each credential, start each server and ask each harness; this is recorded',
+      '--live': 'also read credentials, start servers and ask the harnesses (recorded)',
       ...JSON_OUTPUT,
     },
     examples: ['acb doctor', 'acb doctor --live', 'acb doctor --harness codex --json'],
@@ -48,10 +33,11 @@ export const VERBS: readonly Verb[] = [
   },
   {
     name: 'reconcile',
+    topic: 'wiring',
     summary: 'add, update and prune wiring in the installed harnesses',
     mutability: 'mutating',
     flags: {
-      '--apply': 'make the changes; without it, they are only shown',
+      '--apply': 'make the changes (default: only show them)',
       ...MANIFEST,
       ...ONE_HARNESS,
       '--exit-code': 'exit 1 while changes are pending',
@@ -63,14 +49,15 @@ export const VERBS: readonly Verb[] = [
   },
   {
     name: 'install-harness',
+    topic: 'wiring',
     summary: 'wire a harness, making its config if need be, then verify it',
     mutability: 'mutating',
     words: { '<harness>': 'a harness, or all' },
     flags: {
       ...MANIFEST,
-      '--dry-run': 'only show the changes',
+      '--dry-run': 'only show the changes (default: make them)',
       '--uninstall': 'remove what acb wrote',
-      '--user <id>': 'whom it is for, to echo and record',
+      '--user <id>': 'the user that it is for; only shown and recorded',
       ...JSON_OUTPUT,
     },
     examples: ['acb install-harness all', 'acb install-harness codex --uninstall'],
@@ -78,20 +65,22 @@ export const VERBS: readonly Verb[] = [
   },
   {
     name: 'shims',
+    topic: 'wiring',
     summary: 'compare the skills that the harnesses have',
     mutability: 'read-only',
     flags: { ...MANIFEST, '--all': "every skill, not only the manifest's", ...JSON_OUTPUT },
-    examples: ['acb shims --all'],
+    examples: ['acb shims', 'acb shims --all'],
     load: () => import('./verbs/shims.ts'),
   },
   {
     name: 'exec',
+    topic: 'credentials',
     summary: 'lend capabilities to one command, without showing a secret',
     mutability: 'mutating',
-    words: { '<id...>': 'the capabilities, then -- and the command' },
+    words: { '<id...>': 'the capabilities to lend, such as cred:db' },
     flags: {
       ...MANIFEST,
-      '--harness <name>': 'the harness whose Vault identity to use',
+      ...IDENTITY,
       '--reason <text>': 'why, for the provenance log',
       '--json': "print acb's own error as JSON",
     },
@@ -102,6 +91,7 @@ export const VERBS: readonly Verb[] = [
   },
   {
     name: 'register',
+    topic: 'credentials',
     summary: 'add a Vault credential to the manifest, and wire it',
     mutability: 'mutating',
     words: { '<id>': 'its id, as cred:<name>' },
@@ -111,7 +101,7 @@ export const VERBS: readonly Verb[] = [
       '--env-prefix <prefix>': "what its variables' names start with",
       '--vault-env <file>': 'the name of its identity file (default: <name>.env)',
       '--harnesses <names...>': 'where to wire it (default: the installed harnesses)',
-      '--apply': 'make the changes; without it, they are only shown',
+      '--apply': 'make the changes (default: only show them)',
       ...MANIFEST,
       ...JSON_OUTPUT,
     },
@@ -120,12 +110,13 @@ export const VERBS: readonly Verb[] = [
   },
   {
     name: 'onboard',
+    topic: 'credentials',
     summary: "make a credential's Vault policy, role, identity files and value",
     mutability: 'mutating',
     words: { '<id>': 'a Vault credential in the manifest' },
     flags: {
       '--check': 'prove that all of it is in place',
-      '--apply': 'make what is missing; without it, that is only shown',
+      '--apply': 'make what is missing (default: only show it)',
       '--admin-env <file>': "an administrator's identity file (default: $ACB_VAULT_ADMIN_ENV)",
       '--values-from <source>': 'the secret as JSON: none (default), stdin or file:PATH',
       ...MANIFEST,
@@ -138,20 +129,8 @@ export const VERBS: readonly Verb[] = [
     load: () => import('./verbs/onboard.ts'),
   },
   {
-    name: 'approve',
-    summary: 'review what changed in the manifest, and approve it',
-    mutability: 'mutating',
-    flags: {
-      '--apply': 'approve it; without this, it is only shown',
-      '--expect <digest>': 'refuse unless it is still the manifest that you reviewed',
-      ...MANIFEST,
-      ...JSON_OUTPUT,
-    },
-    examples: ['acb approve', 'acb approve --apply'],
-    load: () => import('./verbs/approve.ts'),
-  },
-  {
     name: 'list',
+    topic: 'agents',
     summary: 'show what an agent can use, and how',
     mutability: 'read-only',
     flags: {
@@ -165,15 +144,8 @@ export const VERBS: readonly Verb[] = [
     load: () => import('./verbs/list.ts'),
   },
   {
-    name: 'mcp',
-    summary: 'serve list, doctor and exec as MCP tools on stdio',
-    mutability: 'mutating',
-    flags: { ...MANIFEST, ...ROLE },
-    examples: ['acb mcp --role reporter'],
-    load: () => import('./verbs/mcp.ts'),
-  },
-  {
     name: 'agents',
+    topic: 'agents',
     summary: 'show which harnesses and model endpoints answer',
     mutability: 'read-only',
     flags: { ...MANIFEST, ...JSON_OUTPUT },
@@ -182,6 +154,7 @@ export const VERBS: readonly Verb[] = [
   },
   {
     name: 'run',
+    topic: 'agents',
     summary: 'run one headless task on the first agent that can start',
     mutability: 'mutating',
     words: { '<prompt>': 'the task, in quotes' },
@@ -194,11 +167,24 @@ export const VERBS: readonly Verb[] = [
       ...JSON_OUTPUT,
     },
     takesText: true,
-    examples: ["acb run --agent claude,codex,ollama --role reporter 'Sum up the failed jobs.'"],
+    examples: [
+      "acb run 'Sum up the failed jobs.'",
+      "acb run --agent claude,codex,ollama --role reporter 'Sum up the failed jobs.'",
+    ],
     load: () => import('./verbs/run.ts'),
   },
   {
+    name: 'mcp',
+    topic: 'agents',
+    summary: 'serve list, doctor and exec as MCP tools on stdio',
+    mutability: 'mutating',
+    flags: { ...MANIFEST, ...ROLE },
+    examples: ['acb mcp --role reporter', 'claude mcp add acb -- acb mcp'],
+    load: () => import('./verbs/mcp.ts'),
+  },
+  {
     name: 'log',
+    topic: 'oversight',
     summary: 'show who did what with which capability',
     mutability: 'read-only',
     flags: {
@@ -214,12 +200,13 @@ export const VERBS: readonly Verb[] = [
   },
   {
     name: 'scan',
+    topic: 'oversight',
     summary: "find credentials' values in the harnesses' transcripts and configs",
     mutability: 'mutating',
     words: { '[id-or-path...]': "credentials (default: all), and files or folders (default: the harnesses' own)" },
     flags: {
       ...MANIFEST,
-      '--harness <name>': 'the harness whose Vault identity to use',
+      ...IDENTITY,
       '--reason <text>': 'why, for the provenance log',
       ...JSON_OUTPUT,
     },
@@ -227,29 +214,37 @@ export const VERBS: readonly Verb[] = [
     load: () => import('./verbs/scan.ts'),
   },
   {
+    name: 'approve',
+    topic: 'oversight',
+    summary: 'review what changed in the manifest, and approve it',
+    mutability: 'mutating',
+    flags: {
+      '--apply': 'approve the changes (default: only show them)',
+      '--expect <digest>': 'refuse unless it is still the manifest that you reviewed',
+      ...MANIFEST,
+      ...JSON_OUTPUT,
+    },
+    examples: ['acb approve', 'acb approve --apply'],
+    load: () => import('./verbs/approve.ts'),
+  },
+  {
     name: 'forward',
+    topic: 'oversight',
     summary: "send the log's new events to the manifest's sinks",
     mutability: 'mutating',
     flags: {
       ...MANIFEST,
-      '--harness <name>': 'the harness whose Vault identity to use',
+      ...IDENTITY,
       '--skip <sink>': 'pass over the one event at which this sink fails',
-      '--background': 'run as an act starts it: silent, one at a time, and trying again for a minute',
+      '--background': 'as acb runs it after an act: silent, and retrying for a minute',
       ...JSON_OUTPUT,
     },
     examples: ['acb forward', 'acb forward --skip regista'],
     load: () => import('./verbs/forward.ts'),
   },
   {
-    name: 'contract',
-    summary: 'describe the verbs for a program',
-    mutability: 'read-only',
-    flags: { '--schema': "print the manifest's JSON Schema instead, for an editor", ...JSON_OUTPUT },
-    examples: ['acb contract --json', 'acb contract --schema > ~/.config/acb/capabilities.schema.json'],
-    load: () => import('./verbs/contract.ts'),
-  },
-  {
     name: 'completion',
+    topic: 'tooling',
     summary: 'print the tab completion script for a shell',
     mutability: 'read-only',
     words: { '<shell>': 'bash, zsh or fish' },
@@ -257,5 +252,14 @@ export const VERBS: readonly Verb[] = [
     takesCommand: true,
     examples: ['eval "$(acb completion bash)"', 'acb completion fish | source'],
     load: () => import('./verbs/completion.ts'),
+  },
+  {
+    name: 'contract',
+    topic: 'tooling',
+    summary: 'describe the verbs for a program',
+    mutability: 'read-only',
+    flags: { '--schema': "print the manifest's JSON Schema instead, for an editor", ...JSON_OUTPUT },
+    examples: ['acb contract --json', 'acb contract --schema > ~/.config/acb/capabilities.schema.json'],
+    load: () => import('./verbs/contract.ts'),
   },
 ];

@@ -37,7 +37,7 @@ export function skillText(capability: Capability, usage: Usage, facts: SkillFact
     ['---', `name: ${quoted(capability.shim)}`, `description: ${quoted(description)}`, '---'].join('\n'),
     `# ${capability.id}`,
     // Codex shows the model only a skill's name until the skill is opened.
-    `When to use it: ${description.replace(/\s+/g, ' ')}`,
+    `Purpose: ${description.replace(/\s+/g, ' ')}`,
     ...usage.examples.map(example),
     ...(variables.length > 0 ? [`The command gets these variables:\n\n${variables.join('\n')}`] : []),
     ...usage.notes,

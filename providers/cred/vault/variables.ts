@@ -83,7 +83,7 @@ function findFile(host: Host, name: string, caller: Caller | undefined): Identit
   if (isDefault) return undefined;
   throw identityError(
     `the identity file ${name} does not exist`,
-    `Create ${places.at(-1)}, or ${name} in the harness's own folder.`,
+    `Create ${places.at(-1)}, or ${name} in the harness's own folder. For a Vault credential, \`acb onboard\` makes it.`,
   );
 }
 

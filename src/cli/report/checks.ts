@@ -58,14 +58,15 @@ export function faultLines(out: Output, checks: readonly Check[]): string[] {
   ]);
 }
 
-export function verdictLine(checks: readonly Check[]): string {
+export function verdictLine(checks: readonly Check[], harness?: string): string {
   const statuses = groupFaults(checks).map(({ fault }) => fault.status);
   const failures = statuses.filter((status) => status === 'fail').length;
   const warnings = statuses.length - failures;
   const listed = checks.filter((check) => !check.kind && check.verdict !== 'not_applicable');
   const good = listed.filter((check) => check.verdict === 'present_ok').length;
   const rest = [...(failures ? [count(failures, 'fault')] : []), ...(warnings ? [count(warnings, 'warning')] : [])];
-  if (listed.length === 0) return `${['No capability is listed', ...rest].join('; ')}.`;
+  if (listed.length === 0)
+    return `${[`The manifest lists no capability${harness ? ` for ${harness}` : ''}`, ...rest].join('; ')}.`;
   return `${[`${good} of ${listed.length} ok`, ...rest].join(', ')}.`;
 }
 

@@ -1,7 +1,8 @@
+import type { Host } from '../../host.ts';
 import type { ActRecord } from '../../provenance/select.ts';
 import type { Verification } from '../../provenance/verify.ts';
 import type { Colour, Output } from '../output.ts';
-import { count } from './layout.ts';
+import { count, withTilde } from './layout.ts';
 
 const RESULT_COLOURS = new Map<string, Colour>([
   ['applied', 'green'],
@@ -12,8 +13,8 @@ const RESULT_COLOURS = new Map<string, Colour>([
 const WIDEST_COLUMN = 32;
 
 /** A row for each act, under a heading for each day, in local time. */
-export function* actLines(acts: readonly ActRecord[], out: Output): Generator<string> {
-  const rows = acts.map((act) => ({ act, cells: cellsOf(act) }));
+export function* actLines(host: Host, acts: readonly ActRecord[], out: Output): Generator<string> {
+  const rows = acts.map((act) => ({ act, cells: cellsOf(host, act) }));
   const widths = [0, 1, 2, 3].map((column) =>
     rows.reduce((widest, { cells }) => Math.max(widest, Math.min(WIDEST_COLUMN, cells[column]?.length ?? 0)), 0),
   );
@@ -51,11 +52,11 @@ export function verificationLines(verification: Verification, folder: string, ou
   ];
 }
 
-function cellsOf({ first, last }: ActRecord): string[] {
+function cellsOf(host: Host, { first, last }: ActRecord): string[] {
   const result = last.result === 'started' ? 'unfinished' : last.result;
   const who = first.harness === first.agent || first.harness === 'local' ? [first.agent] : [first.agent, first.harness];
   const facts = [last.detail, duration(Date.parse(last.ts) - Date.parse(first.ts))].filter(Boolean).join(', ');
-  const what = `${first.target || first.summary || ''}${facts && ` (${facts})`}`;
+  const what = withTilde(host, `${first.target || first.summary || ''}${facts && ` (${withTilde(host, facts)})`}`);
   return [result, first.action, first.capability, who.filter(Boolean).join('@'), what].map(oneLine);
 }
 

@@ -48,7 +48,13 @@ function nextStep(inspected: readonly Inspected[], hasAdmin: boolean): string {
 }
 
 function verdict(capability: string, mode: string, results: readonly StepResult[], ok: boolean): string {
-  if (mode === 'check') return ok ? `${capability} is onboarded.` : `${capability} is not shown to be onboarded.`;
+  if (mode === 'check') {
+    if (ok) return `${capability} is onboarded.`;
+    const isUnproved = results.every(({ status }) => status === 'ok' || status === 'unknown');
+    return isUnproved
+      ? 'No fault was found, but not every step could be checked.'
+      : `${capability} is not fully onboarded.`;
+  }
   const isChanged = results.some(({ status }) => status === 'applied');
   return isChanged ? 'Done. `acb doctor` checks it in each harness.' : 'Nothing to change.';
 }

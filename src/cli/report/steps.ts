@@ -41,6 +41,8 @@ export function stepLines(out: Output, steps: readonly Step[]): string[] {
     if (backup && isNew(backup)) lines.push(`           backup: ${backup}`);
     if (status !== 'planned' || !action) return lines;
     if (action.verb !== 'add') lines.push(`           ${detail}`);
+    // A new skill is a page of acb's own prose, which would bury the plan. The JSON has it.
+    if (action.verb === 'add' && part === 'skill') return lines;
     const diff = action.diff();
     // A skill is the same in every harness.
     const body = isNew(diff.join('\n')) ? diff : ['(as above)'];

@@ -38,7 +38,7 @@ export async function run({
       ...spaced(provedLines(out, checks)),
       ...faultLines(out, checks),
       '',
-      verdictLine(checks),
+      verdictLine(checks, options.harness),
     ].map((line) => withTilde(host, line));
   });
   return ok ? 0 : 1;

@@ -58,14 +58,15 @@ export async function run(call: Call<Options>): Promise<number> {
   const results = adapters.map((adapter) => record(adapter.name, [adapter]));
   out.result(named ? whole : { ...whole, results }, () => {
     const next = desired.command('install-harness', name, ...(uninstall ? ['--uninstall'] : []));
+    const isUnlisted = named && !uninstall && wantedIn(desired, name).length === 0;
     const sections = [
       [...stepLines(out, steps), ...(steps.length > 0 ? [''] : []), stepTotals(steps, next)],
       dryRun ? [] : matrixLines(out, checks),
       faultLines(out, remaining).slice(1),
-      dryRun || uninstall ? [] : results.map(({ harness, status }) => `${harness}: ${describe(status)}`),
-      named && !uninstall && wantedIn(desired, name).length === 0
-        ? [`The manifest lists no capability for ${name}.`]
-        : [],
+      dryRun || uninstall || (isUnlisted && whole.no_op)
+        ? []
+        : results.map(({ harness, status }) => `${harness}: ${describe(status)}`),
+      isUnlisted ? [`The manifest lists no capability for ${name}. Add it to a capability's harnesses.`] : [],
       adapters.length === 0 ? ['The manifest lists none of the harnesses that `all` stands for.'] : [],
     ];
     const lines = sections.filter((section) => section.length > 0).flatMap((section) => ['', ...section]);

@@ -40,7 +40,7 @@ export async function run({ host, options, out }: Call<Options>): Promise<number
       (a, b) => Date.parse(a.first.ts) - Date.parse(b.first.ts),
     );
     if (total === 0) await out.stream([`No ${filtered ? 'matching ' : ''}events in ${livePath(folder)}.`]);
-    else await out.stream(actLines(kept, out));
+    else await out.stream(actLines(host, kept, out));
     if (total > kept.length && !limit) out.note(`The last ${kept.length} of ${total} acts. See more with --limit.`);
   }
   if (verification) await out.stream(verificationLines(verification, folder, out));

@@ -15,6 +15,8 @@ export async function run({ host, library, options, out }: Call<{ role?: string 
   };
   const { manifest } = settle();
   noteIfUntrusted(out, manifest, 'acb');
+  if (process.stdin.isTTY)
+    out.note('acb: waiting for an MCP client on stdin; a client starts this itself. Ctrl-C ends it.');
   await interruptible((stop) => serveMcp(settle, stop));
   return 0;
 }

@@ -77,7 +77,8 @@ function verdictOf(result: Scan, rotate: readonly string[], complete: boolean): 
 }
 
 function amountOf({ files, bytes }: Searched): string {
-  return `${count(files, 'file')} (${(bytes / 1e6).toFixed(1)} MB)`;
+  const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+  return `${count(files, 'file')} (${size})`;
 }
 
 function firstOf(lines: readonly string[]): readonly string[] {
