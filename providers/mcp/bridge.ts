@@ -50,7 +50,7 @@ export class Bridge {
     const step = async () => {
       if (isRequest(message) && message.method === 'initialize') {
         this.#initialize = message;
-        return this.#deliver(await this.#open(message));
+        return this.#deliver((await this.#open(message)).reply);
       }
       const remote = this.#remote ?? (await this.#renew());
       const sent = remote.send(message).catch((error) => {
@@ -64,7 +64,7 @@ export class Bridge {
     this.#queue = this.#queue.then(step).catch(fail);
   }
 
-  async #open(initialize: JSONRPCRequest): Promise<JSONRPCMessage> {
+  async #open(initialize: JSONRPCRequest): Promise<{ remote: Remote; reply: JSONRPCMessage }> {
     await this.close();
     const remote: Remote = new Remote(this.address, this.env, {
       message: (message) => this.#deliver(message),
@@ -76,7 +76,7 @@ export class Bridge {
     try {
       const reply = await remote.open(initialize, AbortSignal.timeout(HANDSHAKE_MS));
       this.#remote = remote;
-      return reply;
+      return { remote, reply };
     } catch (error) {
       await remote.close();
       throw error;
@@ -85,8 +85,7 @@ export class Bridge {
 
   async #renew(): Promise<Remote> {
     if (!this.#initialize) throw new AcbError('MCP_REMOTE', 'must be sent initialize first');
-    await this.#open(this.#initialize);
-    const remote = this.#remote as Remote;
+    const { remote } = await this.#open(this.#initialize);
     await remote.send({ jsonrpc: '2.0', method: 'notifications/initialized' });
     return remote;
   }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
-import { excerptOf } from '../exec/capture.ts';
+import { excerptOf } from '../exec/excerpt.ts';
 import { GRACE_MS } from '../exec/tree/tree.ts';
 import { offersOf } from './offers.ts';
 import { promptOf } from './prompt.ts';

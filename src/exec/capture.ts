@@ -1,4 +1,4 @@
-import { Writable } from 'node:stream';
+import { Excerpt } from './excerpt.ts';
 import { type ExecRequest, runExec } from './run.ts';
 import { abortSignals, type Ending } from './tree/supervise.ts';
 
@@ -30,36 +30,4 @@ export async function captureExec(request: ExecRequest, options: CaptureOptions 
     note: (line) => notes.push(line),
   });
   return { ...ending, stdout: stdout.text(), stderr: stderr.text(), notes, isTruncated: stdout.cut + stderr.cut > 0 };
-}
-
-export function excerptOf(text: string, limitBytes: number): string {
-  return new Excerpt(limitBytes).end(text).text();
-}
-
-/** Keeps the start and the end of a stream. */
-export class Excerpt extends Writable {
-  cut = 0;
-  #kept: Buffer = Buffer.alloc(0);
-  readonly #headBytes: number;
-
-  constructor(private readonly limit: number) {
-    super();
-    this.#headBytes = Math.floor(limit / 2);
-  }
-
-  override _write(chunk: Buffer, _encoding: string, done: () => void): void {
-    const all = Buffer.concat([this.#kept, chunk]);
-    const excess = Math.max(all.length - this.limit, 0);
-    this.#kept = excess
-      ? Buffer.concat([all.subarray(0, this.#headBytes), all.subarray(this.#headBytes + excess)])
-      : all;
-    this.cut += excess;
-    done();
-  }
-
-  text(): string {
-    if (this.cut === 0) return this.#kept.toString();
-    const [head, tail] = [this.#kept.subarray(0, this.#headBytes), this.#kept.subarray(this.#headBytes)];
-    return `${head}\n[acb: ${this.cut} bytes left out]\n${tail}`;
-  }
 }

@@ -1,4 +1,5 @@
 // From a machine to the tables of its manifest.
+
 import { AcbError, expected } from '../errors.ts';
 import type { Host } from '../host.ts';
 import { parseManifest } from '../manifest/parse.ts';
@@ -7,7 +8,8 @@ import type { Library } from '../parity/library.ts';
 import type { Provider } from '../parity/provider.ts';
 import { canonical, sameValue } from '../values.ts';
 import type { Draft, Drafting, Entry, Example, LeftOut } from './drafting.ts';
-import { type Found, type Machine, Names, slugOf } from './machine.ts';
+import type { Found, Machine } from './machine.ts';
+import { Names, slugOf } from './names.ts';
 import { literalSecret, type Obstacle, uncopyable, unsupported, unusable } from './obstacles.ts';
 import { redacted, withholding } from './redact.ts';
 import { tableText } from './render.ts';

@@ -3,12 +3,9 @@
 import { sep } from 'node:path';
 import { readConfig } from '../edit/document.ts';
 import { AcbError, expected } from '../errors.ts';
-import { exists, isFile, listFolder, MIB, readBytes } from '../files.ts';
-import type { Host } from '../host.ts';
-import { findProgram } from '../programs.ts';
+import { isFile, listFolder, MIB, readBytes } from '../files.ts';
 import { isTable, sameValue, type Table, valueAt } from '../values.ts';
 import type { Adapter, ConfigFile, Layer, Layout, Reader, Switch } from './adapter.ts';
-import type { Library } from './library.ts';
 import { type LoadedServer, loadServers } from './servers.ts';
 
 export type { LoadedServer, Placed } from './servers.ts';
@@ -32,23 +29,6 @@ export interface ConfigFault {
   readonly own: boolean;
   readonly vital?: boolean | undefined;
   readonly error: AcbError;
-}
-
-export function isInstalled(host: Host, adapter: Adapter): boolean {
-  const layout = adapter.layout?.(host);
-  if (!layout || exists(adapter.folder(host)) || exists(layout.target.file.path)) return true;
-  return adapter.program !== undefined && findProgram(host, adapter.program) !== undefined;
-}
-
-export function installedOf(host: Host, adapters: Iterable<Adapter>): Adapter[] {
-  return [...adapters].filter((adapter) => isInstalled(host, adapter));
-}
-
-/** The names of those that `install-harness all` stands for; of them, the installed ones if there are any. */
-export function usualHarnesses(host: Host, library: Library): string[] {
-  const proven = [...library.adapters.values()].filter((adapter) => adapter.proven);
-  const installed = installedOf(host, proven);
-  return (installed.length > 0 ? installed : proven).map((adapter) => adapter.name);
 }
 
 export async function survey(adapter: Adapter, layout: Layout): Promise<Survey> {

@@ -45,17 +45,19 @@ export async function converse({ agent, model, server, mask }: Model, task: Task
     progress.hasBegun = true;
     progress.output = content;
     // Every call has a result from the start, so that a session that is cut short can be resumed.
-    const results = calls.map((call) => ({ role: 'tool', tool_call_id: call.id, content: NOT_RUN }));
+    const pending = calls.map((call) => ({
+      ...call,
+      result: { role: 'tool', tool_call_id: call.id, content: NOT_RUN },
+    }));
     messages.push(
       { role: 'assistant', content, ...(calls.length > 0 && { tool_calls: calls.map(asSent) }) },
-      ...results,
+      ...pending.map(({ result }) => result),
     );
     try {
       if (calls.length === 0 && !isCut) return;
       limits.beforeCalls();
       if (isCut) throw new AcbError('RUN_FAILED', `the reply of ${agent} was cut off at its limit of tokens`);
-      for (const [index, { name, text }] of calls.entries()) {
-        const result = results[index] as (typeof results)[number];
+      for (const { name, text, result } of pending) {
         stop.throwIfAborted();
         result.content = CUT_SHORT;
         await save();

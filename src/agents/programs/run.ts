@@ -1,9 +1,10 @@
 // A harness, or any other CLI, as an agent.
+
 import type { Writable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { AcbError, reasonOf } from '../../errors.ts';
-import { Excerpt, excerptOf } from '../../exec/capture.ts';
 import { type Command, chooseCommand } from '../../exec/command.ts';
+import { Excerpt, excerptOf } from '../../exec/excerpt.ts';
 import { Masker } from '../../exec/mask/masker.ts';
 import { Relay } from '../../exec/relay.ts';
 import { RUN_VARIABLES } from '../../exec/role.ts';

@@ -1,8 +1,8 @@
 import { AcbError, reasonOf } from '../../errors.ts';
-import { excerptOf } from '../../exec/capture.ts';
+import { excerptOf } from '../../exec/excerpt.ts';
 import { detailOf, fixOf, STATUS } from '../../parity/check.ts';
 import { diagnose } from '../../parity/diagnose.ts';
-import { installedOf } from '../../parity/survey.ts';
+import { installedOf } from '../../parity/installed.ts';
 import { desiredFor, offersOf } from '../offers.ts';
 import { promptOf } from '../prompt.ts';
 import { maskOf } from '../secrets.ts';

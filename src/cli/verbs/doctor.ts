@@ -1,8 +1,8 @@
 import { loadManifest } from '../../manifest/load.ts';
 import { STATUS } from '../../parity/check.ts';
 import { desire } from '../../parity/desired.ts';
+import { installedOf } from '../../parity/installed.ts';
 import { adaptersNamed } from '../../parity/library.ts';
-import { installedOf } from '../../parity/survey.ts';
 import type { Call } from '../call.ts';
 import { examine, examineLive, examineSinks } from '../examine.ts';
 import { checkJson, faultLines, matrixLines, provedLines, verdictLine } from '../report/checks.ts';

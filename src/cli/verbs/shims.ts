@@ -1,7 +1,7 @@
 import { findManifest, loadManifest } from '../../manifest/load.ts';
 import { desire } from '../../parity/desired.ts';
 import { skillGaps } from '../../parity/gaps.ts';
-import { installedOf } from '../../parity/survey.ts';
+import { installedOf } from '../../parity/installed.ts';
 import type { Call } from '../call.ts';
 import { type Cell, count, grid, some } from '../report/layout.ts';
 

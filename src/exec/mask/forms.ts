@@ -1,5 +1,5 @@
 import type { Secret } from '../../parity/provider.ts';
-import { jsonEscapes, urlEscapes } from './escapes.ts';
+import { inJson, jsonEscapes, urlEscapes } from './escapes.ts';
 import { partsOf } from './parts.ts';
 import { quotings } from './quotes.ts';
 
@@ -37,7 +37,7 @@ export function formsOf(secrets: readonly Secret[]): Form[] {
     const bare = isMaskable(value.trim()) ? value.trim() : value;
     const lines = bare.includes('\n') ? longLines(bare) : [];
     for (const text of [bare, bare.replace(/\r?\n/g, '\r\n'), ...lines]) add(text, false);
-    for (const line of lines) add(JSON.stringify(line).slice(1, -1), false);
+    for (const line of lines) add(inJson(line), false);
     for (const whole of new Set([bare, value])) {
       const encoded = encodings(Buffer.from(whole));
       const escaped = [...jsonEscapes(whole), ...urlEscapes(whole), ...quotings(whole), ...encoded.flatMap(inTransit)];

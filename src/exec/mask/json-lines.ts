@@ -1,4 +1,5 @@
 import { MIB } from '../../files.ts';
+import { jsonIn } from '../../values.ts';
 import type { Form } from './forms.ts';
 import { type Filter, labelOf, Masker } from './masker.ts';
 import { Searcher } from './search.ts';
@@ -78,10 +79,5 @@ function quotedLabel(variable: string): Buffer {
 }
 
 function isJson(bytes: Buffer): boolean {
-  try {
-    JSON.parse(bytes.toString());
-    return true;
-  } catch {
-    return false;
-  }
+  return jsonIn(bytes.toString()) !== undefined;
 }

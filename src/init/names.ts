@@ -1,0 +1,41 @@
+import { readSeal } from '../parity/seal.ts';
+import { readOwnable, skillPath } from '../parity/survey.ts';
+import type { Found, Machine } from './machine.ts';
+
+/** Picks names for skills and servers that nothing in any harness has yet. */
+export class Names {
+  readonly #given = new Set<string>();
+
+  constructor(private readonly machine: Machine) {}
+
+  /** The first of `wishes` that is free, else the last with a number. `holders` may already bear the name. */
+  take(wishes: readonly string[], holders: readonly Found[]): string {
+    for (let round = 0; ; round++) {
+      const name = wishes[round] ?? `${wishes.at(-1)}-${round - wishes.length + 2}`;
+      if (this.#given.has(name) || this.#isTaken(name, holders)) continue;
+      this.#given.add(name);
+      return name;
+    }
+  }
+
+  #isTaken(name: string, holders: readonly Found[]): boolean {
+    const { surveys, servers, foreign } = this.machine;
+    if (foreign.some((owned) => owned.name === name)) return true;
+    if (servers.some((found) => found.server.name === name && !found.owned && !holders.includes(found))) return true;
+    return surveys.some(({ layout, switches }) => {
+      const skills = [layout.skills, ...layout.rivalSkills].map((folder) => skillPath(folder, name));
+      return skills.some(isUsers) || switches.some(({ names, allBut }) => !allBut && names.includes(name));
+    });
+  }
+}
+
+/** Any name as one that every harness accepts for a skill, with room left for a prefix and a number. */
+export function slugOf(name: string): string {
+  const plain = name.normalize('NFKD').replace(/\p{M}/gu, '').toLowerCase();
+  return (plain.match(/[a-z0-9]+/g) ?? ['server']).join('-').slice(0, 40).replace(/-$/, '');
+}
+
+function isUsers(skill: string): boolean {
+  const text = readOwnable(skill);
+  return text !== undefined && !(typeof text === 'string' && readSeal(text)?.intact);
+}
