@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { ENTRY, MANIFEST } from '../support/home.js';
 import { connectMcp } from '../support/mcp.js';
-import { agentHome, isAlive, SECRET } from './support.js';
+import { isAlive } from '../support/processes.js';
+import { agentHome, SECRET } from './support.js';
 
 const ROLE = '[role.ops]\nobjective = "Keep it running."\ncapabilities = ["cred:admin"]\nany_command = true\n';
 const connect = (home, ...flags) => connectMcp(home, [process.execPath, ENTRY, 'mcp', ...flags]);

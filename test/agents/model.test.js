@@ -1,7 +1,8 @@
 import { statSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { isAlive } from '../support/processes.js';
 import { startModel } from '../support/rig/index.js';
-import { agentHome, endpoint, execCall, isAlive, OTHER_SECRET, SECRET, serve } from './support.js';
+import { agentHome, endpoint, execCall, OTHER_SECRET, SECRET, serve } from './support.js';
 
 const role = (more = '') =>
   `[role.r]\nobjective = "Keep the team informed."\ncapabilities = ["cred:report"]\n${more}\n`;

@@ -2,8 +2,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MANIFEST, makeHome } from '../support/home.js';
+import { isAlive } from '../support/processes.js';
 import { startModel } from '../support/rig/index.js';
-import { agentHome, deadAddress, endpoint, execCall, isAlive, SECRET, script, serve } from './support.js';
+import { agentHome, deadAddress, endpoint, execCall, SECRET, script, serve } from './support.js';
 
 const SPARE = script('spare', 'echo "spare: $1"');
 

@@ -1,10 +1,8 @@
-import { once } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
 import { MANIFEST, makeHome } from '../support/home.js';
+import { listen } from '../support/server.js';
 
 export const SECRET = 'made-up-password-90210';
 export const OTHER_SECRET = 'made-up-admin-token-4711';
@@ -12,24 +10,21 @@ export const OTHER_SECRET = 'made-up-admin-token-4711';
 /** A loopback server that gives `answer(request)`, a status and a JSON body. With no answer, it hangs. */
 export async function serve(answer) {
   const requests = [];
-  const server = createServer(async (incoming, response) => {
+  const { address } = await listen(async (incoming, response) => {
     const request = { method: incoming.method, headers: incoming.headers, body: await text(incoming).catch(() => '') };
     requests.push(request);
     const [status, body, headers] = answer(request) ?? [];
     if (status)
       response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, requests };
+  return { url: address, requests };
 }
 
 /** A server that cuts every connection. */
 export async function deadAddress() {
-  const server = createServer().on('connection', (socket) => socket.destroy());
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => server.close());
-  return `http://127.0.0.1:${server.address().port}`;
+  const { server, address } = await listen();
+  server.on('connection', (socket) => socket.destroy());
+  return address;
 }
 
 /**
@@ -78,11 +73,3 @@ export const execCall = (id, ...command) => ({
   name: 'acb_exec',
   args: { capabilities: [id], ...(command.length > 0 && { command }) },
 });
-
-export function isAlive(pid) {
-  try {
-    return !/\) Z /.test(readFileSync(`/proc/${Number(pid)}/stat`, 'utf8'));
-  } catch {
-    return false;
-  }
-}

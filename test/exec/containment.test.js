@@ -3,7 +3,8 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { listProcesses, listWithPs } from '../../src/exec/tree/processes.ts';
 import { brandOf, Sweep } from '../../src/exec/tree/sweep.ts';
-import { cred, execHome, isAlive, SECRET, until, watch } from './support.js';
+import { isAlive } from '../support/processes.js';
+import { cred, execHome, SECRET, until, watch } from './support.js';
 
 const SLEEPER = `sh -c 'echo $$ >> pids; exec sleep 300'`;
 /** Six processes, each escaping in its own way. */

@@ -1,10 +1,12 @@
 // Terms that a provider can set, and the ways in to exec beside the CLI, with a provider of the test's own.
+
 import { expect, test, vi } from 'vitest';
 import { captureExec } from '../../src/exec/capture.ts';
 import { checkCapability } from '../../src/exec/check.ts';
 import { openPipes } from '../../src/exec/pipes.ts';
 import { ENTRY, makeHome } from '../support/home.js';
-import { execHome, isAlive, SECRET } from './support.js';
+import { isAlive } from '../support/processes.js';
+import { execHome, SECRET } from './support.js';
 
 vi.mock('../../src/exec/pipes.ts', { spy: true });
 

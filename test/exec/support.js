@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, vi } from 'vitest';
 import { ENTRY, MANIFEST, makeHome } from '../support/home.js';
+import { isAlive } from '../support/processes.js';
 
 export const SECRET = 'canary-7Qx/+ &"é\\9c';
 /** The part of the secret that survives any escaping. */
@@ -58,12 +59,4 @@ export function watch(child) {
 
 export function until(check) {
   return vi.waitFor(check, { timeout: 30_000, interval: 20 });
-}
-
-export function isAlive(pid) {
-  try {
-    return !/\) [ZX] /.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  } catch {
-    return false;
-  }
 }

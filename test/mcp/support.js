@@ -1,14 +1,12 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { SSEServerTransport } from '@modelcontextprotocol/sdk/server/sse.js';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
-import { onTestFinished } from 'vitest';
 import { ENTRY, ROOT } from '../support/home.js';
 import { connectMcp } from '../support/mcp.js';
 import { credTable, SECRET } from '../support/parity.js';
+import { listen } from '../support/server.js';
 
 export const KEYED = [process.execPath, join(ROOT, 'test/mcp/keyed-server.js')];
 export const BEARER = `headers = { Authorization = "Bearer \${API_KEY}", X-Team = "blue" }\ncreds = ["cred:key"]`;
@@ -28,14 +26,11 @@ export const start = (home, options) => connectMcp(home, [process.execPath, ENTR
 /** An HTTP server on loopback that lasts until the test ends. `requests` holds what it was sent. */
 export async function serve(handle) {
   const requests = [];
-  const server = createServer((request, response) => {
+  const { server, stop, address } = await listen((request, response) => {
     requests.push(request);
     handle(request, response);
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const stop = () => server.close().closeAllConnections();
-  onTestFinished(stop);
-  return { url: `http://127.0.0.1:${server.address().port}/mcp`, server, requests, stop };
+  });
+  return { url: `${address}/mcp`, server, requests, stop };
 }
 
 /** The SDK's own server behind a bearer token. `whoami` repeats the token, and `hang_up` cuts its connection. */

@@ -1,6 +1,4 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { onTestFinished } from 'vitest';
+import { listen } from './server.js';
 
 export const TITLE = 'Loopback page';
 const PAGE = `<!doctype html><title>${TITLE}</title><link rel="icon" href="data:,">
@@ -18,14 +16,6 @@ export async function servePage() {
 
 /** An HTTP server on a free loopback port, until the test ends. */
 export async function serve(handler) {
-  const server = createServer(handler).listen(0, '127.0.0.1');
-  const sockets = new Set();
-  server.on('connection', (socket) => sockets.add(socket));
-  await once(server, 'listening');
-  onTestFinished(() => {
-    server.close();
-    for (const socket of sockets) socket.destroy();
-  });
-  const { port } = server.address();
-  return { server, port, url: `http://127.0.0.1:${port}/` };
+  const { server, port, address } = await listen(handler);
+  return { server, port, url: `${address}/` };
 }

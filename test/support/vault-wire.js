@@ -1,28 +1,22 @@
 // Loopback servers that stand before Vault, beside it, or in its place.
-import { once } from 'node:events';
+
 import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { onTestFinished } from 'vitest';
+import { listen } from './server.js';
 
 /** Serves `answer(request, response)` until the test ends. `requests` lists `{method, url, headers, body}`. */
 export async function serve(answer, tls) {
-  const [requests, sockets] = [[], []];
-  const server = (tls ? https : http).createServer({ ...tls }, async (incoming, response) => {
+  const requests = [];
+  const listening = await listen(async (incoming, response) => {
     const { method, url, headers } = incoming;
     const request = { method, url, headers, body: await text(incoming) };
     requests.push(request);
     answer(request, response);
-  });
-  server.on('connection', (socket) => sockets.push(socket));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => {
-    server.close();
-    for (const socket of sockets) socket.destroy();
-  });
-  return { server, requests, sockets, address: `${tls ? 'https' : 'http'}://127.0.0.1:${server.address().port}` };
+  }, tls);
+  return { ...listening, requests };
 }
 
 export function sendJson(response, status, body, headers = {}) {
