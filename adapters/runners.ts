@@ -1,6 +1,7 @@
 // Each harness's headless mode: its argv, and what its events mean.
+
 import type { Meaning, Runner } from '../src/parity/runner.ts';
-import { isTable, type Table, tablesIn, valueAt } from '../src/values.ts';
+import { isTable, type Table, tableAt, tablesIn, valueAt } from '../src/values.ts';
 import { codexSets } from './codex-environment.ts';
 
 export const claudeRunner: Runner = {
@@ -29,7 +30,7 @@ export const codexRunner: Runner = {
   sets: codexSets,
   bareServers: true,
   read(event) {
-    const item = isTable(event.item) ? event.item : {};
+    const item = tableAt(event, 'item') ?? {};
     if (item.type === 'agent_message') return { answer: item.text };
     if (event.type === 'turn.failed') return { idle: true, end: 'failed', why: valueAt(event, ['error', 'message']) };
     if (event.type === 'turn.completed') return { end: 'done', ...tokensIn(event, 'usage') };
@@ -42,7 +43,7 @@ export const opencodeRunner: Runner = {
   argv: ['run', '--format=json', '--model={model}', '--session={session}'],
   read(event) {
     const session = event.sessionID;
-    const part = isTable(event.part) ? event.part : {};
+    const part = tableAt(event, 'part') ?? {};
     if (event.type === 'text') return { session, answer: part.text };
     if (event.type === 'error') {
       return { idle: true, session, end: 'failed', why: valueAt(event, ['error', 'data', 'message']) };

@@ -58,3 +58,9 @@ export function jsonIn(text: string): unknown {
     return undefined;
   }
 }
+
+/** The table that these keys lead to, if it is one. */
+export function tableAt(root: unknown, ...keys: readonly string[]): Table | undefined {
+  const value = valueAt(root, keys);
+  return isTable(value) ? value : undefined;
+}

@@ -39,6 +39,17 @@ test('the CLI reaches adapters and providers only through the registry', () => {
   expect(direct.filter(({ from }) => from !== 'src/cli/builtins.ts').map(named)).toEqual([]);
 });
 
+test("only the CLI and acb's own small programs read process.env", () => {
+  const readers = sources.filter((file) =>
+    read(file)
+      .replace(/\/\/.*/g, '')
+      .includes('process.env'),
+  );
+  expect(readers).toContain('src/cli/host.ts');
+  // Node copies some of its own variables into a Windows child, so that file has to hide them.
+  expect(readers.filter((file) => !/^src\/cli\/|-main\.ts$/.test(file))).toEqual(['src/exec/tree/windows/spawn.ts']);
+});
+
 test('no read verb imports the writing half of src/edit, however indirectly', async () => {
   const writers = sources.filter(
     (file) => file.startsWith('src/edit/') && (file === 'src/edit/update-file.ts' || WRITES.test(read(file))),

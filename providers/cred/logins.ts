@@ -4,8 +4,8 @@ import { MIB, readText } from '../../src/files.ts';
 import type { Host } from '../../src/host.ts';
 import type { Caller, StoredLogin } from '../../src/parity/provider.ts';
 import { absolutePath } from '../../src/places.ts';
-import { parseDotenv } from './vault/dotenv.ts';
-import { identityFiles } from './vault/places.ts';
+import { parseDotenv } from './identity/dotenv.ts';
+import { identityFiles } from './identity/places.ts';
 
 const SECRETS = new Map([
   ['vault', ['VAULT_SECRET_ID', 'VAULT_SECRET_ID_FILE', 'VAULT_TOKEN']],

@@ -1,7 +1,8 @@
 import { AcbError } from '../errors.ts';
 import { roleInForce, roleOf } from '../exec/role.ts';
 import type { Environment, Host } from '../host.ts';
-import { findManifest, loadManifest, parseManifest } from '../manifest/load.ts';
+import { findManifest, loadManifest } from '../manifest/load.ts';
+import { parseManifest } from '../manifest/parse.ts';
 import type { Role } from '../manifest/roles.ts';
 import type { Manifest } from '../manifest/types.ts';
 import type { Library } from '../parity/library.ts';

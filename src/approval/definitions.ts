@@ -1,5 +1,5 @@
 import type { Manifest } from '../manifest/types.ts';
-import { isTable, type Table } from '../values.ts';
+import { isTable, type Table, tableAt } from '../values.ts';
 
 /** Each kind of definition, and the top-level table that holds it. */
 const TABLES = { capability: 'capability', role: 'role', agent: 'agent', sink: 'provenance' } as const;
@@ -27,6 +27,5 @@ export function definitionOf(manifest: Manifest, kind: Kind, name: string): Defi
 }
 
 function tableOf({ document }: Manifest, kind: Kind): Table {
-  const table = document[TABLES[kind]];
-  return isTable(table) ? table : {};
+  return tableAt(document, TABLES[kind]) ?? {};
 }

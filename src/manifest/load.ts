@@ -7,8 +7,6 @@ import { locateManifest, manifestPlaces } from './locate.ts';
 import { parseManifest } from './parse.ts';
 import type { Capability, Manifest } from './types.ts';
 
-export { parseManifest };
-
 const SIZE_LIMIT = 4 * MIB;
 const IDS_SHOWN = 8;
 

@@ -1,5 +1,5 @@
 import { openLibrary } from '../../src/cli/builtins.ts';
-import { parseManifest } from '../../src/manifest/load.ts';
+import { parseManifest } from '../../src/manifest/parse.ts';
 
 export const library = await openLibrary({ env: {}, home: '/nonexistent', platform: process.platform });
 

@@ -2,8 +2,8 @@
 
 import { type Proxies, proxiesIn, urlIn } from '../../../src/http/proxy.ts';
 import type { Context } from '../../../src/parity/provider.ts';
-import { badSetting, fileOf } from '../vault/settings.ts';
-import { type Family, identityError, identityVariables, type Variables } from '../vault/variables.ts';
+import { badSetting, fileOf } from '../identity/settings.ts';
+import { type Family, identityError, identityVariables, type Variables } from '../identity/variables.ts';
 
 const [NAME, ADDRESS] = ['AZURE_KEY_VAULT_NAME', 'AZURE_KEY_VAULT_URL'];
 const [CHOICE, AUTHORITY] = ['AZURE_TOKEN_CREDENTIALS', 'AZURE_AUTHORITY_HOST'];

@@ -6,7 +6,7 @@ import { isLoopback } from '../../../src/http/proxy.ts';
 import type { Context } from '../../../src/parity/provider.ts';
 import { findProgram } from '../../../src/programs.ts';
 import { Scope } from '../../../src/scope.ts';
-import { identityError } from '../vault/variables.ts';
+import { identityError } from '../identity/variables.ts';
 import { credentialOf } from './credential.ts';
 import { loginFault, timedOut } from './faults.ts';
 import { type Identity, resolveIdentity } from './identity.ts';

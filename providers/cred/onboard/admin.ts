@@ -2,10 +2,10 @@ import { AcbError } from '../../../src/errors.ts';
 import type { Host } from '../../../src/host.ts';
 import type { Undo } from '../../../src/onboard/step.ts';
 import type { Scope } from '../../../src/scope.ts';
+import { fileVariables, type Variables } from '../identity/variables.ts';
 import { mountOf, VAULT } from '../vault/identity.ts';
 import { isDeadToken, type Reply, succeeded } from '../vault/reply.ts';
 import { type Session, sessionFromFile } from '../vault/session.ts';
-import { fileVariables, type Variables } from '../vault/variables.ts';
 
 /** An administrator's session. Its errors name a path and a status: Vault's own words may quote what was sent. */
 export class Admin {

@@ -1,12 +1,13 @@
 // What `acb onboard` makes for a Vault credential: a policy, a role, identity files and the value.
+
 import { dirname, join } from 'node:path';
 import { realTarget } from '../../../src/edit/disk/replace.ts';
 import { exists } from '../../../src/files.ts';
 import type { Capability } from '../../../src/manifest/types.ts';
 import type { OnboardRequest, OnboardStep } from '../../../src/onboard/step.ts';
 import { acbConfigFolder, suiteFolder } from '../../../src/places.ts';
+import { DEFAULT_IDENTITY_FILE } from '../identity/places.ts';
 import { nameOf, type Wanted } from '../vault/location.ts';
-import { DEFAULT_IDENTITY_FILE } from '../vault/variables.ts';
 import { Admin } from './admin.ts';
 import { identityStep } from './identity.ts';
 import { type Job, refusal } from './job.ts';

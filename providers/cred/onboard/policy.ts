@@ -1,6 +1,6 @@
 import type { OnboardStep } from '../../../src/onboard/step.ts';
+import { tableAt } from '../../../src/values.ts';
 import { kv2Path, nameOf } from '../vault/location.ts';
-import { tableAt } from '../vault/reply.ts';
 import { adminOf, type Job, MISSING, NO_ADMIN } from './job.ts';
 
 const VIEWS = ['data', 'metadata', 'subkeys'] as const;

@@ -1,6 +1,7 @@
 import { AcbError } from '../../../src/errors.ts';
 import type { OnboardStep } from '../../../src/onboard/step.ts';
-import { says, type Table, tableAt } from '../vault/reply.ts';
+import { type Table, tableAt } from '../../../src/values.ts';
+import { says } from '../vault/reply.ts';
 import { adminOf, type Job, MISSING, NO_ADMIN } from './job.ts';
 
 const TOKEN_TTL = 3600;

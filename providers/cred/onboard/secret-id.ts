@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Undo } from '../../../src/onboard/step.ts';
+import { tableAt } from '../../../src/values.ts';
 import { notVault } from '../vault/faults.ts';
-import { type Reply, tableAt } from '../vault/reply.ts';
+import type { Reply } from '../vault/reply.ts';
 import { adminOf, type Job } from './job.ts';
 import { rolePath } from './role.ts';
 

@@ -1,9 +1,9 @@
 import { quoted } from '../../../src/manifest/table.ts';
 import type { Inspection, OnboardStep } from '../../../src/onboard/step.ts';
-import { jsonIn, sameValue } from '../../../src/values.ts';
+import { jsonIn, sameValue, type Table, tableAt } from '../../../src/values.ts';
 import { kv2Path, nameOf, type Wanted } from '../vault/location.ts';
 import { mountFault } from '../vault/mounts.ts';
-import { says, type Table, tableAt } from '../vault/reply.ts';
+import { says } from '../vault/reply.ts';
 import { missingFields, versionFault } from '../vault/secret-faults.ts';
 import type { Session } from '../vault/session.ts';
 import { adminOf, type Job, MISSING, NO_ADMIN, refusal } from './job.ts';

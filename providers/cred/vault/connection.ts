@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { isFile, listFolder, MIB, readText } from '../../../src/files.ts';
 import { type Proxies, proxiesIn, withScheme } from '../../../src/http/proxy.ts';
 import type { Tls, Way } from '../../../src/http/route.ts';
-import { badSetting, fileOf, millisecondsOf, switchOf, urlOf } from './settings.ts';
-import { identityError, type Variables } from './variables.ts';
+import { badSetting, fileOf, millisecondsOf, switchOf, urlOf } from '../identity/settings.ts';
+import { identityError, type Variables } from '../identity/variables.ts';
 
 const DEFAULT_TIMEOUT_MS = 10_000;
 

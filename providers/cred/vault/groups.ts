@@ -1,7 +1,8 @@
 // Vault takes about half a millisecond to judge one path. Paths that the same policy rules cover get the same answer,
 // so one can stand for all. Which rule wins is still for Vault to say.
+
 import { literalPattern } from '../../../src/escapes.ts';
-import { type Table, tableAt } from './reply.ts';
+import { type Table, tableAt } from '../../../src/values.ts';
 
 /** Gives equal keys only to paths on which a token must have equal rights. */
 export type GroupOf = (path: string) => string;

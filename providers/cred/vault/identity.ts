@@ -1,7 +1,7 @@
 import { MIB, readText } from '../../../src/files.ts';
+import { badSetting, fileOf, switchOf } from '../identity/settings.ts';
+import { type Family, identityError, type Variables } from '../identity/variables.ts';
 import { type Connection, connectionOf } from './connection.ts';
-import { badSetting, fileOf, switchOf } from './settings.ts';
-import { type Family, identityError, type Variables } from './variables.ts';
 
 const APPROLE = ['VAULT_ROLE_ID', 'VAULT_ROLE_ID_FILE', 'VAULT_SECRET_ID', 'VAULT_SECRET_ID_FILE'];
 const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';

@@ -1,11 +1,13 @@
 // node-vault's own renewal stops for good at the first failure, so one blip would end a long command's credential.
+
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Scope } from '../../../src/scope.ts';
+import { type Table, tableAt } from '../../../src/values.ts';
+import { LONGEST_TIMER_MS } from '../identity/settings.ts';
 import type { VaultClient } from './client.ts';
-import { succeeded, type Table, tableAt } from './reply.ts';
+import { succeeded } from './reply.ts';
 import { type Estate, revoke } from './revoke.ts';
-import { LONGEST_TIMER_MS } from './settings.ts';
 
 /** Short enough for doctor to end within its 10 s when Vault hangs after the login. */
 const RELEASE_LIMIT_MS = 2000;

@@ -1,6 +1,7 @@
 import { AcbError } from '../../../src/errors.ts';
+import { tableAt } from '../../../src/values.ts';
 import { type Engine, type Location, nameOf } from './location.ts';
-import { type Reply, says, tableAt } from './reply.ts';
+import { type Reply, says } from './reply.ts';
 import type { Session } from './session.ts';
 
 const ENGINE_NAMES: Readonly<Record<Engine, string>> = { kv2: 'KV version 2', kv1: 'KV version 1', dynamic: 'not KV' };

@@ -1,8 +1,9 @@
 import { AcbError } from '../../../src/errors.ts';
 import type { Context, Health } from '../../../src/parity/provider.ts';
+import { tableAt } from '../../../src/values.ts';
 import { kv2Path, type Location, nameOf, valuePath, type Wanted } from './location.ts';
 import { mountFault } from './mounts.ts';
-import { type Reply, tableAt } from './reply.ts';
+import type { Reply } from './reply.ts';
 import { type May, Rights } from './rights.ts';
 import { denied, missingFields, missingSecret, versionFault } from './secret-faults.ts';
 import { type Session, sessionFor } from './session.ts';

@@ -1,8 +1,9 @@
 import type { AcbError } from '../../../src/errors.ts';
 import type { Context } from '../../../src/parity/provider.ts';
+import { tableAt } from '../../../src/values.ts';
 import { type Location, valuePath, type Wanted } from './location.ts';
 import { mountFault } from './mounts.ts';
-import { isDeadToken, type Reply, tableAt } from './reply.ts';
+import { isDeadToken, type Reply } from './reply.ts';
 import { denied, missingFields, missingSecret, unexpectedStatus, versionFault } from './secret-faults.ts';
 import { type Session, sessionFor } from './session.ts';
 

@@ -1,6 +1,5 @@
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
-
-export type Table = Readonly<Record<string, unknown>>;
+import { jsonIn, type Table, tableAt } from '../../../src/values.ts';
 
 /** An answer of any status. All of it may be secret, so it is tested and never shown. */
 export interface Reply {
@@ -12,20 +11,7 @@ export interface Reply {
 }
 
 export function replyOf({ statusCode = 0, headers }: IncomingMessage, text: string): Reply {
-  let body: Table | undefined;
-  try {
-    body = tableAt(JSON.parse(text));
-  } catch {
-    // The parser's message would quote the text.
-  }
-  return { status: statusCode, headers, text, body };
-}
-
-/** The object that these keys lead to, if it is one. */
-export function tableAt(root: unknown, ...keys: string[]): Table | undefined {
-  if (typeof root !== 'object' || root === null || Array.isArray(root)) return undefined;
-  const [key, ...rest] = keys;
-  return key === undefined ? (root as Table) : tableAt((root as Table)[key], ...rest);
+  return { status: statusCode, headers, text, body: tableAt(jsonIn(text)) };
 }
 
 /** Whether one of Vault's error messages matches. */

@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { tableAt } from '../../../src/values.ts';
 import { notVault } from './faults.ts';
 import { type GroupOf, groupsBy, ungrouped } from './groups.ts';
-import { isDeadToken, tableAt } from './reply.ts';
+import { isDeadToken } from './reply.ts';
 import type { Session } from './session.ts';
 
 export type May = (right: 'read' | 'list', path: string) => boolean;

@@ -1,8 +1,9 @@
 // Faults of one secret. The probe and the read both use them, so doctor and exec say the same.
+
 import { AcbError } from '../../../src/errors.ts';
 import { nearestName } from '../../../src/nearest.ts';
+import type { Table } from '../../../src/values.ts';
 import { type Location, nameOf, valuePath } from './location.ts';
-import type { Table } from './reply.ts';
 
 export function denied(location: Location): AcbError {
   return new AcbError('VAULT_DENIED', `access to ${nameOf(location)} is denied by Vault's policy`, {

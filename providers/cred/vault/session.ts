@@ -3,12 +3,13 @@ import { AcbError } from '../../../src/errors.ts';
 import type { Host } from '../../../src/host.ts';
 import type { Context } from '../../../src/parity/provider.ts';
 import { Scope } from '../../../src/scope.ts';
+import { tableAt } from '../../../src/values.ts';
+import { fileVariables, identityVariables, type Variables } from '../identity/variables.ts';
 import { VaultClient } from './client.ts';
 import { notVault } from './faults.ts';
 import { type Identity, identityOf, VAULT } from './identity.ts';
 import { Leases } from './leases.ts';
-import { type Reply, says, tableAt } from './reply.ts';
-import { fileVariables, identityVariables, type Variables } from './variables.ts';
+import { type Reply, says } from './reply.ts';
 
 /** The logged-in session of the calling harness. A scope has one per identity, and a failed login is not tried again. */
 export function sessionFor(context: Context, vaultEnv: string | undefined): Promise<Session> {

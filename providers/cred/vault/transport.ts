@@ -1,6 +1,8 @@
 // node-vault's own transport follows a redirect from https to http with the token, has no total deadline, takes
 // VAULT_SKIP_VERIFY=false for true, and puts the token in its errors. This one takes its place.
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withDeadline } from '../../../src/deadline.ts';
 import { AcbError } from '../../../src/errors.ts';
 import { HttpClient, type Progress } from '../../../src/http/client.ts';
 import type { Connection } from './connection.ts';
@@ -34,20 +36,12 @@ export class Transport {
   /** Vault's last answer, whatever its status. Every other outcome is an AcbError. */
   async send(request: Request): Promise<Reply> {
     const progress: Progress = { url: new URL(request.uri), connected: false };
-    const deadline = new AbortController();
-    const giveUp = () => deadline.abort();
-    const timer = setTimeout(giveUp, this.connection.timeoutMs);
-    request.signal?.addEventListener('abort', giveUp);
-    if (request.signal?.aborted) giveUp();
-    try {
-      return await this.#retrying(request, progress, deadline.signal);
-    } catch (error) {
-      if (error instanceof AcbError) throw error;
-      throw deadline.signal.aborted ? timedOut(progress) : networkFault(error, progress);
-    } finally {
-      clearTimeout(timer);
-      request.signal?.removeEventListener('abort', giveUp);
-    }
+    return withDeadline({ stop: request.signal, seconds: this.connection.timeoutMs / 1000 }, (signal) =>
+      this.#retrying(request, progress, signal).catch((error: unknown) => {
+        if (error instanceof AcbError) throw error;
+        throw signal.aborted ? timedOut(progress) : networkFault(error, progress);
+      }),
+    );
   }
 
   close(): Promise<void> {

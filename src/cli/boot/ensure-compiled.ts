@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import { dirname, join } from 'node:path';
 import type { Host } from '../../host.ts';
+import { ownScript } from '../../places.ts';
 
 const PATIENCE_MS = 30_000;
 
@@ -10,5 +10,5 @@ const PATIENCE_MS = 30_000;
  */
 export function ensureCompiled(host: Host): void {
   if (boot.isPrecompiled) return;
-  spawnSync(host.node, [join(dirname(host.entry), 'precompile.cjs')], { stdio: 'ignore', timeout: PATIENCE_MS });
+  spawnSync(host.node, [ownScript(host, 'precompile')], { stdio: 'ignore', timeout: PATIENCE_MS });
 }

@@ -8,8 +8,6 @@ import { absolutePath, acbConfigFolder, pathFromVariable } from '../../../src/pl
 import { parseDotenv } from './dotenv.ts';
 import { DEFAULT_IDENTITY_FILE, identityPlaces } from './places.ts';
 
-export { DEFAULT_IDENTITY_FILE };
-
 /** The variables of one backend. */
 export interface Family {
   readonly prefix: string;

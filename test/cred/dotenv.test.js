@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { parseDotenv } from '../../providers/cred/vault/dotenv.ts';
+import { parseDotenv } from '../../providers/cred/identity/dotenv.ts';
 import { AcbError } from '../../src/errors.ts';
 
 const parse = (text) => Object.fromEntries(parseDotenv(text, 'vault.env'));
