@@ -1,14 +1,14 @@
 import * as z from 'zod/mini';
+import { VARIABLE_NAME } from '../../src/exec/names.ts';
 import { argv, flag, listOf, matching, type SettingsOf, tableOf, text } from '../../src/manifest/keys.ts';
 import type { Field } from '../../src/parity/provider.ts';
 
-export const VARIABLE = /^[A-Z][A-Z0-9_]{0,63}$/;
 export const VARIABLE_RULE = 'a capital letter, then up to 63 capitals, digits and _';
 
 /** The keys that apply whatever the source. */
 export const CRED_KEYS = {
   inject: z.optional(
-    tableOf(matching(VARIABLE, `must be a variable's name: ${VARIABLE_RULE}`), '{ password = "PGPASSWORD" }'),
+    tableOf(matching(VARIABLE_NAME, `must be a variable's name: ${VARIABLE_RULE}`), '{ password = "PGPASSWORD" }'),
   ),
   env_prefix: z.optional(matching(/^[A-Za-z]\w*$/, 'must be a letter, then letters, digits and _, such as "DB"')),
   trusted_argv: z.optional(argv()),

@@ -1,7 +1,8 @@
 import { isAbsolute } from 'node:path';
+import { VARIABLE_NAME } from '../../src/exec/names.ts';
 import { quoted, suggest } from '../../src/manifest/table.ts';
 import type { Origin, Problem } from '../../src/manifest/types.ts';
-import { type CredSettings, deliveredFields, VARIABLE, VARIABLE_RULE } from './settings.ts';
+import { type CredSettings, deliveredFields, VARIABLE_RULE } from './settings.ts';
 
 /** Faults in how a credential's fields are named and delivered. */
 export function fieldProblems(settings: CredSettings, names: readonly string[]): Problem[] {
@@ -16,7 +17,7 @@ export function fieldProblems(settings: CredSettings, names: readonly string[]):
   const owners = new Map<string, string>();
   for (const { name, variable } of deliveredFields(settings, names)) {
     const owner = owners.get(variable);
-    if (!VARIABLE.test(variable)) {
+    if (!VARIABLE_NAME.test(variable)) {
       const hint = `Name its variable with inject: ${VARIABLE_RULE}.`;
       problems.push({ message: `the field ${quoted(name)} does not make a valid variable name`, hint });
     } else if (owner !== undefined) {

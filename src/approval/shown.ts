@@ -1,6 +1,6 @@
 // A setting as a reviewer sees it, and as the store keeps it: whole, but for what may be a secret.
 
-import { isLiteralSecret } from '../parity/literal-secrets.ts';
+import { flagBefore, isLiteralSecret } from '../parity/literal-secrets.ts';
 import { isTable } from '../values.ts';
 
 export const WITHHELD = '(withheld)';
@@ -33,12 +33,6 @@ export function shown(key: string, value: unknown, secrets: readonly string[]): 
 /** A character that would hide or reorder what the reviewer reads is spelled out. */
 export function visible(text: string): string {
   return text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
-}
-
-/** The flag whose value this word may be. */
-function flagBefore(words: readonly unknown[], index: number): string {
-  const previous = String(words[index - 1]);
-  return /^-[\w-]+$/.test(previous) && !String(words[index]).startsWith('--') ? previous : '';
 }
 
 function keyText(name: string): string {

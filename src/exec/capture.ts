@@ -7,7 +7,6 @@ export interface Captured extends Ending {
   readonly stderr: string;
   /** acb's own remarks. */
   readonly notes: readonly string[];
-  readonly isTruncated: boolean;
 }
 
 export interface CaptureOptions {
@@ -29,5 +28,5 @@ export async function captureExec(request: ExecRequest, options: CaptureOptions 
     signals: signal && abortSignals(signal),
     note: (line) => notes.push(line),
   });
-  return { ...ending, stdout: stdout.text(), stderr: stderr.text(), notes, isTruncated: stdout.cut + stderr.cut > 0 };
+  return { ...ending, stdout: stdout.text(), stderr: stderr.text(), notes };
 }

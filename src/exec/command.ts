@@ -30,7 +30,11 @@ export function chooseCommand(host: Host, parts: readonly Part[], given: readonl
     }
     argv = terms.trustedArgv;
   }
-  if (!argv) return undefined;
+  return argv && commandOf(host, argv);
+}
+
+/** Finds the program, or throws why it cannot be run. */
+export function commandOf(host: Host, argv: readonly string[]): Command {
   const program = locate(host, argv[0] ?? '');
   if (host.platform === 'win32' && isBatchFile(program)) checkBatchWords(program, argv);
   return { program, argv };

@@ -2,7 +2,7 @@ import { Writable } from 'node:stream';
 
 /** Keeps the start and the end of a stream. */
 export class Excerpt extends Writable {
-  cut = 0;
+  #cut = 0;
   #kept: Buffer = Buffer.alloc(0);
   readonly #headBytes: number;
 
@@ -17,14 +17,14 @@ export class Excerpt extends Writable {
     this.#kept = excess
       ? Buffer.concat([all.subarray(0, this.#headBytes), all.subarray(this.#headBytes + excess)])
       : all;
-    this.cut += excess;
+    this.#cut += excess;
     done();
   }
 
   text(): string {
-    if (this.cut === 0) return this.#kept.toString();
+    if (this.#cut === 0) return this.#kept.toString();
     const [head, tail] = [this.#kept.subarray(0, this.#headBytes), this.#kept.subarray(this.#headBytes)];
-    return `${head}\n[acb: ${this.cut} bytes left out]\n${tail}`;
+    return `${head}\n[acb: ${this.#cut} bytes left out]\n${tail}`;
   }
 }
 

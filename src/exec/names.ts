@@ -15,6 +15,8 @@ export const LOGIN_VARIABLES = [
   'AZURE_CLIENT_CERTIFICATE_PASSWORD',
 ];
 
+export const VARIABLE_NAME = /^[A-Z][A-Z0-9_]{0,63}$/;
+
 const RESERVED = new Set(
   `${RECEIPT_VARIABLE} CODEX_HOME COMSPEC HOME LANG LC_ALL LC_CTYPE LOGNAME PATH PATHEXT PYTHONHOME PYTHONPATH SHELL
   SYSTEMROOT TEMP TMP USER USERNAME USERPROFILE WINDIR`.split(/\s+/),
@@ -34,7 +36,7 @@ export function checkNames(host: Host, parts: readonly Part[]): void {
       const field = `field ${name} of ${capability.id}`;
       const refuse = (why: string, hint = 'Choose another name with `inject` or `env_prefix` in the manifest.') =>
         new AcbError('EXEC_ERROR', `${field} would be ${variable}, which ${why}`, { hint });
-      if (!/^[A-Z][A-Z0-9_]{0,63}$/.test(variable)) {
+      if (!VARIABLE_NAME.test(variable)) {
         throw refuse('is not a variable name (A-Z, 0-9 and _; a letter first; at most 64)');
       }
       if (isLoaderVariable(variable) || (RESERVED.has(variable) && !(lenient && variable === 'USERNAME'))) {

@@ -1,8 +1,10 @@
 // Why a user's server cannot go into the manifest as it is.
+
 import { basename } from 'node:path';
 import type { Host } from '../host.ts';
 import { quoted } from '../manifest/table.ts';
 import { suspectPlaces } from '../parity/literal-secrets.ts';
+import { switchAgainst } from '../parity/survey.ts';
 import { canonical, sameValue } from '../values.ts';
 import type { LeftOut } from './drafting.ts';
 import type { Found } from './machine.ts';
@@ -21,10 +23,7 @@ export function unusable({ survey, loaded, server, owned }: Found, host: Host): 
   const isAcb = (word: string) => word === host.entry || /^acb(\.cjs|\.cmd)?$/.test(basename(word));
   if (server.argv.slice(0, 2).some(isAcb)) return { kind: 'wired', reason: 'It already runs through acb.' };
   if (!entries.some(({ layer }) => layer.own)) return { kind: 'project', reason: 'It belongs to one project.' };
-  const isSwitchedOff = survey.switches.some(
-    ({ part, names, allBut = false }) => part === 'server' && names.includes(server.name) !== allBut,
-  );
-  if (disabledIn || isSwitchedOff || own?.entry.disabled === true) {
+  if (disabledIn || switchAgainst(survey, 'server', server.name) || own?.entry.disabled === true) {
     return { kind: 'disabled', reason: 'It is switched off.' };
   }
   if (shapeFault) return unsupported(`It cannot load: ${shapeFault}.`);

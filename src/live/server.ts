@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { unlessAborted } from '../deadline.ts';
-import { chooseCommand } from '../exec/command.ts';
+import { commandOf } from '../exec/command.ts';
 import type { Environment } from '../host.ts';
 import { serverEnvironment } from '../parity/contexts.ts';
 import type { Desired } from '../parity/desired.ts';
@@ -33,7 +33,7 @@ export async function tryServer({ desired, stop }: Run, cell: Cell): Promise<Hea
   const wired = wiredIn(desired, cell);
   if (!wired)
     return { state: 'unknown', detail: `the server was not started: only ${adapter.name} can fill in its entry` };
-  const { program = '' } = chooseCommand({ ...host, env: wired.env }, [], wired.argv) ?? {};
+  const { program } = commandOf({ ...host, env: wired.env }, wired.argv);
   const launch = { ...wired, program, cwd: host.cwd, stdio: 'pipe' } as const;
   const isOurs = parseLauncher(wired.argv) !== undefined;
   const health = await within(LIMIT_SECONDS, stop, (signal) =>

@@ -1,9 +1,11 @@
 // What the comparers of skills and servers share.
+
 import { isFile } from '../files.ts';
 import type { Desired } from './desired.ts';
 import type { Action, Outcome } from './finding.ts';
 import type { Owned } from './ledger.ts';
 import type { Survey } from './survey.ts';
+import { switchAgainst } from './survey.ts';
 
 export interface Comparison {
   readonly desired: Desired;
@@ -32,9 +34,7 @@ export function isAnothers({ desired }: Pick<Comparison, 'desired'>, manifest: s
 }
 
 export function switchedOff({ survey }: Comparison, part: 'skill' | 'server', name: string): Outcome | undefined {
-  const off = survey.switches.find(
-    (each) => each.part === part && each.names.includes(name) !== (each.allBut ?? false),
-  );
+  const off = switchAgainst(survey, part, name);
   if (!off) return undefined;
   const detail = `the ${part} ${name} is switched off by \`${off.setting}\` in ${off.path}`;
   return { state: 'broken', detail, fix: `${off.allBut ? 'Add it to' : 'Change'} that setting in ${off.path}` };

@@ -59,18 +59,23 @@ export function isSuspect(name: string, value: string): boolean {
   );
 }
 
+/** The flag whose value this word may be. */
+export function flagBefore(words: readonly unknown[], index: number): string {
+  const previous = String(words[index - 1]);
+  return /^-[\w-]+$/.test(previous) && !String(words[index]).startsWith('--') ? previous : '';
+}
+
 function placesWhere({ argv, env, headers, url }: Server, judge: Judge): string[] {
   const named = (kind: string, pairs: Readonly<Record<string, string>>) =>
     Object.entries(pairs)
       .filter(([name, value]) => judge(name, value))
       .map(([name]) => `${kind} ${name}`);
-  const flagOf = (word: string, previous = '') =>
-    /^-[\w-]+$/.test(previous) && !word.startsWith('--') ? previous : '';
+
   return [
     ...named('variable', env),
     ...named('header', headers),
     ...(url !== undefined && judge('', url) ? ['its URL'] : []),
-    ...argv.flatMap((word, at) => (judge(flagOf(word, argv[at - 1]), word) ? [`word ${at + 1} of its command`] : [])),
+    ...argv.flatMap((word, at) => (judge(flagBefore(argv, at), word) ? [`word ${at + 1} of its command`] : [])),
   ];
 }
 

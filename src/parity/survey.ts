@@ -58,6 +58,11 @@ export async function survey(adapter: Adapter, layout: Layout): Promise<Survey> 
   return { adapter, layout, read, skills, servers, switches, faults, blanks };
 }
 
+/** The setting that keeps a skill or server from the model, if there is one. */
+export function switchAgainst({ switches }: Survey, part: Switch['part'], name: string): Switch | undefined {
+  return switches.find((each) => each.part === part && each.names.includes(name) !== (each.allBut ?? false));
+}
+
 export function skillPath(folder: string, name: string): string {
   // Not `join`, which took a twentieth of doctor's time here and has nothing to tidy.
   return `${folder}${sep}${name}${sep}SKILL.md`;

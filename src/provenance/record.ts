@@ -55,13 +55,10 @@ export async function startActs(host: Host, acts: readonly Act[]): Promise<Start
   }));
 }
 
-/** Records `refused`, and says whether it could. It never throws: the refusal is what the user needs to hear. */
-export function recordRefusal(host: Host, acts: Act | readonly Act[], detail?: string): Promise<boolean> {
+/** Records `refused`. It never throws: the refusal is what the user needs to hear. */
+export function recordRefusal(host: Host, acts: Act | readonly Act[], detail?: string): Promise<void> {
   const entries = [acts].flat().map((act): Entry => [act, 'refused', detail ?? act.detail]);
-  return record(host, newId(), entries, 'the refusal was not recorded').then(
-    () => true,
-    () => false,
-  );
+  return record(host, newId(), entries, 'the refusal was not recorded').catch(() => {});
 }
 
 /** Runs the checks that come before an act. What they throw is recorded as `refused`, and thrown on. */

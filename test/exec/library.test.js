@@ -70,7 +70,7 @@ test('captured output is bounded, and masked even where a terminal would not be'
   const command = ['sh', '-c', 'printf %s "$KEY"; seq 100000; printf %s "$KEY" >&2'];
   const result = await captureExec(requestFor({ terms: { unmasked: true }, command }), { limitBytes: 22 });
   expect(result.stdout).toMatch(/^\[acb:KEY]1\n\n\[acb: \d+ bytes left out]\n999\n100000\n$/);
-  expect(result).toMatchObject({ exitCode: 0, stderr: '[acb:KEY]', isTruncated: true });
+  expect(result).toMatchObject({ exitCode: 0, stderr: '[acb:KEY]' });
 });
 
 test('where no pipe can be made, output is still masked', async () => {

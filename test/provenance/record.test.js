@@ -69,7 +69,7 @@ test('an act that cannot be recorded is refused, with the system code', async ()
     code: 'PROVENANCE_ERROR',
     extras: { systemCode: 'ENOTDIR', hint: expect.stringContaining('ACB_STATE_DIR') },
   });
-  expect(await recordRefusal(host, ACT)).toBe(false);
+  await expect(recordRefusal(host, ACT)).resolves.toBeUndefined();
   rmSync(home.path('.local/state'));
   mkdirSync(folder, { recursive: true });
   symlinkSync('/dev/null', path);

@@ -3,7 +3,7 @@
 import type { Writable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
 import { AcbError, reasonOf } from '../../errors.ts';
-import { type Command, chooseCommand } from '../../exec/command.ts';
+import { type Command, commandOf } from '../../exec/command.ts';
 import { Excerpt, excerptOf } from '../../exec/excerpt.ts';
 import { Masker } from '../../exec/mask/masker.ts';
 import { Relay } from '../../exec/relay.ts';
@@ -32,7 +32,7 @@ export async function runProgram(agent: Program, task: Task, progress: Progress)
   const { env } = task.host;
   const carried = RUN_VARIABLES.flatMap((variable) => (env[variable] && runner.sets?.(variable, env[variable])) || []);
   const argv = [agent.program, ...carried, ...argumentsOf(agent, task, prompt)];
-  const command = chooseCommand(task.host, [], argv) as Command;
+  const command = commandOf(task.host, argv);
   const input = runner.argv.flat().some((word) => word.includes(PROMPT_SLOT)) ? '' : prompt;
   const events = runner.read && new Events(runner.read, progress);
   const [stdout, stderr] = [new Excerpt(4 * MIB), new Excerpt(STDERR_BYTES)];
