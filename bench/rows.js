@@ -12,6 +12,8 @@ const FLOOR = join(ROOT, 'bench/floor.cjs');
 const PRINT = ['/usr/bin/printenv', 'API_TOKEN'];
 const SIZES = [200, 2000];
 const HARNESS_FOLDERS = ['.claude', '.codex', '.config/opencode'];
+/** Wiring takes seconds, and every row leaves these homes wired. */
+const wired = new Map();
 
 export const ROWS = {
   env: {
@@ -105,13 +107,19 @@ async function atEachSize(stage, words, reset) {
   const floor = floorOf(stage.envHome(), PRINT);
   const all = [floor];
   for (const count of SIZES) {
-    const home = await stage.vaultHome(count);
-    unwire(home);
-    await runOnce({ name: 'reconcile', home, argv: [...ACB, 'reconcile', '--apply'] });
+    const home = wired.get(count) ?? (await wiredHome(stage, count));
     const name = `acb, ${count.toLocaleString('en')} capabilities`;
     all.push({ name, home, floor, argv: [...ACB, ...words], before: () => reset?.(home) });
   }
   return all;
+}
+
+async function wiredHome(stage, count) {
+  const home = await stage.vaultHome(count);
+  unwire(home);
+  await runOnce({ name: 'reconcile', home, argv: [...ACB, 'reconcile', '--apply'] });
+  wired.set(count, home);
+  return home;
 }
 
 function unwire({ dir }) {
