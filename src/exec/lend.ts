@@ -53,7 +53,9 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
     if (folder.path) tree.guardFolder(folder.path);
     if (!tree.isGuarded) outlets.note('acb: no guard could be started, so nothing cleans up if acb is killed');
     const context = { host, manifest, callers, scope, folder: folder.path };
-    const loans = await checkOutAll(parts, context, given).finally(() => {
+    const loans = await checkOutAll(parts, context, given).finally(async () => {
+      // The guard has worked beside the fetch.
+      await tree?.prepared;
       isFetching = false;
       fetching.signal.throwIfAborted();
     });

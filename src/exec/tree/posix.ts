@@ -20,8 +20,8 @@ const [LINES, WILLS] = [3, 4];
 
 export class PosixTree implements Tree {
   readonly isGuarded: boolean;
+  readonly prepared: Promise<void>;
   readonly #marker: string;
-  readonly #hasChores: boolean;
   readonly #guard: ChildProcess;
   #witness: ChildProcess | undefined;
   #sweep: Sweep | undefined;
@@ -35,21 +35,13 @@ export class PosixTree implements Tree {
       pipesIn && pipesCommand('PIPES'),
       isBranded && `${PRLIMIT} --pid $PPID --locks=${brandOf(marker)}:`,
     ].filter(Boolean);
-    this.#hasChores = chores.length > 0;
-    const opening = this.#hasChores ? `${chores.join(' & ')}; wait; echo >&3; ` : '';
+    const opening = chores.length > 0 ? `${chores.join(' & ')}; wait; echo >&3; ` : '';
     // Not always an orphan: in a container whose first process waits for none, each would stay as a zombie.
     const script = holdsFiles ? `(${GUARD}) <&3 &` : `exec <&3; ${GUARD}`;
     const args = [host.node, ownScript(host, 'guard'), marker];
     this.#guard = startShell(opening + script, args, true, { ...willEnvironment(host), PIPES: pipesIn });
     this.isGuarded = this.#guard.pid !== undefined;
-  }
-
-  /** Waits until the guard has done its chores, or has gone. */
-  async opened(): Promise<this> {
-    const input = this.#hasChores && this.isGuarded ? inputOf(this.#guard) : undefined;
-    if (input) await new Promise((resolve) => input.ref().once('data', resolve).once('close', resolve));
-    input?.unref();
-    return this;
+    this.prepared = choresDone(opening && this.isGuarded ? inputOf(this.#guard) : undefined);
   }
 
   guardFolder(path: string): void {
@@ -128,6 +120,12 @@ function startShell(script: string, args: readonly string[], detached: boolean, 
       ?.on('error', () => {})
       .unref();
   return shell;
+}
+
+/** Waits until the guard says so, or has gone. */
+async function choresDone(input: Socket | undefined): Promise<void> {
+  if (input) await new Promise((resolve) => input.ref().once('data', resolve).once('close', resolve));
+  input?.unref();
 }
 
 function inputOf(shell: ChildProcess, pipe = LINES): Socket | undefined {

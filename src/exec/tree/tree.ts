@@ -10,6 +10,8 @@ export { GRACE_MS } from './sweep.ts';
 export interface Tree {
   /** False when nothing would clean up after acb if it were killed outright. */
   readonly isGuarded: boolean;
+  /** Settles once the pipes and the brand that `TreeOptions` ask for are in place. Wait for it before `spawn`. */
+  readonly prepared?: Promise<void>;
   /** Has a folder removed if acb is killed. */
   guardFolder(path: string): void;
   /** Has a will carried out if acb is killed, once the tree has ended. */
@@ -50,6 +52,6 @@ export interface Launch {
 
 /** Open it before fetching a value: a platform that cannot hold a tree refuses here. */
 export async function openTree(host: Host, options: TreeOptions): Promise<Tree> {
-  if (host.platform !== 'win32') return new PosixTree(host, options).opened();
+  if (host.platform !== 'win32') return new PosixTree(host, options);
   return (await import('./windows/index.ts')).openWindowsTree(host, options);
 }
