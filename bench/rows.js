@@ -34,7 +34,12 @@ export const ROWS = {
   doctor: {
     title: 'doctor, Vault credentials in 3 harnesses',
     runs: 15,
-    race: (stage) => atEachSize(stage, ['doctor']),
+    async race(stage) {
+      const [floor, small, large] = await atEachSize(stage, ['doctor']);
+      // Without the right to `subkeys`, doctor cannot ask about each secret's fields.
+      const home = await wire(await stage.vaultHome(SIZES[0], { rules: { 'kv/data/bench/*': ['read'] } }));
+      return [floor, small, { ...small, name: `${small.name}, no subkeys`, home }, large];
+    },
   },
   reconcile: {
     title: 'reconcile with nothing to change',
@@ -107,18 +112,17 @@ async function atEachSize(stage, words, reset) {
   const floor = floorOf(stage.envHome(), PRINT);
   const all = [floor];
   for (const count of SIZES) {
-    const home = wired.get(count) ?? (await wiredHome(stage, count));
+    const home = wired.get(count) ?? (await wire(await stage.vaultHome(count)));
+    wired.set(count, home);
     const name = `acb, ${count.toLocaleString('en')} capabilities`;
     all.push({ name, home, floor, argv: [...ACB, ...words], before: () => reset?.(home) });
   }
   return all;
 }
 
-async function wiredHome(stage, count) {
-  const home = await stage.vaultHome(count);
+async function wire(home) {
   unwire(home);
   await runOnce({ name: 'reconcile', home, argv: [...ACB, 'reconcile', '--apply'] });
-  wired.set(count, home);
   return home;
 }
 

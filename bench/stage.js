@@ -23,11 +23,11 @@ export class Stage {
   }
 
   /** The same, each with a secret of its own in a real Vault, behind an AppRole. */
-  async vaultHome(count = 1) {
+  async vaultHome(count = 1, rights = { read: ['kv/bench/*'] }) {
     this.#vault ??= await startVault();
     while (this.#secrets < count) await this.#vault.put(`kv/bench/c${this.#secrets++}`, { token: SECRET });
     const home = this.#home(count, (index) => `vault = "kv/bench/c${index}"`);
-    home.write('.config/acb/vault.env', (await this.#vault.appRole({ read: ['kv/bench/*'] })).file);
+    home.write('.config/acb/vault.env', (await this.#vault.appRole(rights)).file);
     return home;
   }
 

@@ -41,7 +41,10 @@ export async function withProber<T>(
   const probe = (capability: Capability, context: Context): Promise<Health> =>
     context.scope.once(`probe ${capability.id} ${context.callers[0]?.name}`, async () => {
       try {
-        checkCapability(context.host, library, manifest, capability);
+        // exec's checks depend on the environment alone, which harnesses that share a scope have in common.
+        context.scope.once(`check ${capability.id}`, () =>
+          checkCapability(context.host, library, manifest, capability),
+        );
         const [own, ...lent] = await Promise.all([
           providerOf(library, capability).probe(capability, context).catch(healthOf),
           ...requiredBy(library, manifest, capability).map((credential) => probe(credential, context)),
