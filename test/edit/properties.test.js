@@ -22,7 +22,11 @@ const awkward = fc.constantFrom(
   '',
 );
 const words = fc.oneof(awkward, fc.string({ unit: 'binary', maxLength: 5 }));
-const names = fc.oneof(words, fc.constantFrom('__proto__', 'constructor', 'a.b', 'acb-x', '7'));
+// Node 24's JSON.parse can take an escaped key for an earlier object's key that holds a backslash. acb then refuses the edit.
+const misreadsKeys = !Object.hasOwn(['{"a":0,"\\\\":0}', '{"a":0,"\\"":0}'].map((text) => JSON.parse(text))[1], '"');
+const names = fc
+  .oneof(words, fc.constantFrom('__proto__', 'constructor', 'a.b', 'acb-x', '7'))
+  .map((name) => (misreadsKeys ? name.replaceAll('\\', '/') : name));
 const scalars = fc.oneof(words, fc.boolean(), fc.integer(), fc.array(words, { maxLength: 3 }));
 const entries = fc.oneof(
   scalars,
