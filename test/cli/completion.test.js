@@ -32,7 +32,7 @@ test.each([
   ['fish --no-config --private', 'acb completion fish | source'],
 ])('Tab in real %s completes a verb, an id and a file', async (shell, setup) => {
   const home = parityHome(MANIFEST, { '../work/script.sh': '' });
-  const tmux = (...args) => home.run('tmux', ['-S', join(home.tmp, 'tmux'), ...args]);
+  const tmux = (...args) => home.run('tmux', ['-S', join(home.tmp, 'tmux'), ...args], { env: { SHELL: '/bin/sh' } });
   onTestFinished(() => tmux('kill-server'));
   const sees = (text) =>
     expect.poll(async () => (await tmux('capture-pane', '-pJ')).stdout, { timeout: 60_000 }).toContain(text);
