@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { getNode } from '../scripts/steps/parts.js';
 import { announce, installedVersion, must, npm, PARTS, which } from '../scripts/steps/run.js';
 
 const VERSIONS = { '@dotenvx/dotenvx': '2.38.2', varlock: '1.20.0' };
@@ -18,8 +19,7 @@ export function getRivals() {
   }
   if (nodeForVarlock()) return;
   if (!which('micromamba')) return announce('varlock is left out: it needs Node 22, or micromamba on PATH to get it');
-  announce('Installing Node 22 from conda-forge');
-  must(['micromamba', 'create', '--yes', '--quiet', '--prefix', NODE_22, '--channel', 'conda-forge', 'nodejs=22']);
+  getNode(22);
 }
 
 /** Each rival's Node and the words that run a command with masking on, once `home` has its files. */

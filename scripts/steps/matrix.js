@@ -1,9 +1,8 @@
 // The main tests on the later Nodes and, when root runs this, as an ordinary user.
-import { existsSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { installAndBuild } from './checkout.js';
-import { fromCondaForge, getParts } from './parts.js';
-import { announce, must, PARTS, ROOT } from './run.js';
+import { getNode, getParts } from './parts.js';
+import { announce, must, ROOT } from './run.js';
 import { runVitest } from './vitest.js';
 
 const MAIN_TESTS =
@@ -32,10 +31,4 @@ export function testMatrix(args) {
     passed: results.reduce((sum, { passed }) => sum + passed, 0),
     failures: results.flatMap(({ failures }) => failures),
   };
-}
-
-function getNode(major) {
-  const node = join(PARTS, `node${major}/bin/node`);
-  if (!existsSync(node)) fromCondaForge(`nodejs=${major}`, join(PARTS, `node${major}`));
-  return node;
 }

@@ -61,7 +61,13 @@ export function getVault() {
   }
 }
 
-export function fromCondaForge(spec, prefix) {
+export function getNode(major) {
+  const node = join(PARTS, `node${major}/bin/node`);
+  if (!existsSync(node)) fromCondaForge(`nodejs=${major}`, join(PARTS, `node${major}`));
+  return node;
+}
+
+function fromCondaForge(spec, prefix) {
   announce(`Installing ${spec} from conda-forge`);
   must(['micromamba', 'create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', spec]);
 }
