@@ -1,5 +1,6 @@
 // What a guard runs when acb has been killed. After the marker come, as JSON, folders and the command's process id.
-import { readFileSync, rmSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
+import { removeFolder } from '../../folders.ts';
 import { Sweep } from './sweep.ts';
 import { carryOutWills } from './wills.ts';
 
@@ -21,7 +22,7 @@ if (marker) {
 function removeFolders(): void {
   for (const folder of told.filter((item) => typeof item === 'string')) {
     try {
-      rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+      removeFolder(folder);
     } catch {
       // Nobody is left to tell, and the rest must still go.
     }
