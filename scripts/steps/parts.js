@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fillNpmCache } from './npm-cache.js';
+import { getRelease } from './release.js';
 import { announce, installedVersion, must, npm, PARTS, which } from './run.js';
 
 const DEBIAN_PACKAGES = {
@@ -29,6 +30,7 @@ export function getParts() {
   getSystemPrograms(DEBIAN_PACKAGES);
   getVault();
   getHarnesses();
+  getRelease();
   fillNpmCache();
 }
 
