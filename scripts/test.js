@@ -1,29 +1,50 @@
 // `npm test [-- <vitest arguments>]`: from a bare checkout to a verdict. A failed check counts as a failed test.
 import { installAndBuild } from './steps/checkout.js';
 import { testMatrix } from './steps/matrix.js';
-import { getParts } from './steps/parts.js';
+import { getParts, getSystemPrograms } from './steps/parts.js';
 import { npm, run } from './steps/run.js';
 import { runVitest } from './steps/vitest.js';
-import { testWindows } from './steps/windows.js';
+import { getWine } from './steps/windows.js';
 
-// A first argument of --windows runs the tests under Wine instead, --all runs both, and --matrix other Nodes and users.
-const SUITES = { '--windows': [testWindows], '--matrix': [testMatrix], '--all': [testEverything, testWindows] };
-const words = process.argv.slice(2);
-const results = SUITES[words[0]]?.map((suite) => suite(words.slice(1))) ?? [testEverything(words)];
-const passed = results.reduce((sum, result) => sum + result.passed, 0);
-const failures = results.flatMap((result) => result.failures);
+// The small programs that fast tests run, each with its Debian package.
+const TOOLS = {
+  fish: 'fish',
+  git: 'git',
+  ip: 'iproute2',
+  openssl: 'openssl',
+  ps: 'procps',
+  sqlite3: 'sqlite3',
+  tmux: 'tmux',
+  zsh: 'zsh',
+  zstd: 'zstd',
+};
+// What each project of vitest.config.js needs.
+const NEEDS = { fast: () => getSystemPrograms(TOOLS), real: getParts, wine: getWine };
+const SUITES = {
+  '--fast': (args) => testProjects(['fast'], args),
+  '--windows': (args) => testProjects(['wine'], args),
+  '--all': (args) => testProjects(['fast', 'real', 'wine'], args),
+  '--matrix': testMatrix,
+};
+
+const { passed, failures } = test(process.argv.slice(2));
 for (const failure of failures) console.log(`FAILED ${failure}`);
 console.log(`${passed} passed, ${failures.length} failed`);
 process.exitCode = failures.length === 0 ? 0 : 1;
 
-function testEverything(args) {
+function test(words) {
   try {
     installAndBuild();
-    const checks = ['lint', 'typecheck'].filter((script) => run(npm('run', '--silent', script)) !== 0);
-    getParts();
-    const tests = runVitest(args);
-    return { ...tests, failures: [...checks.map((script) => `npm run ${script}`), ...tests.failures] };
+    return SUITES[words[0]]?.(words.slice(1)) ?? testProjects(['fast', 'real'], words);
   } catch (error) {
     return { passed: 0, failures: [`to prepare: ${error.message}`] };
   }
+}
+
+function testProjects(projects, args) {
+  const checks = projects.includes('fast') ? ['lint', 'typecheck'] : [];
+  const failed = checks.filter((script) => run(npm('run', '--silent', script)) !== 0);
+  for (const project of projects) NEEDS[project]();
+  const tests = runVitest([...projects.map((project) => `--project=${project}`), ...args]);
+  return { ...tests, failures: [...failed.map((script) => `npm run ${script}`), ...tests.failures] };
 }

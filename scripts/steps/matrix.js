@@ -1,6 +1,5 @@
 // The main tests on the later Nodes and, when root runs this, as an ordinary user.
 import { delimiter, dirname, join } from 'node:path';
-import { installAndBuild } from './checkout.js';
 import { getNode, getParts } from './parts.js';
 import { announce, must, ROOT } from './run.js';
 import { runVitest } from './vitest.js';
@@ -12,7 +11,6 @@ const MAIN_TESTS =
 const NOBODY = ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups', 'env', 'HOME=/nonexistent'];
 
 export function testMatrix(args) {
-  installAndBuild();
   getParts();
   const settings = [22, 24].map((major) => ({ name: `Node ${major}`, node: getNode(major), prefix: [] }));
   if (process.getuid() === 0) settings.push({ name: 'not root', node: process.execPath, prefix: NOBODY });
@@ -22,7 +20,7 @@ export function testMatrix(args) {
     const starter = [...prefix, 'env', `PATH=${dirname(node)}${delimiter}${process.env.PATH}`, node];
     // An ordinary user cannot write into the checkout.
     const { passed, failures } = runVitest(
-      ['--no-cache', '--configLoader=native', ...(args.length > 0 ? args : MAIN_TESTS)],
+      ['--project=!wine', '--no-cache', '--configLoader=native', ...(args.length > 0 ? args : MAIN_TESTS)],
       starter,
     );
     return { passed, failures: failures.map((failure) => `${name}: ${failure}`) };

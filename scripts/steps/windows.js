@@ -1,23 +1,15 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { installAndBuild } from './checkout.js';
 import { getSystemPrograms, getVault } from './parts.js';
 import { announce, installedVersion, must, npm, PARTS, ROOT, readJson } from './run.js';
-import { runVitest } from './vitest.js';
 
 const NODE = '20.20.2';
 
-/** Runs the built CLI on Windows' own Node under Wine, with no network. */
-export function testWindows(args) {
-  try {
-    installAndBuild();
-    getSystemPrograms({ ip: 'iproute2', wine: 'wine', '/usr/lib/wine/wine64': 'wine64' });
-    getVault();
-    getWindowsPackages();
-    return runVitest(['--config', 'test/windows/vitest.config.js', ...args]);
-  } catch (error) {
-    return { passed: 0, failures: [`to prepare Wine: ${error.message}`] };
-  }
+/** Gets what it takes to run the built CLI on Windows' own Node under Wine. */
+export function getWine() {
+  getSystemPrograms({ ip: 'iproute2', wine: 'wine', '/usr/lib/wine/wine64': 'wine64' });
+  getVault();
+  getWindowsPackages();
 }
 
 function getWindowsPackages() {

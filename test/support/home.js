@@ -14,6 +14,7 @@ import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { onTestFinished } from 'vitest';
+import { isRealTier, trapBrowser } from './tier.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const ENTRY = join(ROOT, 'dist/acb.cjs');
@@ -32,6 +33,7 @@ export function makeHome(files = {}, { name = 'home', env = {} } = {}) {
   for (const folder of [dir, cwd, bin, tmp]) mkdirSync(folder);
   symlinkSync(ENTRY, join(bin, 'acb'));
   symlinkSync(process.execPath, join(bin, 'node'));
+  const path = [bin, ...(isRealTier() ? [] : [trapBrowser(join(base, 'trap'))]), '/usr/bin', '/bin'];
 
   const home = {
     base,
@@ -39,7 +41,7 @@ export function makeHome(files = {}, { name = 'home', env = {} } = {}) {
     cwd,
     bin,
     tmp,
-    env: { HOME: dir, PATH: `${bin}:/usr/bin:/bin`, TMPDIR: tmp, USER: 'tester', LANG: 'C.UTF-8', ...env },
+    env: { HOME: dir, PATH: path.join(':'), TMPDIR: tmp, USER: 'tester', LANG: 'C.UTF-8', ...env },
     path: (file) => resolve(dir, file),
     read: (file) => readFileSync(home.path(file), 'utf8'),
     write(file, content, mode) {

@@ -10,6 +10,7 @@ import { delimiter, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ROOT } from './home.js';
+import { requireRealTier } from './tier.js';
 
 /**
  * Starts a real dev Vault on a free loopback port, with KV v2 at `kv/` and AppRole on. Call `stop` when done:
@@ -23,6 +24,7 @@ import { ROOT } from './home.js';
  * With `tls`, it serves https and `caFile` is its authority. `config` is more of the server's HCL.
  */
 export async function startVault({ tls = false, config = '' } = {}) {
+  requireRealTier('Vault');
   const folder = mkdtempSync(join(tmpdir(), 'acb-vault-'));
   const rootToken = `root-${randomUUID()}`;
   const auditFile = join(folder, 'audit.log');

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { ROOT } from '../home.js';
+import { requireRealTier } from '../tier.js';
 import { HARNESSES } from './harnesses.js';
 import { startModel } from './model.js';
 
@@ -17,6 +18,7 @@ export const pingServer = (label) => [process.execPath, join(ROOT, 'test/support
  * permissions and sandbox stay as the home's config says, except that Codex may call the `servers` named.
  */
 export function useHarness(home, name, model, servers = []) {
+  requireRealTier(name);
   refuseOpenNetwork();
   const { env, flags, workspace } = HARNESSES[name];
   const program = join(ROOT, '.parts/harnesses/node_modules/.bin', name);

@@ -4,6 +4,7 @@ import { connect } from 'node:net';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, inject } from 'vitest';
+import { requireRealTier } from '../../support/tier.js';
 
 export const NODE = 'C:\\Program Files\\nodejs\\node.exe';
 export const ENTRY = 'C:\\Program Files\\acb\\dist\\acb.cjs';
@@ -13,6 +14,7 @@ export const SECRET = 'canary-pässwörd-7f3a9c';
 
 /** A new Windows profile, with a space in its path, that holds `files`. It goes with the machine. */
 export function makeUser(files = {}) {
+  requireRealTier('Wine');
   const wine = inject('wine');
   const name = `Test User ${randomUUID().slice(0, 8)}`;
   const local = (file) => join(wine.drive, 'users', name, file);

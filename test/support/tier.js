@@ -1,0 +1,24 @@
+// Only a file named *.real.test.js may use Vault, a browser, a harness or Wine. Every other is in the fast tier.
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished } from 'vitest';
+
+export const isRealTier = () => expect.getState().testPath.endsWith('.real.test.js');
+
+/** Whatever starts a real part calls this first. */
+export function requireRealTier(part) {
+  if (!isRealTier()) throw new Error(`A fast test cannot use ${part}. Move it to a file named *.real.test.js.`);
+}
+
+/**
+ * acb finds a browser by itself, on PATH. This makes `folder` hold a `chromium` to be found first, whether or not the
+ * machine has one. A test that starts it fails.
+ */
+export function trapBrowser(folder) {
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'chromium'), '#!/bin/sh\n: > "$0.started"\nexit 1\n', { mode: 0o755 });
+  onTestFinished(() => {
+    if (existsSync(join(folder, 'chromium.started'))) requireRealTier('Chromium');
+  });
+  return folder;
+}
