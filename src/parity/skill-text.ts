@@ -1,4 +1,5 @@
 import { literalPattern, unicodeEscape } from '../escapes.ts';
+import { inert } from '../inert.ts';
 import type { Capability } from '../manifest/types.ts';
 import { shellLine, shellWord } from '../shell.ts';
 import type { Usage } from './provider.ts';
@@ -31,16 +32,16 @@ export function skillText(capability: Capability, usage: Usage, facts: SkillFact
   const exec = execWords(capability.id, facts);
   const description = capability.description ?? usage.summary;
   const example = ({ purpose, command }: Usage['examples'][number]) =>
-    `${purpose.replace(/[.:]$/, '')}:\n\n${fenced(exampleLine(exec, command))}`;
-  const variables = usage.variables.map(({ name, meaning }) => `- \`${name}\`: ${meaning}`);
+    `${inert(purpose.replace(/[.:]?$/, ':'))}\n\n${fenced(exampleLine(exec, command))}`;
+  const variables = usage.variables.map(({ name, meaning }) => inert(`- \`${name}\`: ${meaning}`));
   const paragraphs = [
     ['---', `name: ${quoted(capability.shim)}`, `description: ${quoted(description)}`, '---'].join('\n'),
-    `# ${capability.id}`,
+    inert(`# ${capability.id}`),
     // Codex shows the model only a skill's name until the skill is opened.
-    `Purpose: ${description.replace(/\s+/g, ' ')}`,
+    inert(`Purpose: ${description.replace(/\s+/g, ' ')}`),
     ...usage.examples.map(example),
     ...(variables.length > 0 ? [`The command gets these variables:\n\n${variables.join('\n')}`] : []),
-    ...usage.notes,
+    ...usage.notes.map((note) => inert(note)),
     ...(facts.node.startsWith('/') ? [] : [POWERSHELL]),
     '## When it fails',
     `If the shell cannot find \`acb\`, put this in its place:\n\n${fenced(shellLine([facts.node, facts.entry]))}`,
@@ -54,8 +55,8 @@ export function skillText(capability: Capability, usage: Usage, facts: SkillFact
 
 /** Whether a skill, edited or not, still sends the agent to `acb exec <id>`. */
 export function saysExec(text: string, id: string): boolean {
-  const escaped = literalPattern(shellWord(id));
-  return new RegExp(`acb exec (?:[^\\n]* )?${escaped}(?![\\w.-]*\\w)`).test(text);
+  const spellings = [shellLine([id]), shellWord(id)].map(literalPattern).join('|');
+  return new RegExp(`acb exec (?:-m (?:'[^']*'|\\\\')+ |[^\\n]* )?(?:${spellings})(?![\\w.-]*\\w)`).test(text);
 }
 
 /** Whether the Python acb wrote this skill. */
@@ -66,7 +67,10 @@ export function isOriginalSkill(text: string): boolean {
 
 /** A YAML string. Some front matter readers end at any `---`, and some take Unicode's separators for line ends. */
 function quoted(text: string): string {
-  return JSON.stringify(text).replace(/-(?=--)|[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, unicodeEscape);
+  return inert(JSON.stringify(text), unicodeEscape).replace(
+    /-(?=--)|[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    unicodeEscape,
+  );
 }
 
 function fenced(line: string): string {
