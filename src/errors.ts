@@ -9,6 +9,8 @@ export interface PartialResult {
 export interface ErrorExtras {
   /** What to do about it. */
   readonly hint?: string | undefined;
+  /** The hint's own lines, when it has several. Any other line end came with a name, and is shown escaped. */
+  readonly hintLines?: readonly string[];
   /** True only when the same call may work later with nothing changed. */
   readonly retryable?: boolean;
   readonly partial?: PartialResult;
@@ -65,8 +67,8 @@ export function reasonOf(error: unknown): string {
 }
 
 /** The command line itself is wrong. */
-export function usageError(message: string, hint?: string): AcbError {
-  return new AcbError('USAGE_ERROR', message, { hint, exitCode: 2 });
+export function usageError(message: string, ...hintLines: string[]): AcbError {
+  return new AcbError('USAGE_ERROR', message, { hint: hintLines.join('\n') || undefined, hintLines, exitCode: 2 });
 }
 
 /** For a `catch` that goes on after one of acb's own errors. Any other is a bug, and is thrown on. */

@@ -7,3 +7,8 @@ export function literalPattern(text: string): string {
 export function unicodeEscape(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 }
+
+/** Spells out what would end a line, steer a terminal or reorder the text. Tabs pass, and JSON keeps its value. */
+export function printable(text: string): string {
+  return text.replace(/(?!\t)[\p{Cc}\p{Cs}\u2028\u2029\p{Bidi_Control}]/gu, unicodeEscape);
+}

@@ -1,14 +1,16 @@
 // The program that `acb exec` runs for a remote server. Its credentials arrive as any command's do, and its output is masked.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { AcbError, reasonOf } from '../../src/errors.ts';
+import { printable } from '../../src/escapes.ts';
 import { ADDRESS_VARIABLE, type Address, PLACEHOLDER } from './address.ts';
 import { Bridge } from './bridge.ts';
 
 /** How long replies may still take once the client has closed its end. */
 const LINGER_MS = 10_000;
 
-const note = (line: string) => void process.stderr.write(`${line}\n`);
+const note = (line: string) => void process.stderr.write(`${printable(line)}\n`);
 
 process.on('uncaughtException', (error) => {
   note(`acb: ${reasonOf(error)}`);

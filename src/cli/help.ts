@@ -30,8 +30,8 @@ export function usageOf({ words = {}, takesCommand }: Verb): string {
 
 /** The parser's complaint in acb's terms. `verb` is the one that was named, if any. */
 export function explained(code: string, complaint: string, verb: Verb | undefined): AcbError {
-  if (code === 'commander.help') return usageError('no verb was given', overview().trimEnd());
-  const [first = '', suggestion] = complaint.replace(/^error: /, '').split('\n');
+  if (code === 'commander.help') return usageError('no verb was given', ...overview().trimEnd().split('\n'));
+  const [first = '', suggestion] = complaint.replace(/^error: /, '').split(/\n(?=\(Did you mean .*\)$)/);
   const message = first.replace(/^unknown command/, 'unknown verb');
   const nearest = suggestion?.replace(/^\(|\)$/g, '');
   if (!verb)
@@ -39,10 +39,10 @@ export function explained(code: string, complaint: string, verb: Verb | undefine
       message,
       /'-?(v|version)'$/.test(message) ? 'Did you mean --version?' : (nearest ?? 'See: acb --help'),
     );
-  const usage = `Usage: acb ${verb.name} ${usageOf(verb)}\nFor example: ${verb.examples[verb.words ? 0 : verb.examples.length - 1]}`;
-  if (code === 'commander.missingArgument') return usageError(message, usage);
+  const usage = [`Usage: acb ${verb.name} ${usageOf(verb)}`, `For example: ${verb.examples.at(verb.words ? 0 : -1)}`];
+  if (code === 'commander.missingArgument') return usageError(message, ...usage);
   if (code === 'commander.excessArguments')
-    return usageError(verb.takesText ? 'the prompt must be one argument, in quotes' : 'too many arguments', usage);
+    return usageError(verb.takesText ? 'the prompt must be one argument, in quotes' : 'too many arguments', ...usage);
   return usageError(message, dryRunHint(message, verb) ?? nearest ?? `See: acb ${verb.name} --help`);
 }
 

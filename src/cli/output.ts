@@ -1,10 +1,16 @@
+import { printable } from '../escapes.ts';
 import type { Host } from '../host.ts';
 
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
+/** Stands for the start of a colour code until a line is written, so that no name can bring a colour of its own. */
+const PAINT = `<${Math.random()}>`;
 
 export type Colour = keyof typeof COLOURS;
 
-/** The only writer of acb's own words. Under `--json`, stdout holds one document and nothing else. */
+/**
+ * The only writer of acb's own words. Under `--json`, stdout holds one document and nothing else.
+ * Each string is one line: a line end or other control character within it is spelled out.
+ */
 export class Output {
   #progressShown = false;
 
@@ -15,7 +21,7 @@ export class Output {
 
   /** A verb's result: the document under `--json`, else the lines. */
   result(document: unknown, lines: () => readonly string[]): void {
-    this.#write(process.stdout, this.json ? [JSON.stringify(document, null, 2)] : lines());
+    this.#write(process.stdout, this.json ? JSON.stringify(document, null, 2).split('\n') : lines());
   }
 
   /** A result too long to hold in memory. It keeps pace with its reader, and stops when that has gone. */
@@ -37,13 +43,13 @@ export class Output {
   /** A line that the next output replaces. Only a terminal sees it. */
   progress(text: string): void {
     if (!process.stderr.isTTY || this.host.env.TERM === 'dumb') return;
-    process.stderr.write(`\r\x1b[K${text.slice(0, (process.stderr.columns || 80) - 1)}`);
+    process.stderr.write(`\r\x1b[K${printable(text).slice(0, (process.stderr.columns || 80) - 1)}`);
     this.#progressShown = true;
   }
 
   paint(colour: Colour, text: string): string {
     const plain = this.json || !process.stdout.isTTY || this.host.env.NO_COLOR || this.host.env.TERM === 'dumb';
-    return plain ? text : `\x1b[${COLOURS[colour]}m${text}\x1b[0m`;
+    return plain ? text : `${PAINT}${COLOURS[colour]}m${text}${PAINT}0m`;
   }
 
   #write(stream: NodeJS.WriteStream, lines: readonly string[]): void {
@@ -51,12 +57,6 @@ export class Output {
     this.#progressShown = false;
     // A reader that has gone, as with `| head -1`, is no fault of ours.
     if (stream.listenerCount('error') === 0) stream.on('error', () => {});
-    if (lines.length > 0) stream.write(`${lines.map(withoutControls).join('\n')}\n`);
+    if (lines.length > 0) stream.write(`${lines.map(printable).join('\n').replaceAll(PAINT, '\x1b[')}\n`);
   }
-}
-
-/** Names from a stranger's file must not steer the terminal. Line ends, tabs and our own colours pass. */
-function withoutControls(line: string): string {
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to replace
-  return line.replace(/\x1b(?!\[(?:[012]|3[1236])m)|[\x00-\x08\x0b-\x1a\x1c-\x1f]/g, '\ufffd');
 }

@@ -41,7 +41,7 @@ export function parse(argv: readonly string[], version: string, out: Output): Pa
   } catch (error) {
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode !== 0) throw explained(error.code, error.message, named);
-    out.result({ ok: true, text: shown.trimEnd() }, () => [shown.trimEnd()]);
+    out.result({ ok: true, text: shown.trimEnd() }, () => shown.trimEnd().split('\n'));
   }
   return parsed;
 }

@@ -18,5 +18,5 @@ export function explainSandbox(host: Host, library: Library, error: unknown, ste
     '`acb reconcile --apply` at a terminal, and call that exact command with no pipe, redirection or VAR= prefix.',
     ...(extras.hint ? [`Otherwise: ${extras.hint}`] : []),
   ];
-  return new AcbError(code, message, { ...extras, hint: hint.join('\n'), retryable: false });
+  return new AcbError(code, message, { ...extras, hint: hint.join('\n'), hintLines: hint, retryable: false });
 }

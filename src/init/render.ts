@@ -1,7 +1,7 @@
 // The text of a drafted manifest.
 
 import { editText } from '../edit/edit-text.ts';
-import { unicodeEscape } from '../escapes.ts';
+import { printable } from '../escapes.ts';
 import { canonical } from '../values.ts';
 import type { Drafted } from './draft.ts';
 import type { Example, LeftOut } from './drafting.ts';
@@ -39,7 +39,7 @@ export async function tableText({ id, settings }: Example, harnesses: readonly s
 }
 
 export function leftOutLine({ harness, name, reason }: LeftOut): string {
-  return printable(`Left out: ${harness}'s ${JSON.stringify(name)}. ${reason}`);
+  return `Left out: ${harness}'s ${JSON.stringify(name)}. ${reason}`;
 }
 
 export function adviceFor({ kind, path, recipe, withholding = [] }: LeftOut): string | undefined {
@@ -58,9 +58,4 @@ export function adviceFor({ kind, path, recipe, withholding = [] }: LeftOut): st
 function comment(sentences: readonly string[]): string {
   const line = new RegExp(String.raw`\S.{0,${WIDTH}}(?= |$)|\S+`, 'gu');
   return sentences.flatMap((text) => (printable(text).match(line) ?? []).map((each) => `# ${each}\n`)).join('');
-}
-
-/** A name or path must not end its comment, or hide what follows it. */
-function printable(text: string): string {
-  return text.replace(/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, unicodeEscape);
 }

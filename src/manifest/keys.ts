@@ -9,8 +9,18 @@ const TIMEOUT_LIMIT = 24 * 86_400;
 
 export function matching(pattern: RegExp, error: string) {
   // Not `.check()`, which makes the schema a second time.
-  const checks = [z.regex(pattern, { error })];
+  const checks = [z.regex(pattern, { error: ({ input }) => controlFault(pattern, String(input)) ?? error })];
   return new z.ZodMiniString({ type: 'string', error: () => error, checks }) as z.ZodMiniString<string>;
+}
+
+/** A control character cannot be seen in the file, so one that the pattern refuses is named. */
+function controlFault(pattern: RegExp, given: string): string | undefined {
+  const code = given
+    .match(/\p{Cc}/gu)
+    ?.find((control) => !pattern.test(control))
+    ?.charCodeAt(0);
+  if (code === undefined) return undefined;
+  return `must not hold the control character U+${code.toString(16).toUpperCase().padStart(4, '0')}${code === 10 ? ', a line end' : ''}`;
 }
 
 export function text(error = 'must be one line of text in quotes') {

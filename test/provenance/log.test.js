@@ -23,7 +23,7 @@ test('each act is one row, in local time, and reading changes nothing', async ()
   04:04:05  applied     exec       cred:old  old           sh
 2021-03-01
   10:00:00  applied     exec       cred:db   claude        psql (exit 0, 6 s)
-                        reason: count the [31mrows
+                        reason: count\\u000athe \\u001b[31mrows
   10:00:03  unfinished  reconcile  e2e:web   tester@codex  /c.toml
   10:00:09  refused     exec       cred:db   tester        psql (not the trusted command)
 `);

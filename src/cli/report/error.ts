@@ -5,6 +5,6 @@ export function errorJson({ code, message, extras }: AcbError) {
   return { code, message, detail: hint, retryable, partial };
 }
 
-export function errorLines({ message, extras: { hint } }: AcbError): string[] {
-  return [`error: ${message}`, ...(hint ? [hint] : [])];
+export function errorLines({ message, extras: { hint, hintLines } }: AcbError): string[] {
+  return [`error: ${message}`, ...(hintLines ?? (hint ? [hint] : []))];
 }

@@ -1,5 +1,6 @@
 // Pieces that several verbs' text shares.
 import { sep } from 'node:path';
+import { printable } from '../../escapes.ts';
 import type { Host } from '../../host.ts';
 import type { Colour, Output } from '../output.ts';
 
@@ -7,7 +8,7 @@ export type Cell = string | readonly [text: string, colour: Colour];
 
 /** Rows in aligned columns, the first one as a heading. */
 export function grid(out: Output, rows: readonly (readonly Cell[])[]): string[] {
-  const textOf = (cell: Cell) => (typeof cell === 'string' ? cell : cell[0]);
+  const textOf = (cell: Cell) => printable(typeof cell === 'string' ? cell : cell[0]);
   const widths: number[] = [];
   for (const row of rows) {
     for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, textOf(cell).length);

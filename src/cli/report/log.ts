@@ -1,3 +1,4 @@
+import { printable } from '../../escapes.ts';
 import type { Host } from '../../host.ts';
 import type { ActRecord } from '../../provenance/select.ts';
 import type { Verification } from '../../provenance/verify.ts';
@@ -30,7 +31,7 @@ export function* actLines(host: Host, acts: readonly ActRecord[], out: Output): 
     // Acts begun together give their reason once.
     const { purpose, invocation_id } = act.first;
     const goesOn = invocation_id !== undefined && acts[index + 1]?.first.invocation_id === invocation_id;
-    if (purpose && !goesOn) yield `${indent}${out.paint('dim', `reason: ${oneLine(purpose)}`)}`;
+    if (purpose && !goesOn) yield `${indent}${out.paint('dim', `reason: ${purpose}`)}`;
   }
 }
 
@@ -57,14 +58,9 @@ function cellsOf(host: Host, { first, last }: ActRecord): string[] {
   const who = first.harness === first.agent || first.harness === 'local' ? [first.agent] : [first.agent, first.harness];
   const facts = [last.detail, duration(Date.parse(last.ts) - Date.parse(first.ts))].filter(Boolean).join(', ');
   const what = withTilde(host, `${first.target || first.summary || ''}${facts && ` (${withTilde(host, facts)})`}`);
-  return [result, first.action, first.capability, who.filter(Boolean).join('@'), what].map(oneLine);
-}
-
-/** Anyone who runs acb chooses some of these words, and they must not forge a row. */
-function oneLine(text: unknown): string {
-  return String(text ?? '')
-    .replace(/[\p{Cc}\p{Cf}\s]+/gu, ' ')
-    .trim();
+  return [result, first.action, first.capability, who.filter(Boolean).join('@'), what].map((cell) =>
+    printable(String(cell ?? '').trim()),
+  );
 }
 
 function localTime(ts: string): [day: string, time: string] {

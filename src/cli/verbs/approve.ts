@@ -2,7 +2,7 @@ import { approvalsFor, type Change, changesBetween, digestOf } from '../../appro
 import { requireHuman } from '../../approval/human.ts';
 import { revise } from '../../approval/revise.ts';
 import { saveApprovals } from '../../approval/save.ts';
-import { visible, WITHHELD } from '../../approval/shown.ts';
+import { WITHHELD } from '../../approval/shown.ts';
 import { approvalsOf, DamagedStore, readStore, type Store, storePath } from '../../approval/store.ts';
 import { AcbError } from '../../errors.ts';
 import { loadManifest, noteIfUntrusted } from '../../manifest/load.ts';
@@ -65,8 +65,8 @@ export async function run(call: Call<{ apply?: boolean; expect?: string }>): Pro
       ...changes.flatMap((change) => changeLines(out, change)),
       ...withdrawn.flatMap(({ manifest: name, definitions }) => [
         '',
-        out.paint('bold', `withdrawn from ${visible(withTilde(host, name))}`),
-        ...definitions.map((title) => out.paint('red', `  - ${visible(title)}`)),
+        out.paint('bold', `withdrawn from ${withTilde(host, name)}`),
+        ...definitions.map((title) => out.paint('red', `  - ${title}`)),
       ]),
     ];
     const next = desire(host, library, manifest).command('approve', '--apply', '--expect', digest);
@@ -79,7 +79,7 @@ export async function run(call: Call<{ apply?: boolean; expect?: string }>): Pro
       ...(body.some((line) => line.includes(WITHHELD))
         ? [`${WITHHELD} may be a secret: read it in the manifest.`]
         : []),
-      ...others.map((name) => `What was approved in ${visible(withTilde(host, name))} counts too.`),
+      ...others.map((name) => `What was approved in ${withTilde(host, name)} counts too.`),
       ...(store ? [] : ['From the first approval on, acb refuses every definition that is not approved.']),
       pending ? withTilde(host, verdict) : 'Nothing has changed since the last approval.',
     ];
@@ -99,8 +99,8 @@ function usableStore({ host, out }: Call): Store | undefined {
 
 function changeLines(out: Output, { kind, name, change, keys }: Change): string[] {
   const lines = keys.flatMap(({ key, before, after }) => [
-    ...(before === null ? [] : [out.paint('red', `  - ${visible(key)} = ${before}`)]),
-    ...(after === null ? [] : [out.paint('green', `  + ${visible(key)} = ${after}`)]),
+    ...(before === null ? [] : [out.paint('red', `  - ${key} = ${before}`)]),
+    ...(after === null ? [] : [out.paint('green', `  + ${key} = ${after}`)]),
   ]);
-  return ['', out.paint('bold', `${change} ${kind} ${visible(name)}`), ...lines];
+  return ['', out.paint('bold', `${change} ${kind} ${name}`), ...lines];
 }

@@ -10,7 +10,7 @@ export function run(call: Call): number {
     const hint = `Use one of: ${Object.keys(SCRIPTS).join(', ')}.`;
     throw usageError(`unknown shell ${JSON.stringify(shell)}`, hint);
   }
-  const lines = call.command ? candidates(call, call.command) : [script];
+  const lines = call.command ? candidates(call, call.command) : script.split('\n');
   call.out.result({ ok: true, shell, text: lines.join('\n') }, () => lines);
   return 0;
 }

@@ -5,7 +5,7 @@ import { VERBS } from '../verbs.ts';
 export function run({ library, options, out }: Call<{ schema?: boolean }>): number {
   if (options.schema) {
     const schema = manifestJsonSchema(library);
-    out.result(schema, () => [JSON.stringify(schema, null, 2)]);
+    out.result(schema, () => JSON.stringify(schema, null, 2).split('\n'));
     return 0;
   }
   const commands = VERBS.map(({ name, mutability, flags }) => ({

@@ -87,8 +87,8 @@ function linesOf({ sink, target, sent, pending, refused, refused_events, skipped
   const state = pending === null ? '' : pending > 0 ? `, ${pending} waiting` : ', none waiting';
   const notes = [
     skipped && `passed over the event ${skipped}`,
-    refused > 0 &&
-      [`it refused ${count(refused, 'event')}, which only the local log has`, ...refused_events].join('\n    '),
+    refused > 0 && `it refused ${count(refused, 'event')}, which only the local log has`,
+    ...(refused > 0 ? refused_events.map((event) => `  ${event}`) : []),
     error && `error: ${error.message}`,
     error?.detail,
   ];

@@ -24,10 +24,10 @@ export function run({
   const document = { ok: true, manifest: manifest.path, role: role?.name ?? null, capabilities };
   if (format === 'prompt') {
     const prompt = promptOf(capabilities, role, 'shell');
-    out.result({ ...document, prompt }, () => [prompt]);
+    out.result({ ...document, prompt }, () => prompt.split(/\r?\n/));
   } else if (format === 'tools') {
     const tools = functionTools(role);
-    out.result({ ...document, tools }, () => [JSON.stringify(tools, null, 2)]);
+    out.result({ ...document, tools }, () => JSON.stringify(tools, null, 2).split('\n'));
   } else {
     const rows = capabilities.map(({ id, harnesses, variables, exec, examples: [example] }) => [
       id,

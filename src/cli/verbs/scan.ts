@@ -37,7 +37,7 @@ export async function run(call: Call<{ harness?: string; reason?: string }>): Pr
         ),
       ),
       ...gapLines(out, result),
-      verdictOf(result, rotate, complete),
+      ...verdictOf(result, rotate, complete),
     ].map((line) => withTilde(host, line)),
   );
   return ok ? 0 : 1;
@@ -66,14 +66,18 @@ function gapLines(out: Output, { unsearched, skipped, unread }: Scan): string[] 
   return lines.length > 0 ? [...lines, ''] : [];
 }
 
-function verdictOf(result: Scan, rotate: readonly string[], complete: boolean): string {
+function verdictOf(result: Scan, rotate: readonly string[], complete: boolean): string[] {
   const read = `Looked for ${count(result.searched.length, 'credential')} in ${amountOf(result)}`;
   const gap = complete ? '' : ' The scan is incomplete.';
-  if (rotate.length === 0) return complete ? `${read}: none found.` : `${read}.${gap}`;
+  if (rotate.length === 0) return [complete ? `${read}: none found.` : `${read}.${gap}`];
   const logins = result.finds.some(({ login }) => login)
-    ? 'Revoke each login that was found first: it could fetch the new value.\n'
-    : '';
-  return `${read}.${gap}\n${logins}Rotate ${some(rotate, 20)}. Deleting the files is not enough: what a transcript holds, a model has been sent.`;
+    ? ['Revoke each login that was found first: it could fetch the new value.']
+    : [];
+  return [
+    `${read}.${gap}`,
+    ...logins,
+    `Rotate ${some(rotate, 20)}. Deleting the files is not enough: what a transcript holds, a model has been sent.`,
+  ];
 }
 
 function amountOf({ files, bytes }: Searched): string {
