@@ -2,6 +2,7 @@
 import { installAndBuild } from './steps/checkout.js';
 import { testMatrix } from './steps/matrix.js';
 import { getParts, getSystemPrograms } from './steps/parts.js';
+import { getRelease } from './steps/release.js';
 import { npm, run } from './steps/run.js';
 import { runVitest } from './steps/vitest.js';
 import { getWine } from './steps/windows.js';
@@ -19,7 +20,14 @@ const TOOLS = {
   zstd: 'zstd',
 };
 // What each project of vitest.config.js needs.
-const NEEDS = { fast: () => getSystemPrograms(TOOLS), real: getParts, wine: getWine };
+const NEEDS = {
+  fast() {
+    getSystemPrograms(TOOLS);
+    getRelease();
+  },
+  real: getParts,
+  wine: getWine,
+};
 const SUITES = {
   '--fast': (args) => testProjects(['fast'], args),
   '--windows': (args) => testProjects(['wine'], args),
