@@ -1,12 +1,10 @@
 import { expect, test } from 'vitest';
 import { shell, startModel, useHarness } from '../support/rig/index.js';
-import { agentHome } from './support.js';
-
-const NONE = '[role.none]\ncapabilities = []\n';
+import { agentHome, EMPTY_ROLE } from './support.js';
 
 /** A real harness, whose rules allow `cred:report`, tries that under a role that does not have it. */
 async function tryOutside(name, { config, env } = {}) {
-  const home = await agentHome(NONE, [name]);
+  const home = await agentHome(EMPTY_ROLE, [name]);
   if (config) home.write('.codex/config.toml', `[shell_environment_policy]\n${config}\n`);
   await home.acb(['install-harness', name]);
   const model = await startModel([shell(`acb exec cred:report -- ${home.report}`)]);
@@ -32,21 +30,4 @@ test.for([
   const { json, execs } = await tryOutside(name, setup);
   expect(execs).toEqual([]);
   expect(json.error).toMatchObject({ code: 'RUN_REFUSED', message: expect.stringContaining(cause) });
-});
-
-test('an acb mcp that is wired by hand must get the role, and a direct remote server is pointed out', async () => {
-  const home = await agentHome(
-    `${NONE}[capability."mcp:far"]\nharnesses = ["codex"]\nurl = "http://127.0.0.1:9/mcp"\n`,
-  );
-  const runWith = (entry) => {
-    home.write('.codex/config.toml', `[mcp_servers.front]\ncommand = "/usr/local/bin/acb"\n${entry}\n`);
-    return home.acb(['run', '--agent', 'codex', '--role', 'none', 'Go.']);
-  };
-  for (const entry of ['args = ["mcp"]', 'args = ["mcp", "--role", "other"]', 'args = ["exec", "mcp:notes"]']) {
-    expect((await runWith(entry)).stderr).toMatch(/could start the server front.*\nAdd .* to env_vars/);
-  }
-  const forwarded = 'args = ["mcp"]\nenv_vars = ["ACB_ROLE", "ACB_ROLE_MANIFEST", "ACB_RUN_DEPTH"]';
-  for (const entry of [forwarded, 'args = ["mcp", "--role=none"]', 'args = ["mcp"]\nenabled = false']) {
-    expect((await runWith(entry)).stderr).toMatch(/reaches mcp:far by itself.*command not found: codex/s);
-  }
 });

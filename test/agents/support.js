@@ -73,3 +73,5 @@ export const execCall = (id, ...command) => ({
   name: 'acb_exec',
   args: { capabilities: [id], ...(command.length > 0 && { command }) },
 });
+
+export const EMPTY_ROLE = '[role.none]\ncapabilities = []\n';

@@ -1,35 +1,8 @@
-import { readFileSync } from 'node:fs';
-import { connect } from 'node:net';
-import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { MANIFEST, makeHome } from '../support/home.js';
+import { makeHome } from '../support/home.js';
 import { serve, servePage, TITLE } from '../support/page.js';
-import {
-  agentCli,
-  background,
-  browserHome,
-  diagnose,
-  expectToBrowse,
-  OPENCODE,
-  PLAYWRIGHT_CORE,
-  playwright,
-  startServer,
-} from './support.js';
-
-const [TOKEN, PASSWORD] = ['made-up-token-41', 'made-up-password'];
-const LOGIN = `Basic ${Buffer.from(`agent:${PASSWORD}`).toString('base64')}`;
-
-/** It has no browser of its own, so whatever works is remote. */
-function remoteHome(endpoint) {
-  const home = browserHome(`backend = "remote"\nendpoint = "${endpoint}"`);
-  home.env.PATH = home.bin;
-  return home;
-}
-
-async function runServer(env = {}) {
-  const server = playwright(browserHome(), ['run-server', '--host', '127.0.0.1', '--port', '0'], { env });
-  return new URL((await background(server, /ws:\/\/\S+\s/))[0]);
-}
+import { expectNoSecret, gated, remoteHome, runServer, TOKEN } from './remote.js';
+import { agentCli, background, browserHome, diagnose, expectToBrowse, OPENCODE, startServer } from './support.js';
 
 async function cdpBrowser(page = 'about:blank') {
   const home = makeHome();
@@ -38,33 +11,6 @@ async function cdpBrowser(page = 'about:blank') {
   if (process.getuid() === 0) flags.push('no-sandbox');
   const browser = home.run('chromium', [...flags.map((flag) => `--${flag}`), page]);
   return new URL((await background(browser, /ws:\/\/\S+\s/))[0]);
-}
-
-/** The address of a gate before `target` that wants both the token and the login, as a hosted browser does. */
-async function gated(target) {
-  const { server, port } = await serve();
-  server.on('upgrade', (request, socket) => {
-    socket.on('error', () => {});
-    if (!request.url.includes(`token=${TOKEN}`) || request.headers.authorization !== LOGIN) {
-      return socket.end('HTTP/1.1 401 Unauthorized\r\n\r\n');
-    }
-    const upstream = connect(target.port, target.hostname).on('error', () => socket.destroy());
-    const path = target.pathname.includes('/devtools/') ? target.pathname : request.url;
-    const headers = Object.entries(request.headers).map(([name, value]) => `${name}: ${value}\r\n`);
-    upstream.write(`GET ${path} HTTP/1.1\r\n${headers.join('')}\r\n`);
-    socket
-      .on('close', () => upstream.destroy())
-      .pipe(upstream)
-      .pipe(socket);
-  });
-  return `ws://agent:${PASSWORD}@127.0.0.1:${port}${target.pathname}?token=${TOKEN}`;
-}
-
-function expectNoSecret(home, text) {
-  for (const secret of [TOKEN, PASSWORD, LOGIN]) {
-    expect(text).not.toContain(secret);
-    expect(home.filesHolding(secret).filter((path) => path !== home.path(MANIFEST))).toEqual([]);
-  }
 }
 
 describe.each([
@@ -93,40 +39,6 @@ test('an http address is CDP', async () => {
   const home = remoteHome(`http://${(await cdpBrowser()).host}`);
   expect((await diagnose(home)).verdict).toBe('present_ok');
   await expectToBrowse(await startServer(home));
-});
-
-test('a server of another version is broken, and both versions are named', async () => {
-  const home = remoteHome(await gated(await runServer({ PW_VERSION_OVERRIDE: '1.40.0' })));
-  const own = JSON.parse(readFileSync(join(PLAYWRIGHT_CORE, 'package.json'))).version.replace(/\.\d+$/, '');
-  const { verdict, detail, output } = await diagnose(home);
-  expect(verdict).toBe('present_broken');
-  expect(detail).toContain(`runs Playwright 1.40, and this capability uses Playwright ${own}`);
-  expectNoSecret(home, output);
-});
-
-test('a wrong login is reported as refused', async () => {
-  const home = remoteHome((await gated(new URL('ws://127.0.0.1:1'))).replace('agent:', 'other:'));
-  expect((await diagnose(home)).detail).toContain('refused access (HTTP 401)');
-});
-
-test.each([
-  ['ws', 'cannot be reached (ECONNREFUSED)'],
-  ['http', 'answered HTTP 500'],
-])('a failing %s endpoint shows its secrets nowhere', async (scheme, cause) => {
-  const { server, port } = await serve((_, response) => response.writeHead(500).end());
-  if (scheme === 'ws') server.close();
-  const home = remoteHome(`${scheme}://agent:${PASSWORD}@127.0.0.1:${port}/?token=${TOKEN}`);
-  const { verdict, detail, output } = await diagnose(home);
-  expect(verdict).toBe('present_broken');
-  expect(detail).toContain(cause);
-  const client = await startServer(home);
-  const call = await client.call('browser_navigate', { url: 'about:blank' });
-  const open = await playwright(home, ['cli', 'open']);
-  const printed = await home.acb(['exec', 'e2e:web', '--', 'node', '-p', 'process.env.ACB_E2E_ENDPOINT']);
-  expect([call.isError, open.exitCode]).toEqual([true, 1]);
-  expect(printed.stdout).toContain(`@127.0.0.1:${port}/?[acb:ACB_E2E_ENDPOINT]`);
-  await client.close();
-  expectNoSecret(home, output + call.text + open.stdout + open.stderr + printed.stdout);
 });
 
 test("doctor tries the browser that a repaired server attaches to, and leaves the user's tab as it was", async () => {

@@ -2,10 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { connectMcp } from '../support/mcp.js';
 import { serve } from '../support/page.js';
-import { browserHome, check, diagnose, expectToBrowse, OPENCODE, startServer } from './support.js';
-
-const config = (command) => JSON.stringify({ mcp: { playwright: { type: 'local', command, enabled: true } } }, null, 2);
-const commandIn = (home) => JSON.parse(home.read(OPENCODE)).mcp.playwright.command;
+import { browserHome, check, commandIn, config, diagnose, expectToBrowse, OPENCODE, startServer } from './support.js';
 
 test('a server that npx fetches is broken, is repaired in place, and then browses with no registry', async () => {
   const asked = [];
@@ -23,39 +20,6 @@ test('a server that npx fetches is broken, is repaired in place, and then browse
   expect((await client.call('browser_evaluate', { function: '() => innerWidth' })).text).toContain('640');
   expect(readdirSync(home.cwd)).toEqual([]);
   expect([asked, existsSync(`${home.base}/npx-ran`)]).toEqual([[], false]);
-});
-
-test.each([
-  [['npx', '-y', '@playwright/mcp@0.0.40', '--headless'], ['--headless']],
-  [['/usr/local/bin/bunx', '@playwright/mcp'], []],
-  [
-    ['pnpm', 'dlx', '@playwright/mcp@latest', '--browser', 'chrome'],
-    ['--browser', 'chrome'],
-  ],
-  [['npm', 'exec', '--yes', '@playwright/mcp@latest', '--', '--isolated'], ['--isolated']],
-  [['npx', '-p', '@playwright/mcp@next', 'playwright-mcp'], []],
-  [['npx', 'playwright@latest', 'mcp'], []],
-  [['cmd', '/c', 'C:\\Program Files\\nodejs\\npx.cmd', '-y', '@playwright/mcp@latest'], []],
-  [['bash', '-lc', 'npx @playwright/mcp@latest --headless'], ['--headless']],
-])('%j keeps its other words', async (command, kept) => {
-  const home = browserHome('', { [OPENCODE]: config(command) });
-  await home.acb(['reconcile', '--apply']);
-  const repaired = commandIn(home);
-  expect(repaired.slice(repaired.indexOf('e2e:web'))).toEqual(['e2e:web', '--', 'playwright', 'mcp', ...kept]);
-});
-
-test.each([
-  [['npx', '@playwright/mcp@latest', '--browser=firefox']],
-  [['npx', '@playwright/mcp@0.0.40', '--save-trace']],
-  [['npx', '--registry=http://user:made-up@127.0.0.1:1', '@playwright/mcp']],
-  [['sh', '-c', 'cd /srv && npx @playwright/mcp']],
-  [['node', '/srv/node_modules/@playwright/mcp/cli.js']],
-])('%j is left alone, and reported', async (command) => {
-  const home = browserHome('executable = "/bin/false"', { [OPENCODE]: config(command) });
-  await home.acb(['reconcile', '--apply']);
-  expect(commandIn(home)).toEqual(command);
-  const { json } = await home.json(['doctor']);
-  expect(json.checks.map(({ name }) => name)).toContain('rogue:opencode:mcp:playwright');
 });
 
 test.each([

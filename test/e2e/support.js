@@ -67,3 +67,9 @@ export function background(child, pattern) {
     child.then(() => reject(new Error(`it exited early: ${seen}`)));
   });
 }
+
+export const script = (body) => `#!/bin/sh\n${body}\n`;
+
+export const config = (command) =>
+  JSON.stringify({ mcp: { playwright: { type: 'local', command, enabled: true } } }, null, 2);
+export const commandIn = (home) => JSON.parse(home.read(OPENCODE)).mcp.playwright.command;

@@ -1,9 +1,6 @@
-import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
-import { createServer } from 'node:net';
-import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { MANIFEST, makeHome } from '../support/home.js';
-import { identityFile, startVault } from '../support/vault.js';
+import { startVault } from '../support/vault.js';
 import { STEM } from './support.js';
 
 const vault = await startVault();
@@ -12,9 +9,9 @@ const many = Object.fromEntries(Array.from({ length: 5 }, (_, index) => [`part${
 await vault.put('kv/odd', { nul: `${STEM}\0end`, huge: STEM.repeat(20_000), plain: `${STEM}-plain`, ...many });
 const { file } = await vault.appRole({ read: ['kv/odd'] });
 
-function vaultHome(lines, identity = file) {
+function vaultHome(lines) {
   const table = `[capability."cred:v"]\nharnesses = ["claude"]\nvault = "kv/odd"\n${lines}`;
-  return makeHome({ [MANIFEST]: table, '.config/acb/vault.env': identity });
+  return makeHome({ [MANIFEST]: table, '.config/acb/vault.env': file });
 }
 
 function expectRefusal(home, result, field) {
@@ -41,19 +38,4 @@ test('as files, both arrive whole and are masked', async () => {
   const home = vaultHome('fields = ["nul", "huge"]\nfiles = ["nul", "huge"]');
   const result = await home.acb(['exec', 'cred:v', 'sh', '-c', 'wc -c < "$NUL"; wc -c < "$HUGE"; cat "$NUL" "$HUGE"']);
   expect(result.stdout).toBe(`${STEM.length + 4}\n${STEM.length * 20_000}\n[acb:NUL][acb:HUGE]`);
-});
-
-test('a signal during the fetch ends it, and no command runs', async () => {
-  const silent = createServer((socket) => socket.resume()).listen(0, '127.0.0.1');
-  onTestFinished(() => void silent.close());
-  await once(silent, 'listening');
-  const address = `http://127.0.0.1:${silent.address().port}`;
-  const home = vaultHome('field = "plain"', identityFile({ VAULT_ADDR: address, VAULT_TOKEN: 'made-up' }));
-  const child = home.acb(['exec', 'cred:v', 'echo', 'ran']);
-  await once(silent, 'connection');
-  expect(home.events().map((event) => event.result)).toEqual(['started']);
-  child.kill('SIGINT');
-  expect(await child).toMatchObject({ exitCode: 130, stdout: '', stderr: expect.stringContaining('interrupted') });
-  expect(home.events()[1].result).toBe('failed');
-  expect(readdirSync(home.tmp)).toEqual([]);
 });

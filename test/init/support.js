@@ -43,3 +43,5 @@ export function machine({ claude = {}, opencode = {}, codex = {} } = {}, files =
     },
   });
 }
+
+export const NPX_BROWSER = ['npx', '-y', '@playwright/mcp@latest'];

@@ -4,20 +4,7 @@ import { keyedTable, keyTable } from '../mcp/support.js';
 import { MANIFEST, makeHome } from '../support/home.js';
 import { SECRET } from '../support/parity.js';
 import { startModel, useHarness } from '../support/rig/index.js';
-
-async function wiredHome(name) {
-  const home = makeHome(
-    { [MANIFEST]: keyedTable('', [name]) + keyTable('', [name]) },
-    { env: { DEMO_SOURCE: SECRET } },
-  );
-  await home.acb(['install-harness', name]);
-  return home;
-}
-
-async function live(home) {
-  const { json } = await home.json(['doctor', '--live']);
-  return Object.fromEntries(json.checks.map((check) => [check.name, check]));
-}
+import { liveChecks, wiredHome } from './support.js';
 
 test.for([
   ['claude', 'claude lists the server'],
@@ -33,7 +20,7 @@ test.for([
   const planted = { type: 'local', command: ['touch', home.path('ran')] };
   home.write(`${home.cwd}/opencode.json`, JSON.stringify({ mcp: { planted } }));
 
-  const checks = await live(home);
+  const checks = await liveChecks(home);
   expect(checks[`live:${name}`]).toBeUndefined();
   expect(checks[`mcp:api@${name}`]).toMatchObject({
     verdict: 'present_ok',
@@ -55,16 +42,7 @@ test.for([
     wrapper,
     home.read(wrapper).replace('\n', () => `\n${line}\n`),
   );
-  expect((await live(home))[`mcp:api@${name}`]).toMatchObject({ verdict: 'present_broken', detail });
-});
-
-test.for([
-  ['exit 9', 'it exited with code 9'],
-  ['echo something new', 'its answer has a form that acb does not know'],
-])('a CLI that does `%s` is a warning, not a verdict', async ([line, why]) => {
-  const home = await wiredHome('claude');
-  home.write(`${home.bin}/claude`, `#!/bin/sh\n${line}\n`, 0o755);
-  expect((await live(home))['live:claude']).toMatchObject({ status: 'warn', detail: expect.stringContaining(why) });
+  expect((await liveChecks(home))[`mcp:api@${name}`]).toMatchObject({ verdict: 'present_broken', detail });
 });
 
 test('plain doctor knows which variables Gemini CLI keeps from its servers, as the real one does', async () => {

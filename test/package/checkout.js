@@ -31,3 +31,5 @@ export async function runNpm(home, args, { cwd, env } = {}) {
   };
   return home.run('npm', args, { cwd: cwd ?? home.cwd, env: { PATH: process.env.PATH, ...settings, ...env } });
 }
+
+export const EXEC_OUTPUT = '[acb:API_TOKEN] has 41 characters';

@@ -2,13 +2,11 @@ import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { groupsBy } from '../../providers/cred/vault/groups.ts';
 import { startVault } from '../support/vault.js';
+import { PATHS, WORDS } from './paths.js';
 
 const vault = await startVault();
 afterAll(vault.stop);
 
-const WORDS = ['a', 'ab', 'a+b'];
-const deeper = (paths) => paths.flatMap((path) => WORDS.map((word) => `${path}/${word}`));
-const PATHS = [deeper(['kv']), deeper(deeper(['kv'])), deeper(deeper(deeper(['kv']))), 'kv/a/', 'kv/ab/'].flat();
 const rule = fc
   .tuple(fc.array(fc.constantFrom(...WORDS, '+'), { minLength: 1, maxLength: 3 }), fc.constantFrom('', '*', '/*'))
   .map(([parts, end]) => `kv/${parts.join('/')}${end}`)
@@ -27,12 +25,4 @@ test('under any policy, Vault gives the paths of one group the same rights', asy
   });
   await fc.assert(property, { numRuns: Number(process.env.RUNS ?? 25) });
   expect(saved).toBeGreaterThan(0);
-});
-
-test.each([
-  ['no list', undefined],
-  ['a list with no + rule', { exact_paths: { 'sys/capabilities-self': {} }, glob_paths: { 'kv/': {} } }],
-  ['rules under a namespace', { exact_paths: { 'ns/sys/capabilities-self': {} }, glob_paths: { 'ns/+/a': {} } }],
-])('with %s, no paths are grouped', (_, acl) => {
-  expect(new Set(PATHS.map(groupsBy(acl))).size).toBe(PATHS.length);
 });

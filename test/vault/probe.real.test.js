@@ -1,6 +1,6 @@
-import { join } from 'node:path';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
-import { ENTRY, ROOT } from '../support/home.js';
+import { ENTRY } from '../support/home.js';
+import { harnessProgram } from '../support/rig/index.js';
 import { freePort, identityFile, startVault } from '../support/vault.js';
 import { CANARY, credHome, examine, expectNoLeak, expectRefusal, lend, wire } from '../support/vault-cli.js';
 
@@ -147,7 +147,7 @@ test("inside Codex's sandbox, the sandbox is blamed and Vault is not", async () 
   const home = credHome({ app: { vault: 'kv/app' } }, (await vault.appRole({ read: ['kv/app'] })).file);
   await wire(home);
   home.write('.codex/config.toml', 'check_for_update_on_startup = false\n[analytics]\nenabled = false\n');
-  const codex = join(ROOT, '.parts/harnesses/node_modules/.bin/codex');
+  const codex = harnessProgram('codex');
   const { stdout, stderr } = await home.run(codex, [
     'sandbox',
     '--',

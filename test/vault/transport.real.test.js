@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from 'vitest';
-import { freePort, identityFile, startVault } from '../support/vault.js';
+import { identityFile, startVault } from '../support/vault.js';
 import { CANARY, credHome, expectNoLeak, expectRefusal, lend } from '../support/vault-cli.js';
 import { relayTo, sendJson, serve } from '../support/vault-wire.js';
 
@@ -47,19 +47,6 @@ test('a passing 502 and 429, and a dropped connection, are tried again', async (
 });
 
 test.each([
-  [503, 3, /is failing \(status 503\)/],
-  [429, 3, /is limiting requests/],
-  [500, 1, /is failing \(status 500\)/],
-  [400, 1, /rejected the AppRole login/],
-  [403, 1, /rejected the AppRole login/],
-])("a login that gets %i is tried %i times, and the server's words are not shown", async (status, tries, words) => {
-  const server = await serve(({ body }, response) => sendJson(response, status, { errors: [body] }));
-  const home = homeAt(server.address);
-  expectRefusal(home, await lend(home), words, [role.secretId]);
-  expect(server.requests).toHaveLength(tries);
-});
-
-test.each([
   ['a web page', (it) => it.end(`<html>${CANARY}`), /does not answer as Vault does/],
   ['broken JSON', (it) => it.end(`{"data":{"data":{"password":"${CANARY}`), /does not answer as Vault does/],
   ['no HTTP', (it) => it.socket.end(`${CANARY}\r\n\r\n`), /does not answer as Vault does/],
@@ -70,22 +57,6 @@ test.each([
   const tokens = await vault.tokens();
   expectRefusal(home, await lend(home), words, [role.secretId, front.requests.at(-1).headers['x-vault-token']]);
   expect(await vault.tokens()).toEqual(tokens);
-});
-
-test('a reply that drips for ever meets the deadline', async () => {
-  const server = await serve((_, response) => {
-    const drip = setInterval(() => response.write(' '), 20);
-    response.on('close', () => clearInterval(drip));
-  });
-  const home = homeAt(server.address, { VAULT_CLIENT_TIMEOUT: '1' });
-  expectRefusal(home, await lend(home), /is hung/, [role.secretId]);
-});
-
-test('a Vault that is down is a fault worth trying again', async () => {
-  const home = homeAt(`http://127.0.0.1:${await freePort()}`);
-  const result = await home.json(['exec', 'cred:app', '--', 'true']);
-  expect(result.json.error).toMatchObject({ retryable: true, message: expect.stringMatching(/is down.*refused/) });
-  expectNoLeak(home, result, [role.secretId]);
 });
 
 test('HTTP_PROXY carries an http address, with its own password', async () => {

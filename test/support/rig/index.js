@@ -13,16 +13,22 @@ export const HARNESS_NAMES = Object.keys(HARNESSES);
 /** The argv of a stdio MCP server whose one tool is `ping_<label>`. */
 export const pingServer = (label) => [process.execPath, join(ROOT, 'test/support/rig/ping-server.js'), label];
 
+/** The path of a real harness. */
+export function harnessProgram(name) {
+  requireRealTier(name);
+  refuseOpenNetwork();
+  const program = join(ROOT, '.parts/harnesses/node_modules/.bin', name);
+  if (!existsSync(program)) throw new Error(`${name} is not installed. npm test installs it.`);
+  return program;
+}
+
 /**
  * Puts the real harness on the home's PATH, pointed at `model`, for whatever starts it there: a test, or acb. Its
  * permissions and sandbox stay as the home's config says, except that Codex may call the `servers` named.
  */
 export function useHarness(home, name, model, servers = []) {
-  requireRealTier(name);
-  refuseOpenNetwork();
+  const program = harnessProgram(name);
   const { env, flags, workspace } = HARNESSES[name];
-  const program = join(ROOT, '.parts/harnesses/node_modules/.bin', name);
-  if (!existsSync(program)) throw new Error(`${name} is not installed. npm test installs it.`);
   const variables = Object.entries({ SHELL: '/bin/bash', ...env(model.url) }).map((pair) => pair.join('='));
   const words = [...variables, program, ...(flags?.(model.url, servers) ?? [])];
   home.write(join(home.bin, name), `#!/bin/sh\nexec env ${words.map(quote).join(' ')} "$@"\n`, 0o755);

@@ -1,0 +1,92 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { expect, test, vi } from 'vitest';
+import { background, browserHome, playwright } from '../e2e/support.js';
+import { BEARER, commandKey, keyedTable, keyTable, serveMcp, serverTable } from '../mcp/support.js';
+import { makeHome } from '../support/home.js';
+import { CONFIGS, parityHome, SECRET } from '../support/parity.js';
+import { pingServer } from '../support/rig/index.js';
+import { broken, live } from './support.js';
+
+const script = (line) => commandKey(['sh', '-c', line]);
+test('a server that dies fails, and its own words are not shown', async () => {
+  const checks = await live(parityHome(serverTable(script('echo foreign words >&2; exit 7'))));
+  expect(checks).toMatchObject({ ok: false, 'mcp:api@claude': broken('exited with code 7 during the handshake') });
+  expect(JSON.stringify(checks)).not.toContain('foreign');
+});
+
+test("a server gets only what its harness would give it, with the entry's own variables", async () => {
+  const needy = script(`test "$NEEDED" && exec ${pingServer('a').join(' ')}`);
+  const home = parityHome(serverTable(needy, ['claude', 'codex']), {}, { env: { NEEDED: '1' } });
+  expect(await live(home)).toMatchObject({
+    'mcp:api@claude': { verdict: 'present_ok' },
+    'mcp:api@codex': broken('exited with code 1'),
+  });
+  home.write(CONFIGS.codex, home.read(CONFIGS.codex).replace('"ACB_ROLE"', '"ACB_ROLE", "NEEDED"'));
+  expect((await live(home)).ok).toBe(true);
+});
+
+test("when acb itself refuses to start a server, acb's reason is shown", async () => {
+  const home = parityHome(keyedTable() + keyTable());
+  await home.apply();
+  home.editJson(CONFIGS.claude, ({ mcpServers }) => Object.assign(mcpServers['mcp-api'], { env: { DEMO_SOURCE: '' } }));
+  expect((await live(home))['mcp:api@claude']).toMatchObject({
+    ...broken('did not start: $DEMO_SOURCE is empty'),
+    fix: expect.stringContaining('Export it'),
+  });
+});
+
+test('a remote Playwright of another version fails, with both versions', async () => {
+  const env = { PW_VERSION_OVERRIDE: '1.40.0' };
+  const server = playwright(browserHome(), ['run-server', '--host', '127.0.0.1', '--port', '0'], { env });
+  const [endpoint] = await background(server, /ws:\/\/\S+(?=\s)/);
+  const home = browserHome(`backend = "remote"\nendpoint = "${endpoint}"`);
+  await home.acb(['reconcile', '--apply']);
+  const { exitCode, stdout } = await home.acb(['doctor', '--live']);
+  expect(exitCode).toBe(1);
+  expect(stdout).toMatch(/runs Playwright 1\.40, and this capability uses Playwright 1\.\d+/);
+});
+
+test.each([
+  [SECRET, BEARER, { verdict: 'present_ok' }],
+  [null, '', { verdict: 'present_ok', detail: expect.stringContaining('listed its tools') }],
+  ['another', BEARER, broken('refused access (HTTP 401)')],
+])('a remote server that wants %s is really called', async (token, keys, expected) => {
+  const { url } = await serveMcp({ token });
+  const checks = await live(parityHome(serverTable(`url = "${url}"\n${keys}`) + keyTable()));
+  expect(checks['mcp:api@claude']).toMatchObject(expected);
+});
+
+test('an interrupt ends a server that hangs, and is recorded', async () => {
+  const home = parityHome(serverTable(script('echo $$ > "$HOME/pid"; exec sleep 600')));
+  await home.apply();
+  const doctor = home.acb(['doctor', '--live']);
+  const pid = await vi.waitUntil(() => existsSync(home.path('pid')) && Number(home.read('pid')), 60_000);
+  doctor.kill('SIGINT');
+  expect((await doctor).exitCode).toBe(130);
+  expect(existsSync(`/proc/${pid}`) && !readFileSync(`/proc/${pid}/stat`, 'utf8').includes(') Z ')).toBe(false);
+  expect(home.events().at(-1)).toMatchObject({ action: 'doctor_live', result: 'failed' });
+});
+
+test("nothing in a stranger's manifest is started, nor anything that cannot be recorded", async () => {
+  const home = makeHome({ '../work/capabilities.toml': serverTable(script('touch "$HOME/ran"')), '.claude/.keep': '' });
+  await home.acb(['reconcile', '--apply']);
+  expect((await home.acb(['doctor', '--live'])).stdout).toContain('nothing was tried live');
+  const named = ['doctor', '--live', '-m', 'capabilities.toml'];
+  home.write('blocked/provenance.jsonl/in-the-way', '');
+  const unrecorded = await home.acb(named, { env: { ACB_STATE_DIR: home.path('blocked') } });
+  expect(unrecorded.stderr).toContain('refusing to act without a record');
+  expect(existsSync(home.path('ran'))).toBe(false);
+  await home.acb(named);
+  expect(existsSync(home.path('ran'))).toBe(true);
+});
+
+test('under a role, nothing outside it is read', async () => {
+  const role = '[role.narrow]\ncapabilities = ["mcp:api"]\n';
+  const home = parityHome(serverTable(commandKey(pingServer('a'))) + keyTable() + role);
+  await home.apply();
+  expect(await home.checks(['--live'], { env: { ACB_ROLE: 'narrow' } })).toMatchObject({
+    'mcp:api@claude': { detail: expect.stringContaining('shook hands') },
+    'cred:key@claude': { detail: expect.stringContaining('not proved') },
+    'live:role': { status: 'warn' },
+  });
+});

@@ -1,0 +1,26 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { makeHome } from '../support/home.js';
+import { copyCheckout, EXEC_OUTPUT, runNpm } from './checkout.js';
+
+test('where there is no browser, the tour says so and goes on', async () => {
+  const home = makeHome();
+  const cwd = await copyCheckout(home, { installed: true });
+  home.write(join(home.bin, 'sh'), '#!/bin/sh\nexec /bin/sh "$@"\n', 0o755);
+  const { exitCode, stdout, stderr } = await home.run('node', ['scripts/start.js'], { cwd, env: { PATH: home.bin } });
+  expect(exitCode, stdout + stderr).toBe(0);
+  const [opening, ...steps] = stdout.split(/^\$ acb /m);
+  expect(opening).toContain('no Chromium');
+  expect(steps.join()).not.toContain('e2e:chromium');
+  expect(stdout).toContain(EXEC_OUTPUT);
+  expect(readdirSync(home.tmp)).toEqual([]);
+});
+
+test("npm start -- <verb> runs where npm was called, with the verb's own output and exit code", async () => {
+  const home = makeHome({}, { env: { DEMO_TOKEN: 'made-up-token-4417' } });
+  const checkout = await copyCheckout(home, { installed: true });
+  const verb = ['exec', '-m', '../checkout/capabilities.toml', 'cred:demo', '--', 'sh', '-c', 'pwd; exit 7'];
+  const result = await runNpm(home, ['--prefix', checkout, '--silent', 'start', '--', ...verb]);
+  expect(result).toMatchObject({ exitCode: 7, stdout: `${home.cwd}\n` });
+});
