@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { appendFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { getRelease } from '../scripts/steps/release.js';
 import { ACB, npm, ROOT } from '../scripts/steps/run.js';
 import { PROVENANCE } from '../test/support/home.js';
 import { runOnce } from './measure.js';
@@ -38,7 +39,8 @@ export const ROWS = {
       const [floor, small, large] = await atEachSize(stage, ['doctor']);
       // Without the right to `subkeys`, doctor cannot ask about each secret's fields.
       const home = await wire(await stage.vaultHome(SIZES[0], { rules: { 'kv/data/bench/*': ['read'] } }));
-      return [floor, small, { ...small, name: `${small.name}, no subkeys`, home }, large];
+      const release = { ...released(small), home: await wire(await stage.vaultHome(SIZES[0]), getRelease()) };
+      return [floor, small, release, { ...small, name: `${small.name}, no subkeys`, home }, large];
     },
   },
   reconcile: {
@@ -92,16 +94,26 @@ export const ROWS = {
   },
 };
 
-/** The floor, acb and the rivals around one command. All but a floor must pass its output on without the secret. */
+/** The floor, acb, its release and the rivals around one command. All but a floor must pass its output on without the secret. */
 function wrappers(home, command, leastBytes, alone) {
   const check = ({ bytes, tail }) => bytes >= leastBytes && !tail.includes(SECRET);
   const floor = floorOf(home, command);
-  const all = [floor, { name: 'acb', home, floor, check, argv: [...ACB, 'exec', 'cred:c0', '--', ...command] }];
+  const acb = { name: 'acb', home, floor, check, argv: [...ACB, 'exec', 'cred:c0', '--', ...command] };
+  const all = [floor, acb, released(acb)];
   for (const { name, node, words } of alone ? [] : rivalsIn(home, 'API_TOKEN', SECRET)) {
     const own = node === process.execPath ? floor : floorOf(home, command, node, 'floor, Node 22');
     all.push(own, { name, home, floor: own, check, argv: [node, ...words, ...command] });
   }
   return [...new Set(all)];
+}
+
+/** The same work, done by the released build. */
+function released({ name, argv, ...rest }) {
+  return {
+    ...rest,
+    name: name.replace('acb', 'release'),
+    argv: [process.execPath, getRelease(), ...argv.slice(ACB.length)],
+  };
 }
 
 function floorOf({ dir, env }, command, node = process.execPath, name = 'floor') {
@@ -120,9 +132,10 @@ async function atEachSize(stage, words, reset) {
   return all;
 }
 
-async function wire(home) {
+async function wire(home, entry = ACB[1]) {
+  home.link(entry);
   unwire(home);
-  await runOnce({ name: 'reconcile', home, argv: [...ACB, 'reconcile', '--apply'] });
+  await runOnce({ name: 'reconcile', home, argv: [process.execPath, entry, 'reconcile', '--apply'] });
   return home;
 }
 

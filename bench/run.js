@@ -2,6 +2,7 @@
 import { installAndBuild } from '../scripts/steps/checkout.js';
 import { withLoopbackOnly } from '../scripts/steps/isolate.js';
 import { getVault } from '../scripts/steps/parts.js';
+import { getRelease } from '../scripts/steps/release.js';
 import { run } from '../scripts/steps/run.js';
 import { getRivals } from './rivals.js';
 
@@ -9,6 +10,7 @@ try {
   const args = process.argv.slice(2);
   installAndBuild();
   getVault();
+  getRelease();
   if (!args.includes('--alone')) getRivals();
   process.exitCode = run(withLoopbackOnly([process.execPath, 'bench/report.js', ...args]));
 } catch (error) {

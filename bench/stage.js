@@ -3,7 +3,6 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { ACB } from '../scripts/steps/run.js';
 import { MANIFEST } from '../test/support/home.js';
 import { startVault } from '../test/support/vault.js';
 import { NO_TELEMETRY } from './rivals.js';
@@ -59,13 +58,16 @@ export class Stage {
         mkdirSync(dirname(join(dir, file)), { recursive: true });
         writeFileSync(join(dir, file), text, { mode: 0o600 });
       },
+      /** doctor looks for acb where an agent's shell would. */
+      link(entry) {
+        rmSync(join(dir, 'bin/acb'), { force: true });
+        symlinkSync(entry, join(dir, 'bin/acb'));
+      },
     };
     const table = (_, index) =>
       `[capability."cred:c${index}"]\n${HARNESSES}\n${sourceOf(index)}\nfield = "token"\ninject = { token = "API_TOKEN" }\n`;
     home.write(MANIFEST, Array.from({ length: count }, table).join('\n'));
-    // doctor looks for acb where an agent's shell would.
     mkdirSync(join(dir, 'bin'));
-    symlinkSync(ACB[1], join(dir, 'bin/acb'));
     symlinkSync(process.execPath, join(dir, 'bin/node'));
     home.env.PATH = `${join(dir, 'bin')}:${home.env.PATH}`;
     return home;

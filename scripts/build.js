@@ -1,19 +1,20 @@
-// Bundles the CLI into dist/: a small starter for each program, and one chunk for each lazily loaded part.
+// Bundles the CLI into dist/: one file for each program, and one for each large library.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { separateLibraries } from './steps/libraries.js';
 import { thirdPartyNotices } from './steps/notices.js';
-import { packChunks } from './steps/pack.js';
 import { emitTypes } from './steps/types.js';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 
-const PROGRAMS = {
-  acb: 'src/cli/main.ts',
+const MAIN = 'src/cli/main.ts';
+const STARTERS = { acb: 'src/cli/boot/start.ts', precompile: 'src/cli/boot/precompile.ts' };
+const HELPERS = {
   'browser-trial': 'providers/e2e/trial.ts',
   'mcp-bridge': 'providers/mcp/bridge-main.ts',
   'vault-revoke': 'providers/cred/vault/revoke-main.ts',
@@ -45,55 +46,33 @@ const slimAzure = {
   },
 };
 
-// A shared chunk holds all that anyone uses of a package. The MCP SDK and JSON Schemas use most of zod, so the manifest's
-// checks get a copy of their own, a quarter of the size.
-const slimZod = {
-  name: 'slim-zod',
-  setup(bundler) {
-    const copy = async ({ path, kind, resolveDir }) => ({
-      path: relative(root, (await bundler.resolve(path, { kind, resolveDir })).path),
-      namespace: 'slim',
-      sideEffects: false,
-    });
-    bundler.onResolve({ filter: /^zod\/mini$/, namespace: 'file' }, (asked) =>
-      asked.importer && !/json-schema\.ts$/.test(asked.importer) ? copy(asked) : undefined,
-    );
-    bundler.onResolve({ filter: /^\./, namespace: 'slim' }, copy);
-    bundler.onLoad({ filter: /./, namespace: 'slim' }, ({ path }) => ({
-      contents: readFileSync(resolve(root, path)),
-      resolveDir: dirname(resolve(root, path)),
-    }));
-  },
+// For the starter to compile and call.
+const AS_FUNCTION = {
+  banner: { js: '(function (require, boot) {' },
+  footer: { js: '})' },
+  // Short names load sooner. The source map leads from a stack frame back to the source.
+  minifyIdentifiers: true,
+  sourcemap: 'external',
+  sourcesContent: false,
 };
 
-const bundle = await build({
-  absWorkingDir: root,
-  entryPoints: PROGRAMS,
-  entryNames: '[name]-main',
-  outdir: dist,
-  outExtension: { '.js': '.cjs' },
-  chunkNames: '[name]-[hash]',
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  mainFields: ['module', 'main'],
-  external: ['playwright', 'playwright-core', 'koffi'],
-  define: { ACB_VERSION: JSON.stringify(version) },
-  plugins: [slimNodeVault, slimAzure, slimZod],
-  metafile: true,
-  write: false,
-});
-
-const { packs, files } = await packChunks(bundle);
+const libraries = separateLibraries();
 
 rmSync(dist, { recursive: true, force: true });
-mkdirSync(dist);
-for (const [name, text] of files) writeFileSync(join(dist, name), text);
-for (const name of Object.keys(PROGRAMS)) await buildStarter('load', name);
-await buildStarter('precompile', 'precompile');
-writeFileSync(join(dist, 'THIRD-PARTY-NOTICES.txt'), thirdPartyNotices(bundle.metafile));
+// The hash names its cache too, since V8 itself checks only the length of the text.
+const main = await bundle({ entryPoints: [MAIN], entryNames: 'acb-[hash]', ...AS_FUNCTION }, libraries.plugin);
+const mainFile = Object.keys(main.outputs).find((path) => path.endsWith('.cjs'));
+const define = { ACB_BUNDLE: JSON.stringify(basename(mainFile, '.cjs')) };
+await bundle({ entryPoints: STARTERS, define, supported: { 'dynamic-import': true } });
+const helpers = await bundle({ entryPoints: HELPERS }, libraries.plugin);
+const separate = await Promise.all(
+  libraries
+    .entries()
+    .map(([file, contents]) =>
+      bundle({ stdin: { contents, resolveDir: root }, outdir: undefined, outfile: join(dist, file) }),
+    ),
+);
+writeFileSync(join(dist, 'THIRD-PARTY-NOTICES.txt'), thirdPartyNotices([main, helpers, ...separate]));
 emitTypes(root, join(dist, 'types'));
 execFileSync(process.execPath, [join(dist, 'precompile.cjs')]);
 // With a config folder that holds no plugins.
@@ -102,17 +81,27 @@ const schema = execFileSync(process.execPath, [join(dist, 'acb.cjs'), 'contract'
 });
 writeFileSync(join(dist, 'capabilities.schema.json'), schema);
 
-async function buildStarter(source, name) {
-  const outfile = join(dist, `${name}.cjs`);
-  await build({
+async function bundle(options, ...plugins) {
+  const { metafile } = await build({
     absWorkingDir: root,
-    entryPoints: [`src/cli/boot/${source}.ts`],
-    outfile,
+    outdir: dist,
+    outExtension: { '.js': '.cjs' },
     bundle: true,
     platform: 'node',
     target: 'node20',
-    banner: { js: '#!/usr/bin/env node' },
-    define: { ACB_PACKS: JSON.stringify(packs), ACB_MAIN: JSON.stringify(`./${name}-main.cjs`) },
+    mainFields: ['module', 'main'],
+    external: ['playwright', 'playwright-core', 'koffi'],
+    // Code that comes from V8's cache cannot use Node's `import()`.
+    supported: { 'dynamic-import': false },
+    plugins: [slimNodeVault, slimAzure, ...plugins],
+    // Short lines, so that a stack frame's place can be looked up.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    legalComments: 'none',
+    metafile: true,
+    ...options,
+    define: { ACB_VERSION: JSON.stringify(version), ...options.define },
   });
-  chmodSync(outfile, 0o755);
+  return metafile;
 }

@@ -2,9 +2,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, readJson } from './run.js';
 
-/** The licence of every package that has code in the bundle, from esbuild's own account of what went in. */
-export function thirdPartyNotices({ outputs }) {
-  const folders = Object.values(outputs)
+/** The licence of every package that has code in a bundle, from esbuild's own account of what went in. */
+export function thirdPartyNotices(metafiles) {
+  const folders = metafiles
+    .flatMap(({ outputs }) => Object.values(outputs))
     .flatMap(({ inputs }) => Object.entries(inputs))
     .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
     .flatMap(([path]) => /[^:]*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []);

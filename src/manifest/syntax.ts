@@ -12,7 +12,10 @@ const DEEP_KEY = new RegExp(
 /** Slips that people make, each told by the look of the line that the parser stopped at. The first match speaks. */
 const SLIPS: readonly (readonly [RegExp, string])[] = [
   [/^(<{7}|={7}|>{7})/, 'Finish the merge: this line is a conflict marker.'],
-  [/^[^"'#]*[“”‘’„]|^[^#]*[=,[]\s*[“”‘’„]|[”’][\s,\]]*$/, 'Replace the curly quotes with straight ones (").'],
+  [
+    /^[^"'#]*[\u201c\u201d\u2018\u2019\u201e]|^[^#]*[=,[]\s*[\u201c\u201d\u2018\u2019\u201e]|[\u201d\u2019][\s,\]]*$/,
+    'Replace the curly quotes with straight ones (").',
+  ],
   [
     /^[^"'#]*[\u00a0\u2000-\u200f\u202f\u2060\u3000\ufeff]/,
     'Retype the line: it holds an invisible or no-break space.',

@@ -61,7 +61,7 @@ export function saysExec(text: string, id: string): boolean {
 
 /** Whether the Python acb wrote this skill. */
 export function isOriginalSkill(text: string): boolean {
-  const hasHeading = /^# \S+ — broker \S+\r?$/m.test(text) && text.includes('**agent-capability-broker**');
+  const hasHeading = /^# \S+ \u2014 broker \S+\r?$/m.test(text) && text.includes('**agent-capability-broker**');
   return hasHeading || text.includes('<!-- acb:managed-shim -->');
 }
 

@@ -1,4 +1,5 @@
-import { cpSync, readdirSync } from 'node:fs';
+import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { SourceMap } from 'node:module';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MANIFEST, makeHome, ROOT } from '../support/home.js';
@@ -11,21 +12,52 @@ field = "token"
 inject = { token = "TOKEN" }
 `;
 
-test('compiling rehearses a whole exec, touches nothing of the user, and changes no result', async () => {
+const BUNDLE = readdirSync(join(ROOT, 'dist')).find((name) => /^acb-\w+\.cjs$/.test(name));
+const CACHE = BUNDLE.replace('.cjs', `.${process.version}-${process.platform}-${process.arch}.cache`);
+const WORKS = { exitCode: 0, stdout: '[acb:TOKEN]\n' };
+
+function installWithoutCache() {
   const home = makeHome({ [MANIFEST]: manifest }, { env: { GIVEN: 'made-up-value' } });
   const dist = join(home.base, 'dist');
   cpSync(join(ROOT, 'dist'), dist, { recursive: true, filter: (path) => !/\.cache$|[/\\]types$/.test(path) });
-  const exec = () => home.run('node', [join(dist, 'acb.cjs'), 'exec', 'cred:a', '--', 'printenv', 'TOKEN']);
-  expect(await exec()).toMatchObject({ exitCode: 0, stdout: '[acb:TOKEN]\n' });
+  const exec = (...flags) =>
+    home.run('node', [...flags, join(dist, 'acb.cjs'), 'exec', 'cred:a', '--', 'printenv', 'TOKEN']);
+  return { home, dist, exec };
+}
+
+test('the warm-up runs a whole exec, touches nothing of the user, and changes no result', async () => {
+  const { home, dist, exec } = installWithoutCache();
+  expect(await exec()).toMatchObject(WORKS);
   const [before, names] = [home.snapshot(), readdirSync(dist)];
 
   const env = { ACB_STATE_DIR: home.path('state'), ACB_MANIFEST: home.path(MANIFEST) };
-  const rehearsal = await home.run('node', [join(dist, 'precompile.cjs')], { env });
+  const warmUp = await home.run('node', [join(dist, 'precompile.cjs')], { env });
 
-  expect(rehearsal).toMatchObject({ exitCode: 0, stdout: `${process.version}\n`, stderr: '' });
+  expect(warmUp).toMatchObject({ exitCode: 0, stdout: '[acb:API_TOKEN]\n', stderr: '' });
   expect(home.snapshot()).toEqual(before);
-  const ending = `.${process.version}-${process.platform}-${process.arch}.cache`;
-  const caches = names.filter((name) => name.startsWith('pack-')).map((name) => name.replace('.cjs', ending));
-  expect(readdirSync(dist).filter((name) => !names.includes(name))).toEqual(caches);
-  expect(await exec()).toMatchObject({ exitCode: 0, stdout: '[acb:TOKEN]\n' });
+  expect(readdirSync(dist).filter((name) => !names.includes(name))).toEqual([CACHE]);
+  expect(await exec()).toMatchObject(WORKS);
+});
+
+test('a cache that V8 rejects changes no result', async () => {
+  const { dist, exec } = installWithoutCache();
+  writeFileSync(join(dist, CACHE), 'not compiled code'.repeat(100));
+  expect(await exec()).toMatchObject(WORKS);
+});
+
+test("the source map leads from an internal error's place to the source", async () => {
+  const { home, dist, exec } = installWithoutCache();
+  const fault = join(home.base, 'fault.cjs');
+  writeFileSync(fault, "require('node:crypto').randomUUID = undefined;");
+  const { stderr } = await exec('--require', fault);
+  const [, file, line, column] = /unexpected TypeError at (\S+):(\d+):(\d+)/.exec(stderr);
+
+  const map = new SourceMap(JSON.parse(readFileSync(join(dist, `${file}.map`), 'utf8')));
+  const { originalSource, originalLine } = map.findEntry(line - 1, column - 1);
+  expect(readFileSync(join(ROOT, 'dist', originalSource), 'utf8').split('\n')[originalLine]).toContain('randomUUID(');
+});
+
+// One wider character makes V8 decode and keep the whole text at twice the size. esbuild escapes all but those in a regex.
+test('the bundle is ASCII: in a regex, write any other character as \\uXXXX', () => {
+  expect(readFileSync(join(ROOT, 'dist', BUNDLE), 'utf8').match(/.{0,30}\P{ASCII}.{0,30}/gu)).toBeNull();
 });

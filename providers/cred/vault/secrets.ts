@@ -1,4 +1,4 @@
-// What `loadVault` loads, as one chunk of the bundle.
+// What `loadVault` loads.
 export { probeSecret } from './probe.ts';
 export { readSecret } from './read.ts';
 export { sessionFromFile } from './session.ts';

@@ -1,68 +1,71 @@
-// Writes each pack's compiled form for the Node that runs this.
+// Writes the code cache for the Node that runs this, after one exec as a warm-up.
 import { mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
-import type { Script } from 'node:vm';
-import { cachePath, compile, PACKS } from './pack.ts';
-import { start } from './start.ts';
+import { CACHE, compile, run } from './code-cache.ts';
 
-const REHEARSAL = `
-[capability."cred:rehearsal"] # A made-up value
+const MANIFEST = `
+[capability."cred:env"] # A made-up value
 description = "What a manifest often holds"
 harnesses = ["claude"]
 source = "env"
-from_env = "REHEARSAL"
+from_env = "WARM_UP"
 field = "token"
 inject = { token = "API_TOKEN" }
 timeout_seconds = 60
 
-[capability."cred:unused"]
+[capability."cred:vault"]
 harnesses = ["claude"]
-vault = "kv/unused"
+vault = "kv/warm-up"
 fields = ["token"]
 
 [capability."e2e:chromium"]
 harnesses = ["claude"]
 `;
 
+/** Serves as the answer to a login, a read and a revocation alike. */
+const VAULT_REPLY = JSON.stringify({
+  auth: { client_token: 'made-up-token', lease_duration: 600 },
+  data: { data: { token: 'made-up-in-a-vault' }, metadata: {} },
+});
+
 // In acb's own folder: a home is a place that plugins are loaded from.
-const home = mkdtempSync(join(__dirname, 'rehearsal-'));
+const home = mkdtempSync(join(__dirname, 'warm-up-'));
 process.on('exit', () => rmSync(home, { recursive: true, force: true, maxRetries: 3 }));
 
-const [first = '', ...others] = Object.keys(PACKS);
-for (const pack of others) save(pack, compileWhole(pack));
-
-// Loading compiled code takes time too, so the pack that every run loads keeps only the functions that an exec calls.
-const rehearsed = compile(`${first}.cjs`);
+// Loading compiled code takes time too, so the cache holds only the functions that the warm-up calls.
+const script = compile();
 process.prependListener('exit', () => {
-  save(first, rehearsed);
+  save();
   // Where the exec fails, less is compiled, and acb only starts more slowly.
   process.exitCode = 0;
 });
-stageExec();
-start('./acb-main.cjs', (pack) => (pack === first ? rehearsed : compile(`${pack}.cjs`)));
-
-function compileWhole(pack: string): Script {
-  // The flag must be back as it was, or V8 rejects the result.
-  setFlagsFromString('--no-lazy');
-  const script = compile(`${pack}.cjs`);
-  setFlagsFromString('--lazy');
-  return script;
-}
+const vault = createServer((_, response) => response.end(VAULT_REPLY));
+vault.on('connection', (socket) => socket.unref());
+vault.on('error', () => warmUp(['cred:env']));
+vault.listen(0, '127.0.0.1', () => {
+  const { port } = vault.unref().address() as AddressInfo;
+  const login = `VAULT_ADDR=http://127.0.0.1:${port}\nVAULT_ROLE_ID=made-up-role\nVAULT_SECRET_ID=made-up-id\n`;
+  writeFileSync(join(home, 'vault.env'), login, { mode: 0o600 });
+  warmUp(['cred:env', 'cred:vault']);
+});
 
 /** Nothing of the caller's is in reach: no variable, manifest, plugin or log. */
-function stageExec(): void {
+function warmUp(ids: string[]): void {
   const manifest = join(home, 'capabilities.toml');
-  writeFileSync(manifest, REHEARSAL);
+  writeFileSync(manifest, MANIFEST);
   for (const name of Object.keys(process.env)) if (!/^SystemRoot$/i.test(name)) delete process.env[name];
-  Object.assign(process.env, { HOME: home, USERPROFILE: home, TMPDIR: home, REHEARSAL: 'made-up-for-a-rehearsal' });
-  const words = ['exec', '-m', manifest, 'cred:rehearsal', '--', process.execPath, '--version'];
+  Object.assign(process.env, { HOME: home, USERPROFILE: home, TMPDIR: home, WARM_UP: 'made-up-for-a-warm-up' });
+  process.env.ACB_VAULT_ENV = join(home, 'vault.env');
+  const words = ['exec', '-m', manifest, ...ids, '--', process.execPath, '-p', 'process.env.API_TOKEN'];
   process.argv.splice(1, Infinity, join(__dirname, 'acb.cjs'), ...words);
+  run(script);
 }
 
-function save(pack: string, script: Script): void {
-  const staged = join(home, pack);
+function save(): void {
+  const staged = join(home, 'cache');
   // V8 would run a torn file without checking it.
   writeFileSync(staged, script.createCachedData(), { flush: true });
-  renameSync(staged, cachePath(pack));
+  renameSync(staged, CACHE);
 }
