@@ -45,12 +45,11 @@ async function withPlugin(harnesses, members, scenario) {
       .map((line) => JSON.parse(line));
   });
   expect(before.map(({ member }) => member)).toEqual(expect.arrayContaining(members.split(' ')));
-  const [acts, others] = [true, false].map(
-    (isAct) => (calls) => calls.filter(({ member }) => ACTS.test(member) === isAct),
-  );
-  expect(acts(after)).toEqual(acts(before));
+  const acts = (calls) => calls.filter(({ member }) => ACTS.test(member)).map((call) => JSON.stringify(call));
+  expect(acts(after).sort()).toEqual(acts(before).sort());
+  // Which verb asks a mere question, and how often, is acb's own affair.
   const withoutVerb = ({ verb: _, ...call }) => JSON.stringify(call);
-  expectKept(others(before).map(withoutVerb), others(after).map(withoutVerb));
+  expectKept(before.map(withoutVerb), after.map(withoutVerb));
 }
 
 test('the plugin names every type and member that the release has', () => {

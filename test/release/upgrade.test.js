@@ -135,6 +135,7 @@ test("the release's head still shows that the log's end was cut off", async () =
   const home = installedHome(RELEASE, { [MANIFEST]: DEMO });
   await home.acb(LEND);
   home.install(ROOT);
+  await home.ok('log', '--verify');
   home.write(PROVENANCE, home.read(PROVENANCE).replace(/.*\n$/, ''));
   expect((await home.json(['log', '--verify'])).exitCode).toBe(1);
 });
