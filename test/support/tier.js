@@ -5,9 +5,10 @@ import { expect, onTestFinished } from 'vitest';
 
 export const isRealTier = () => expect.getState().testPath.endsWith('.real.test.js');
 
-/** Whatever starts a real part calls this first. */
+/** Whatever starts a real part calls this first. The benchmark is in no tier. */
 export function requireRealTier(part) {
-  if (!isRealTier()) throw new Error(`A fast test cannot use ${part}. Move it to a file named *.real.test.js.`);
+  if (process.env.VITEST && !isRealTier())
+    throw new Error(`A fast test cannot use ${part}. Move it to a file named *.real.test.js.`);
 }
 
 /**
