@@ -36,7 +36,8 @@ test.each([
   onTestFinished(() => tmux('kill-server'));
   const sees = (text) =>
     expect.poll(async () => (await tmux('capture-pane', '-pJ')).stdout, { timeout: 60_000 }).toContain(text);
-  await tmux('new-session', '-d', '-x', '200', `env PATH='${home.env.PATH}' ${shell}`);
+  // On its way out, bash would write its history into a home that is being removed.
+  await tmux('new-session', '-d', '-x', '200', `env HISTFILE= PATH='${home.env.PATH}' ${shell}`);
   await tmux('send-keys', `${setup}; printf 'set%s\\n' -up`, 'Enter');
   await sees('set-up');
   for (const [keys, line] of [
