@@ -1,8 +1,18 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 
 const REAL = 'test/**/*.real.test.js';
 const WINE = 'test/windows/*.test.js';
+
+// The longest files come first, so that none is left to run alone at the end.
+const ORDER = ['wine', 'real', 'fast'];
+
+class SlowestTierFirst extends BaseSequencer {
+  async sort(files) {
+    return (await super.sort(files)).sort((a, b) => ORDER.indexOf(a.project.name) - ORDER.indexOf(b.project.name));
+  }
+}
 
 const project = (name, options) => ({ extends: true, test: { name, ...options } });
 
@@ -11,6 +21,12 @@ export default defineConfig({
     setupFiles: ['test/support/setup.js'],
     // Tests spend much of their time waiting. Many more workers than this starve a browser past acb's deadlines.
     maxWorkers: availableParallelism() + 1,
+    sequence: { sequencer: SlowestTierFirst },
+    // A new worker for each file costs more than most files' tests. setup.js gives each file fresh modules instead.
+    isolate: false,
+    restoreMocks: true,
+    unstubEnvs: true,
+    unstubGlobals: true,
     // Real harnesses and browsers are slow to start on a busy machine.
     testTimeout: 300_000,
     hookTimeout: 120_000,

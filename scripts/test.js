@@ -1,4 +1,5 @@
 // `npm test [-- <vitest arguments>]`: from a bare checkout to a verdict. A failed check counts as a failed test.
+import { availableParallelism } from 'node:os';
 import { installAndBuild } from './steps/checkout.js';
 import { testMatrix } from './steps/matrix.js';
 import { getParts, getSystemPrograms } from './steps/parts.js';
@@ -29,7 +30,8 @@ const NEEDS = {
   wine: getWine,
 };
 const SUITES = {
-  '--fast': (args) => testProjects(['fast'], args),
+  // With no browser to starve, more workers can fill the time that tests spend waiting.
+  '--fast': (args) => testProjects(['fast'], [`--maxWorkers=${3 * availableParallelism()}`, ...args]),
   '--windows': (args) => testProjects(['wine'], args),
   '--all': (args) => testProjects(['fast', 'real', 'wine'], args),
   '--matrix': testMatrix,

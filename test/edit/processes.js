@@ -20,7 +20,7 @@ export function program(contents, launcher = []) {
   buildSync({ stdin: { contents, resolveDir }, outfile, bundle: true, platform: 'node', format: 'esm' });
   return (...args) => {
     const [command, ...words] = [...launcher, process.execPath, outfile, ...args];
-    const child = spawn(command, words, { stdio: ['ignore', 'pipe', 'inherit'] });
+    const child = spawn(command, words, { env: { PATH: process.env.PATH }, stdio: ['ignore', 'pipe', 'inherit'] });
     onTestFinished(() => child.kill('SIGKILL'));
     const spoke = once(child.stdout, 'data').then(String);
     return { child, spoke, ended: once(child, 'close').then(([code]) => code) };

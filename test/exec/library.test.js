@@ -1,6 +1,6 @@
 // Terms that a provider can set, and the ways in to exec beside the CLI, with a provider of the test's own.
 
-import { expect, test, vi } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { captureExec } from '../../src/exec/capture.ts';
 import { checkCapability } from '../../src/exec/check.ts';
 import { openPipes } from '../../src/exec/pipes.ts';
@@ -9,6 +9,7 @@ import { isAlive } from '../support/processes.js';
 import { execHome, SECRET } from './support.js';
 
 vi.mock('../../src/exec/pipes.ts', { spy: true });
+afterAll(() => vi.doUnmock('../../src/exec/pipes.ts'));
 
 const FIELD = { name: 'key', variable: 'KEY', isPublic: false, asFile: false };
 

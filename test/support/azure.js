@@ -1,6 +1,6 @@
 // Azure has no emulator, so Key Vault and its login are mocked at the wire: two loopback HTTPS servers.
 import { randomUUID, X509Certificate } from 'node:crypto';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { execa } from 'execa';
@@ -103,11 +103,22 @@ function answerVault(azure, request, response) {
   sendJson(response, 200, { value: azure.secrets[name], ...entry({ enabled, created: 2000 }) });
 }
 
+let keyPair;
+
+/** Making a key is slow, so a file's tests share one. */
 async function selfSigned() {
   const folder = mkdtempSync(join(tmpdir(), 'acb-azure-'));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
+  keyPair ??= makeKeyPair(folder);
+  const { cert, key } = await keyPair;
+  const certFile = join(folder, 'cert.pem');
+  writeFileSync(certFile, cert);
+  return { cert, key, certFile };
+}
+
+async function makeKeyPair(folder) {
   const request = 'req -x509 -newkey rsa:2048 -nodes -days 2 -subj /CN=test -keyout key.pem -out cert.pem'.split(' ');
   await execa('openssl', [...request, '-addext', `subjectAltName=IP:127.0.0.1,DNS:${NAMED_HOST}`], { cwd: folder });
   const [cert, key] = ['cert.pem', 'key.pem'].map((file) => readFileSync(join(folder, file), 'utf8'));
-  return { cert, key, certFile: join(folder, 'cert.pem') };
+  return { cert, key };
 }
