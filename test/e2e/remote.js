@@ -1,10 +1,12 @@
+import { randomUUID } from 'node:crypto';
 import { connect } from 'node:net';
 import { expect } from 'vitest';
 import { MANIFEST } from '../support/home.js';
 import { serve } from '../support/page.js';
 import { background, browserHome, playwright } from './support.js';
 
-export const [TOKEN, PASSWORD] = ['made-up-token-41', 'made-up-password'];
+// These are looked for in the argv of every process, so no test that runs alongside may have the same.
+export const [TOKEN, PASSWORD] = [`made-up-token-${randomUUID()}`, `made-up-password-${randomUUID()}`];
 export const LOGIN = `Basic ${Buffer.from(`agent:${PASSWORD}`).toString('base64')}`;
 
 /** It has no browser of its own, so whatever works is remote. */
