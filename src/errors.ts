@@ -19,6 +19,8 @@ export interface ErrorExtras {
   readonly exitCode?: number;
   /** The `EROFS`-style code of the system error behind it. */
   readonly systemCode?: string | undefined;
+  /** The cause alone, without the file or line that the message starts with. */
+  readonly reason?: string;
 }
 
 /** An error that is safe to show: its words hold no secret, and it carries no cause that might. */
@@ -64,6 +66,13 @@ export function reasonOf(error: unknown): string {
   const code = systemCode(error);
   if (code) return REASONS[code] ?? code;
   return error instanceof Error ? `unexpected ${error.name}` : 'unexpected failure';
+}
+
+/** `what` went wrong because of `cause`, of which only the reason and the system's code are kept. */
+export function wrapError(code: string, what: string, cause: unknown, hint?: string): AcbError {
+  const reason = reasonOf(cause);
+  const system = cause instanceof AcbError ? cause.extras.systemCode : systemCode(cause);
+  return new AcbError(code, `${what}: ${reason}`, { hint, reason, systemCode: system });
 }
 
 /** The command line itself is wrong. */

@@ -1,7 +1,7 @@
 // Read-only access to the disk. Writes live in src/edit and src/provenance.
 
 import { accessSync, constants, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { AcbError, attempt, reasonOf, systemCode } from './errors.ts';
+import { AcbError, attempt, systemCode, wrapError } from './errors.ts';
 
 export const MIB = 1024 * 1024;
 
@@ -17,7 +17,7 @@ export function readBytes(path: string, limit: number): Buffer | undefined {
     return readFileSync(path);
   } catch (error) {
     if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ENOTDIR') return undefined;
-    throw new AcbError('FILE_ERROR', `cannot read ${path}: ${reasonOf(error)}`);
+    throw wrapError('FILE_ERROR', `cannot read ${path}`, error);
   }
 }
 
@@ -39,7 +39,8 @@ export function decodeText(bytes: Buffer, path: string): string {
   } catch {
     // Reported below, together with UTF-16 that has no mark.
   }
-  throw new AcbError('FILE_ERROR', `cannot read ${path}: it is not UTF-8 text`, { hint: 'Save it as UTF-8.' });
+  const reason = 'it is not UTF-8 text';
+  throw new AcbError('FILE_ERROR', `cannot read ${path}: ${reason}`, { hint: 'Save it as UTF-8.', reason });
 }
 
 /** Why a file must not be replaced. A rename would get past its mode, but its owner meant it to stay. */

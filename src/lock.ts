@@ -18,7 +18,7 @@ import {
 } from 'node:fs';
 import { hostname } from 'node:os';
 import { join } from 'node:path';
-import { AcbError, attempt, mayBeHeldOpen, reasonOf, systemCode } from './errors.ts';
+import { AcbError, attempt, mayBeHeldOpen, systemCode, wrapError } from './errors.ts';
 import { makeFolder } from './folders.ts';
 
 const PATIENCE_MS = 30_000;
@@ -47,9 +47,7 @@ export async function withLock<T>(
     await acquire(lockPath, name, patienceMs, stop).catch((error: unknown) => {
       attempt(() => unlinkSync(join(lockPath, `${name}.wait`)));
       if (error instanceof AcbError) throw error;
-      throw new AcbError('FILE_ERROR', `cannot take the lock ${lockPath}: ${reasonOf(error)}`, {
-        systemCode: systemCode(error),
-      });
+      throw wrapError('FILE_ERROR', `cannot take the lock ${lockPath}`, error);
     });
     refresher = setInterval(() => attempt(() => utimesSync(held, new Date(), new Date())), REFRESH_MS).unref();
     return await work();

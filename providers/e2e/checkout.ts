@@ -1,6 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { AcbError, reasonOf } from '../../src/errors.ts';
+import { AcbError, wrapError } from '../../src/errors.ts';
 import { removeFolder } from '../../src/folders.ts';
 import type { Capability } from '../../src/manifest/types.ts';
 import type { Checkout, Context } from '../../src/parity/provider.ts';
@@ -55,9 +55,8 @@ function sessionOptions(use: Use, isRemote: boolean, { host }: Context, scratch:
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
   } catch (error) {
-    throw new AcbError('E2E_UNAVAILABLE', `cannot make ${folder}: ${reasonOf(error)}`, {
-      hint: 'Point XDG_CACHE_HOME at a folder that you can write to.',
-    });
+    const hint = 'Point XDG_CACHE_HOME at a folder that you can write to.';
+    throw wrapError('E2E_UNAVAILABLE', `cannot make ${folder}`, error, hint);
   }
   return { ...options, 'output-dir': folder, 'output-max-size': String(OUTPUT_LIMIT_BYTES) };
 }

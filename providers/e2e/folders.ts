@@ -1,6 +1,6 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { AcbError, reasonOf } from '../../src/errors.ts';
+import { wrapError } from '../../src/errors.ts';
 import type { Host } from '../../src/host.ts';
 import { localAppData, pathFromVariable, xdgFolder } from '../../src/places.ts';
 
@@ -29,9 +29,8 @@ export function makeScratch(host: Host): string {
   try {
     return mkdtempSync(join(root, 'acb-'));
   } catch (error) {
-    throw new AcbError('E2E_UNAVAILABLE', `cannot make a folder in ${root}: ${reasonOf(error)}`, {
-      hint: 'Point TMPDIR at a folder that you can write to.',
-    });
+    const hint = 'Point TMPDIR at a folder that you can write to.';
+    throw wrapError('E2E_UNAVAILABLE', `cannot make a folder in ${root}`, error, hint);
   }
 }
 

@@ -4,9 +4,7 @@ import { StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamable
 import { AcbError, systemCode } from '../../src/errors.ts';
 
 export function faultOf(url: string, error: unknown): string {
-  const { origin } = new URL(url);
-  const cause = causeOf(error);
-  return cause.includes(origin) ? cause : `${origin} ${cause}`;
+  return `${new URL(url).origin} ${causeOf(error)}`;
 }
 
 export function statusOf(error: unknown): number | undefined {

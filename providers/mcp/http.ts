@@ -20,7 +20,7 @@ export function httpTo(url: URL, env: Environment): Http {
     proxiesIn((name) => env[name]),
   );
   if (uri && !(/^https?:/i.test(uri) && URL.canParse(uri))) {
-    throw new AcbError('MCP_REMOTE', `the proxy for ${url.origin} is not an http or https address`, {
+    throw new AcbError('MCP_REMOTE', 'has a proxy that is not an http or https address', {
       hint: "Correct HTTPS_PROXY or HTTP_PROXY, or add the server's host to NO_PROXY.",
     });
   }

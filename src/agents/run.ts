@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { approvalFault, requireApproved } from '../approval/require.ts';
 import { withDeadline } from '../deadline.ts';
-import { AcbError, reasonOf } from '../errors.ts';
+import { AcbError, reasonOf, wrapError } from '../errors.ts';
 import { realPath } from '../files.ts';
 import { callersOf } from '../parity/callers.ts';
 import { type Act, newId, refusing, startAct } from '../provenance/record.ts';
@@ -109,7 +109,7 @@ async function attempt(agent: Agent, task: Task, progress: Progress, act: Act): 
     if (!isRefused) await start(agent, task, progress);
   } catch (thrown) {
     const cause = task.stop.aborted ? task.stop.reason : thrown;
-    error = cause instanceof AcbError ? cause : new AcbError('RUN_FAILED', `${agent.name}: ${reasonOf(cause)}`);
+    error = cause instanceof AcbError ? cause : wrapError('RUN_FAILED', `${agent.name}`, cause);
   }
   if (error?.extras.retryable && progress.hasBegun) {
     // A job that retries would run the task twice.

@@ -2,7 +2,7 @@
 
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { AcbError, reasonOf, systemCode } from '../errors.ts';
+import { AcbError, systemCode, wrapError } from '../errors.ts';
 import { MIB, readText, realPath, statsOf } from '../files.ts';
 import type { Host } from '../host.ts';
 import { isTable, jsonIn } from '../values.ts';
@@ -51,9 +51,8 @@ export function readStore(host: Host): Store | undefined {
   } catch (error) {
     if (systemCode(error) === 'ENOTDIR') return undefined;
     if (error instanceof AcbError && error.code === 'NOT_APPROVED') throw error;
-    throw new AcbError('NOT_APPROVED', `nothing counts as approved: ${reasonOf(error)}`, {
-      hint: `Make ${path} readable; or move it away, and run \`acb approve --apply\` in your own terminal.`,
-    });
+    const hint = `Make ${path} readable; or move it away, and run \`acb approve --apply\` in your own terminal.`;
+    throw wrapError('NOT_APPROVED', 'nothing counts as approved', error, hint);
   }
 }
 

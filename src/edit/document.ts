@@ -1,7 +1,6 @@
-import { AcbError } from '../errors.ts';
 import { MIB, readBytes } from '../files.ts';
 import { decodeExactly, isBlank, withoutMark } from './read/decode.ts';
-import { forbiddenAt, inFile, MAX_BYTES } from './read/faults.ts';
+import { forbiddenAt, inFile, LimitError, MAX_BYTES } from './read/faults.ts';
 import type { Format, Liberty } from './types.ts';
 
 /** A config file's value, or undefined when there is no such file. */
@@ -24,7 +23,7 @@ export async function parseDocument(
   forbids: readonly Liberty[] = [],
 ): Promise<Record<string, unknown>> {
   if (text.length > MAX_BYTES[format]) {
-    throw new AcbError('CONFIG_ERROR', `it is larger than the limit of ${MAX_BYTES[format] / MIB} MiB`);
+    throw new LimitError(`it is larger than the limit of ${MAX_BYTES[format] / MIB} MiB`);
   }
   const body = withoutMark(text);
   if (body !== text && forbids.includes('a byte order mark')) throw forbiddenAt(text, 0, 'a byte order mark');

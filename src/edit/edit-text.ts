@@ -1,7 +1,7 @@
-import { AcbError } from '../errors.ts';
 import { sameValue, type Table } from '../values.ts';
 import { parseDocument } from './document.ts';
 import { isBlank, withoutMark } from './read/decode.ts';
+import { LimitError, TextError } from './read/faults.ts';
 import { intendedValue } from './text/intent.ts';
 import { Memory } from './text/memory.ts';
 import { type Editor, refusal } from './text/syntax.ts';
@@ -47,7 +47,7 @@ async function means(text: string, format: Format, value: Table): Promise<boolea
   try {
     return sameValue(await parseDocument(text, format), value);
   } catch (error) {
-    if (error instanceof AcbError && !error.message.includes('the limit of')) return false;
+    if (error instanceof TextError && !(error instanceof LimitError)) return false;
     throw error;
   }
 }

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { AcbError, mayBeHeldOpen, reasonOf, systemCode } from '../errors.ts';
+import { AcbError, mayBeHeldOpen, systemCode, wrapError } from '../errors.ts';
 import { decodeText, encodingOf, exists, readBytes, writeFault } from '../files.ts';
 import { makeFolder } from '../folders.ts';
 import { withLock } from '../lock.ts';
@@ -70,9 +70,8 @@ export async function updateFile(path: string, transform: Transform, options: Up
     return await withLock(lockOf(target), () => (options.harnessLock ? withHarnessLock(path, work) : work()));
   } catch (error) {
     if (!systemCode(error)) throw error;
-    throw new AcbError('FILE_ERROR', `cannot write ${path}: ${reasonOf(error)}`, {
-      hint: 'The file is as it was. Remove the cause, then try again.',
-    });
+    const hint = 'The file is as it was. Remove the cause, then try again.';
+    throw wrapError('FILE_ERROR', `cannot write ${path}`, error, hint);
   }
 }
 

@@ -82,5 +82,5 @@ function startError(error: unknown, { command, loans }: Child): AcbError {
   // The program was there a moment ago, so what is missing is what it needs to start.
   const why = code === 'ENOENT' ? 'its interpreter was not found' : reasonOf(error);
   const hint = code === 'ENOENT' ? 'Check its #! line, and that the line does not end in CRLF.' : undefined;
-  return new AcbError('EXEC_ERROR', `cannot run ${command.program}: ${why}`, { hint, exitCode: 126 });
+  return new AcbError('EXEC_ERROR', `cannot run ${command.program}: ${why}`, { hint, exitCode: 126, systemCode: code });
 }

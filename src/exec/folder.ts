@@ -1,6 +1,6 @@
 import { mkdirSync, rmdirSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
-import { AcbError, reasonOf } from '../errors.ts';
+import { wrapError } from '../errors.ts';
 import { removeFolder } from '../folders.ts';
 import type { Host } from '../host.ts';
 import { localAppData } from '../places.ts';
@@ -10,7 +10,7 @@ export class PrivateFolder {
   /** Undefined when no temporary folder can be written to, which only `files` cannot do without. */
   readonly path: string | undefined;
   readonly #variable: string;
-  #fault = '';
+  #fault: { readonly base: string; readonly error: unknown } | undefined;
 
   constructor(host: Host, invocationId: string) {
     this.#variable = host.platform === 'win32' ? 'TEMP' : 'TMPDIR';
@@ -22,7 +22,7 @@ export class PrivateFolder {
         this.path = path;
         return;
       } catch (error) {
-        this.#fault = ` in ${base}: ${reasonOf(error)}`;
+        this.#fault = { base, error };
       }
     }
   }
@@ -30,9 +30,8 @@ export class PrivateFolder {
   /** The path, for a use that cannot do without it. */
   require(): string {
     if (this.path) return this.path;
-    throw new AcbError('EXEC_ERROR', `cannot make a private folder${this.#fault}`, {
-      hint: `Set ${this.#variable} to a folder that you can write to.`,
-    });
+    const hint = `Set ${this.#variable} to a folder that you can write to.`;
+    throw wrapError('EXEC_ERROR', `cannot make a private folder in ${this.#fault?.base}`, this.#fault?.error, hint);
   }
 
   write(name: string, text: string): string {
@@ -41,9 +40,8 @@ export class PrivateFolder {
       writeFileSync(path, text, { mode: 0o600, flag: 'wx' });
       return path;
     } catch (error) {
-      throw new AcbError('EXEC_ERROR', `cannot write ${path}: ${reasonOf(error)}`, {
-        hint: `Set ${this.#variable} to a folder that has room.`,
-      });
+      const hint = `Set ${this.#variable} to a folder that has room.`;
+      throw wrapError('EXEC_ERROR', `cannot write ${path}`, error, hint);
     }
   }
 
@@ -56,7 +54,7 @@ export class PrivateFolder {
       try {
         removeFolder(this.path);
       } catch (error) {
-        throw new AcbError('EXEC_ERROR', `cannot remove ${this.path}: ${reasonOf(error)}`);
+        throw wrapError('EXEC_ERROR', `cannot remove ${this.path}`, error);
       }
     }
   }

@@ -1,17 +1,20 @@
-import { AcbError, reasonOf } from '../errors.ts';
+import { AcbError } from '../errors.ts';
 import type { Host } from '../host.ts';
 import { markedHarnesses } from '../parity/callers.ts';
 import type { Library } from '../parity/library.ts';
 
 /** How a sandbox's refusal looks at each step. Node's recursive mkdir turns a read-only disk into ENOENT. */
-const SIGNS = { record: ['EROFS', 'EPERM', 'ENOENT', 'EACCES'], fetch: ['EROFS', 'EPERM'] } as const;
+const SIGNS = {
+  record: ['EROFS', 'EPERM', 'ENOENT', 'EACCES'],
+  fetch: ['EROFS', 'EPERM', 'VAULT_BLOCKED', 'AZURE_BLOCKED'],
+};
 
 /** The same error, with the way out added where the calling harness's sandbox is its likely cause. */
 export function explainSandbox(host: Host, library: Library, error: unknown, step: keyof typeof SIGNS): unknown {
   const harnesses = markedHarnesses(host, library).map(({ name }) => name);
   if (!(error instanceof AcbError) || harnesses.length === 0) return error;
   const { code, message, extras } = error;
-  if (!SIGNS[step].some((sign) => message.includes(sign) || message.includes(reasonOf({ code: sign })))) return error;
+  if (!SIGNS[step].some((sign) => sign === extras.systemCode || sign === code)) return error;
   const hint = [
     `The sandbox of ${harnesses.join(' or ')} is the likely cause.`,
     'To let one command out of it, give the credential a `trusted_argv` and `allow = true` in the manifest, run',

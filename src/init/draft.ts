@@ -123,9 +123,10 @@ async function copyOf(work: Work, provider: Provider, drafting: Drafting, found:
   }
   const draft = drafting.copy?.(found.server, work.host);
   if (!draft || 'refusal' in draft) return leave(work, found, unsupported(draft?.refusal ?? 'It cannot be declared.'));
-  const fault = await parsed(work, [{ id: `${provider.name}:server`, settings: draft.settings }]);
+  const id = `${provider.name}:server`;
+  const fault = await parsed(work, [{ id, settings: draft.settings }]);
   if (!(fault instanceof AcbError)) return draft;
-  const cause = fault.message.replace(/^.*?:\d+: (\S+:server: )?/, '');
+  const cause = (fault.extras.reason ?? fault.message).replace(`${id}: `, '');
   return leave(work, found, unsupported(`The manifest would refuse it: ${cause}.`));
 }
 

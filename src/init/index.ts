@@ -62,12 +62,12 @@ function harnessWarnings({ surveys, harnesses }: Machine): string[] {
 
 /** Asks the real planner, so that whatever the next reconcile would stumble over or take away is known now. */
 async function planWarnings(host: Host, library: Library, manifest: Manifest, machine: Machine): Promise<string[]> {
-  const faults = machine.surveys.flatMap((each) => each.faults.map(({ error }) => error.message));
+  const unread = machine.surveys.flatMap((each) => each.faults.map(({ path }) => path));
   const adapters = machine.surveys.map(({ adapter }) => adapter);
   return stepsOf(await plan(desire(host, library, manifest), adapters)).flatMap(({ finding, status, detail }) => {
     if (finding.state === 'leftover' && finding.action) {
       return [`${finding.capability} is wired but not in the draft, so reconcile will remove it.`];
     }
-    return status === 'planned' || faults.includes(detail) ? [] : [`In ${finding.harness}, ${detail}.`];
+    return status === 'planned' || unread.includes(finding.path) ? [] : [`In ${finding.harness}, ${detail}.`];
   });
 }

@@ -1,7 +1,7 @@
 import { constants, copyFileSync, linkSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { stage } from '../edit/disk/replace.ts';
-import { AcbError, reasonOf, systemCode } from '../errors.ts';
+import { AcbError, systemCode, wrapError } from '../errors.ts';
 import { makeFolder } from '../folders.ts';
 import type { Host } from '../host.ts';
 import { isTaken } from '../manifest/locate.ts';
@@ -27,7 +27,7 @@ export async function saveManifest(host: Host, library: Library, draft: Manifest
   } catch (cause) {
     const lostRace = systemCode(cause) === 'EEXIST' && isTaken(path);
     const hint = 'Remove the cause, then try again.';
-    const error = lostRace ? taken : new AcbError('FILE_ERROR', `cannot write ${path}: ${reasonOf(cause)}`, { hint });
+    const error = lostRace ? taken : wrapError('FILE_ERROR', `cannot write ${path}`, cause, hint);
     await started.finish('failed', error.message);
     throw error;
   }

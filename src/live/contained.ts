@@ -1,6 +1,6 @@
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { AcbError, reasonOf } from '../errors.ts';
+import { wrapError } from '../errors.ts';
 import { codeOfSignal } from '../exec/tree/supervise.ts';
 import { type Launch, openTree } from '../exec/tree/tree.ts';
 import type { Host } from '../host.ts';
@@ -19,7 +19,7 @@ export async function contained<T>(host: Host, launch: Launch, work: (started: S
     const child = tree.spawn(launch);
     if (child.pid === undefined) {
       const [error] = await once(child, 'error');
-      throw new AcbError('EXEC_ERROR', `cannot run ${launch.program}: ${reasonOf(error)}`);
+      throw wrapError('EXEC_ERROR', `cannot run ${launch.program}`, error);
     }
     const exited = new Promise<number>((resolve) => {
       child.on('error', () => {}).once('exit', (code, signal) => resolve(code ?? codeOfSignal(signal ?? 'SIGKILL')));

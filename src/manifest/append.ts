@@ -42,7 +42,7 @@ export async function appendCapability(
   } catch (error) {
     if (!(error instanceof AcbError)) throw error;
     // Its line number is of a text that is never written.
-    throw new AcbError(error.code, error.message.slice(origin.path.length).replace(/^[:\d]* /, ''), error.extras);
+    throw new AcbError(error.code, error.extras.reason ?? error.message, error.extras);
   }
 }
 

@@ -21,7 +21,7 @@ export function parseManifest(text: string, library: Library, origin: Origin): M
     origin,
     refuse(table, { key, message, hint }) {
       const line = lineOf(text, key === undefined ? table : [...table, key]);
-      throw new AcbError('MANIFEST_ERROR', `${origin.path}:${line}: ${message}`, { hint });
+      throw new AcbError('MANIFEST_ERROR', `${origin.path}:${line}: ${message}`, { hint, reason: message });
     },
   };
   for (const key of Object.keys(document)) {

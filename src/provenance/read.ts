@@ -1,5 +1,5 @@
 import { accessSync, closeSync, constants, fstatSync, openSync } from 'node:fs';
-import { AcbError, reasonOf, systemCode } from '../errors.ts';
+import { AcbError, systemCode, wrapError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { type Event, parseEvent } from './event.ts';
 import { fullSegments, holdsPosition, linesFrom, livePath, type Position, readHead, segmentPath } from './store.ts';
@@ -60,7 +60,7 @@ export function* readLines(folder: string, from?: Position): Generator<Line> {
       }
     }
   } catch (error) {
-    throw new AcbError('PROVENANCE_ERROR', `cannot read the log in ${folder}: ${reasonOf(error)}`);
+    throw wrapError('PROVENANCE_ERROR', `cannot read the log in ${folder}`, error);
   } finally {
     if (live !== undefined) closeSync(live);
   }

@@ -1,6 +1,6 @@
 // Single variables, read as Vault's CLI reads them. An error names the variable and never quotes it.
 
-import { reasonOf } from '../../../src/errors.ts';
+import { expected } from '../../../src/errors.ts';
 import { MIB, readText } from '../../../src/files.ts';
 import { urlIn } from '../../../src/http/proxy.ts';
 import { identityError, type Variables } from './variables.ts';
@@ -45,7 +45,7 @@ export function fileOf(variables: Variables, name: string): string | undefined {
   try {
     text = readText(path, MIB)?.trim();
   } catch (error) {
-    throw fault(`cannot be read (${reasonOf(error).replace(`cannot read ${path}: `, '')})`);
+    throw fault(`cannot be read (${expected(error).extras.reason})`);
   }
   if (!text) throw fault(text === undefined ? 'does not exist' : 'is empty');
   return text;

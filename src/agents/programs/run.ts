@@ -2,7 +2,7 @@
 
 import type { Writable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
-import { AcbError, reasonOf } from '../../errors.ts';
+import { AcbError, wrapError } from '../../errors.ts';
 import { type Command, commandOf } from '../../exec/command.ts';
 import { Excerpt, excerptOf } from '../../exec/excerpt.ts';
 import { Masker } from '../../exec/mask/masker.ts';
@@ -74,7 +74,7 @@ async function contained(command: Command, input: string, task: Task, sinks: rea
     return ending;
   } catch (error) {
     await tree.end();
-    throw new AcbError('RUN_FAILED', `cannot run ${command.program}: ${reasonOf(error)}`);
+    throw wrapError('RUN_FAILED', `cannot run ${command.program}`, error);
   } finally {
     tree.release();
   }

@@ -31,10 +31,10 @@ export async function run({ host, library, options, words, out }: RunCall): Prom
   if (out.json) return error ? failureCode : 0;
   const tokens = inputTokens === null ? [] : [`${inputTokens} tokens in, ${outputTokens ?? '?'} out`];
   const facts = [agent, `${(metrics.ms / 1000).toFixed(1)} s`, ...tokens, ...(session ? [`session ${session}`] : [])];
+  // A lone agent's reason is the error itself.
+  const passedOver = agent || tried.length > 1 ? tried : [];
   out.note(
-    ...tried
-      .filter(({ reason }) => reason !== error?.message)
-      .map((each) => `acb: passed over ${each.agent}: ${each.reason}`),
+    ...passedOver.map((each) => `acb: passed over ${each.agent}: ${each.reason}`),
     ...(agent ? [`acb: ${facts.join(', ')}`] : []),
     ...(error ? errorLines(error) : []),
   );

@@ -11,6 +11,16 @@ export const MAX_BYTES: Readonly<Record<Format, number>> = {
 };
 export const MAX_DEPTH = 200;
 
+/** A fault in a config's text, from code that does not know the file. `inFile` adds its name. */
+export class TextError extends AcbError {
+  constructor(message: string, hint?: string) {
+    super('CONFIG_ERROR', message, { hint });
+  }
+}
+
+/** The text may be sound, but is more than acb reads. */
+export class LimitError extends TextError {}
+
 /** `reason` must be fixed words: a parser's own message may quote the file. */
 export function faultAt(text: string, offset: number, reason: string): AcbError {
   let [line, lineStart] = [1, 0];
@@ -26,9 +36,8 @@ export function forbiddenAt(text: string, offset: number, what: Liberty): AcbErr
 }
 
 export function faultOnLine(line: number, column: number, reason: string): AcbError {
-  return new AcbError('CONFIG_ERROR', `line ${line}, column ${column}: ${reason}`, {
-    hint: 'Correct the file, or restore it from a backup. acb does not change a file that it cannot read.',
-  });
+  const hint = 'Correct the file, or restore it from a backup. acb does not change a file that it cannot read.';
+  return new (reason === TOO_DEEP ? LimitError : TextError)(`line ${line}, column ${column}: ${reason}`, hint);
 }
 
 export const TOO_DEEP = `it is nested deeper than the limit of ${MAX_DEPTH} levels`;
@@ -39,8 +48,6 @@ export function nestsTooDeep(value: unknown, depth = 1): boolean {
   return depth > MAX_DEPTH || Object.values(value).some((inner) => nestsTooDeep(inner, depth + 1));
 }
 
-/** Puts the file's name on a `CONFIG_ERROR` from a function that saw only its text. */
 export function inFile(path: string, error: unknown): unknown {
-  if (!(error instanceof AcbError) || error.code !== 'CONFIG_ERROR' || error.message.includes(path)) return error;
-  return new AcbError(error.code, `${path}: ${error.message}`, error.extras);
+  return error instanceof TextError ? new AcbError(error.code, `${path}: ${error.message}`, error.extras) : error;
 }

@@ -1,5 +1,6 @@
-import { AcbError } from '../../errors.ts';
+import type { AcbError } from '../../errors.ts';
 import type { Table } from '../../values.ts';
+import { TextError } from '../read/faults.ts';
 import type { KeyPath } from '../types.ts';
 import type { Memory } from './memory.ts';
 
@@ -76,7 +77,6 @@ export function commentsIn({ text, comment }: Dialect, span: Span, parts: readon
 
 export function refusal(path: KeyPath, reason: string): AcbError {
   const place = path.length > 0 ? JSON.stringify(path.join('.')) : 'it';
-  return new AcbError('CONFIG_ERROR', `cannot edit ${place} safely: ${reason}`, {
-    hint: 'Rewrite that part of the file in a plain form, or make the change by hand. Nothing was changed.',
-  });
+  const hint = 'Rewrite that part of the file in a plain form, or make the change by hand. Nothing was changed.';
+  return new TextError(`cannot edit ${place} safely: ${reason}`, hint);
 }

@@ -1,5 +1,5 @@
 import { commit, stage, sweep } from '../../edit/disk/replace.ts';
-import { AcbError, expected, reasonOf } from '../../errors.ts';
+import { type AcbError, expected, wrapError } from '../../errors.ts';
 import type { Host } from '../../host.ts';
 import { withLock } from '../../lock.ts';
 import type { Sink } from '../../manifest/sinks.ts';
@@ -99,7 +99,7 @@ function write(path: string, cursor: cursors.Cursor): void {
     const text = `${JSON.stringify({ v: cursors.CURSOR_VERSION, ...cursor })}\n`;
     commit(stage(path, text, { durable: false }), path, false);
   } catch (error) {
-    throw new AcbError('PROVENANCE_ERROR', `cannot write ${path}: ${reasonOf(error)}`);
+    throw wrapError('PROVENANCE_ERROR', `cannot write ${path}`, error);
   }
 }
 

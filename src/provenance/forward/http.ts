@@ -1,5 +1,5 @@
 import { withDeadline } from '../../deadline.ts';
-import { AcbError, reasonOf, systemCode } from '../../errors.ts';
+import { AcbError, systemCode, wrapError } from '../../errors.ts';
 import { MIB } from '../../files.ts';
 import { type Call, HttpClient, UNREACHABLE } from '../../http/client.ts';
 import { usualWay } from '../../http/route.ts';
@@ -76,8 +76,8 @@ export class Endpoint {
     const { origin } = this.#url;
     const known = UNREACHABLE[systemCode(error) ?? ''];
     if (known) return sinkDown(`${origin} is down or out of reach: ${known}`);
-    return new AcbError('SINK_ERROR', `cannot talk to ${origin}: ${reasonOf(error)}`, {
-      hint: 'Check http or https, and any sandbox. For a certificate from your own authority, set NODE_EXTRA_CA_CERTS.',
-    });
+    const hint =
+      'Check http or https, and any sandbox. For a certificate from your own authority, set NODE_EXTRA_CA_CERTS.';
+    return wrapError('SINK_ERROR', `cannot talk to ${origin}`, error, hint);
   }
 }
