@@ -20,6 +20,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { AcbError, attempt, mayBeHeldOpen, systemCode, wrapError } from './errors.ts';
 import { makeFolder } from './folders.ts';
+import { readStat } from './proc.ts';
 
 const PATIENCE_MS = 30_000;
 const STALE_MS = 20_000;
@@ -131,8 +132,8 @@ function isAlive(ticket: string): boolean | undefined {
   } catch (error) {
     if (systemCode(error) === 'ESRCH') return false;
   }
-  const now = start && identity().start ? processStatus(pid) : undefined;
-  return now && now.start === start && now.state !== 'Z';
+  const now = start && identity().start ? readStat(pid) : undefined;
+  return now && now.started === start && !now.isDead;
 }
 
 let known: { start: string; space: string } | undefined;
@@ -145,17 +146,10 @@ function identity(): { start: string; space: string } {
   for (const byte of Buffer.from(`${hostname()} ${boot} ${attempt(() => readlinkSync('/proc/self/ns/pid'))}`)) {
     hash = (hash * 257 + byte) % (2 ** 44 - 17);
   }
-  const self = processStatus('self');
+  const self = readStat('self');
   // A sandbox may show the /proc of another namespace.
-  known = { start: self?.pid === process.pid ? self.start : '', space: hash.toString(36) };
+  known = { start: self?.pid === process.pid ? self.started : '', space: hash.toString(36) };
   return known;
-}
-
-function processStatus(pid: string): { pid: number; state: string; start: string } | undefined {
-  const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, 'latin1'));
-  if (!stat) return undefined;
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return { pid: Number.parseInt(stat, 10), state: fields[0] ?? '', start: fields[19] ?? '' };
 }
 
 /** Not `performance.now()`, whose first use loads nine of Node's modules. */

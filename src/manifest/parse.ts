@@ -3,10 +3,9 @@ import type { Library } from '../parity/library.ts';
 import { isTable } from '../values.ts';
 import { readAgents } from './agents.ts';
 import { readCapabilities } from './capabilities.ts';
-import { lineOf } from './lines.ts';
 import { readRoles } from './roles.ts';
 import { readSinks } from './sinks.ts';
-import { parseToml } from './syntax.ts';
+import { lineOf, parseToml } from './syntax.ts';
 import { quoted, type Reading, suggest } from './table.ts';
 import type { Manifest, Origin } from './types.ts';
 

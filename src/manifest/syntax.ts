@@ -1,5 +1,6 @@
 import { parse, TomlError } from 'smol-toml';
 import { AcbError } from '../errors.ts';
+import { unicodeEscape } from '../escapes.ts';
 import type { Table } from '../values.ts';
 
 const NESTING_LIMIT = 16;
@@ -53,6 +54,23 @@ export function parseToml(text: string, path: string): Table {
       hint: likelyFix(reason, line.slice(0, 1000)),
     });
   }
+}
+
+/**
+ * The line of valid TOML that defines a key, else that of its table. The parser keeps no positions, but says where a key
+ * is defined a second time, so this defines it first.
+ */
+export function lineOf(text: string, path: readonly string[]): number {
+  const key = path.map((name) => JSON.stringify(name).replaceAll('\x7f', unicodeEscape)).join('.');
+  // The header clashes with the key itself. The assignment also finds a key at the top, and a table that lacks it.
+  for (const first of [`[${key}]`, `${key} = 0`]) {
+    try {
+      parse(`${first}\n${text}`);
+    } catch (error) {
+      if (error instanceof TomlError) return error.line - 1;
+    }
+  }
+  return path.length > 1 ? lineOf(text, path.slice(0, -1)) : 1;
 }
 
 function likelyFix(reason: string, line: string): string {

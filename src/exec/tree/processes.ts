@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
-import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { attempt } from '../../errors.ts';
 import { exists, MIB } from '../../files.ts';
+import { readSmall, readStat } from '../../proc.ts';
 
 /** A live process. */
 export interface Process {
@@ -14,8 +15,6 @@ export interface Process {
   /** Its environment, its limits and where its output goes, as far as this user may see them. */
   traits(): string;
 }
-
-const scratch = Buffer.allocUnsafe(1024);
 
 /** The live processes. Those with an id below `lowest`, or older than the process `elder`, may be left out. */
 export function listProcesses(lowest = 0, elder?: number): Process[] {
@@ -44,12 +43,8 @@ export function listWithPs(): Process[] {
 }
 
 function readProcess(pid: number): Process | undefined {
-  const stat = readSmall(`/proc/${pid}/stat`);
-  // The program's name comes first, in brackets, and may hold anything.
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  const [state, parent, , session] = fields;
-  const [threads, started] = [fields[17], fields[19]];
-  if (!started || ((state === 'Z' || state === 'X') && Number(threads) <= 1)) return undefined;
+  const stat = readStat(pid);
+  if (!stat || stat.isDead) return undefined;
   const traits = () =>
     [
       orNothing(() => readFileSync(`/proc/${pid}/environ`, 'latin1')),
@@ -57,18 +52,7 @@ function readProcess(pid: number): Process | undefined {
       orNothing(() => readlinkSync(`/proc/${pid}/fd/1`)),
       orNothing(() => readlinkSync(`/proc/${pid}/fd/2`)),
     ].join('\0');
-  return { pid, parent: Number(parent), leader: Number(session), started, traits };
-}
-
-function readSmall(path: string): string {
-  return orNothing(() => {
-    const file = openSync(path, 'r');
-    try {
-      return scratch.toString('latin1', 0, readSync(file, scratch));
-    } finally {
-      closeSync(file);
-    }
-  });
+  return { pid, parent: stat.parent, leader: stat.session, started: stat.started, traits };
 }
 
 /** A process can end at any moment, or belong to someone else. */

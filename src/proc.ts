@@ -1,0 +1,25 @@
+// Linux's /proc. A process can end at any moment or be someone else's, so what cannot be read is empty.
+import { closeSync, openSync, readSync } from 'node:fs';
+import { attempt } from './errors.ts';
+
+const scratch = Buffer.allocUnsafe(1024);
+
+export function readStat(name: number | string) {
+  const stat = readSmall(`/proc/${name}/stat`);
+  // The program's name comes first, in brackets, and may hold anything.
+  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const [state = '', parent, , session] = fields;
+  const started = fields[19];
+  if (!started) return undefined;
+  const isDead = 'ZX'.includes(state) && Number(fields[17]) <= 1;
+  return { pid: Number.parseInt(stat, 10), parent: Number(parent), session: Number(session), started, isDead };
+}
+
+/** Not readFileSync, which takes a buffer of 64 KiB for each file whose size is unknown. */
+export function readSmall(path: string): string {
+  const file = attempt(() => openSync(path, 'r'));
+  if (file === undefined) return '';
+  const length = attempt(() => readSync(file, scratch)) ?? 0;
+  closeSync(file);
+  return scratch.toString('latin1', 0, length);
+}
