@@ -46,8 +46,11 @@ test("only the CLI and acb's own small programs read process.env", () => {
       .includes('process.env'),
   );
   expect(readers).toContain('src/cli/host.ts');
-  // Node copies some of its own variables into a Windows child, so that file has to hide them.
-  expect(readers.filter((file) => !/^src\/cli\/|-main\.ts$/.test(file))).toEqual(['src/exec/tree/windows/spawn.ts']);
+  // On Windows, a variable keeps a shell out of the working directory, and Node copies some of its own into a child.
+  expect(readers.filter((file) => !/^src\/cli\/|-main\.ts$/.test(file))).toEqual([
+    'src/exec/tree/helper.ts',
+    'src/exec/tree/windows/spawn.ts',
+  ]);
 });
 
 test('no read verb imports the writing half of src/edit, however indirectly', async () => {

@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { execa } from 'execa';
 import { AcbError, reasonOf } from '../../src/errors.ts';
+import { runHelper } from '../../src/exec/tree/helper.ts';
 import { isFile } from '../../src/files.ts';
 import { removeFolder } from '../../src/folders.ts';
 import type { Host } from '../../src/host.ts';
@@ -38,21 +38,15 @@ async function runNpm(pin: string, host: Host, folder: string): Promise<void> {
   const npm = findProgram(host, 'npm') ?? findProgram(host, join(dirname(host.node), 'npm'));
   if (!npm) throw failure(pin, 'npm is not on PATH', "Install npm, or remove `pin` to use acb's own Playwright.");
   const quiet = ['--no-audit', '--no-fund', '--no-update-notifier', '--no-package-lock', '--fetch-retries=0'];
-  const result = await execa(npm, ['install', '--prefix', folder, '--no-global', '--ignore-scripts', ...quiet], {
-    cwd: folder,
-    env: host.env,
-    extendEnv: false,
-    reject: false,
-    stdin: 'ignore',
-    timeout: TIMEOUT_MS,
-  });
-  if (!result.failed && isFile(pinnedServer(folder))) return;
+  const argv = [npm, 'install', '--prefix', folder, '--no-global', '--ignore-scripts', ...quiet];
+  const result = await runHelper({ argv, cwd: folder, env: host.env, seconds: TIMEOUT_MS / 1000 });
+  if (result.outcome === 'ok' && isFile(pinnedServer(folder))) return;
   // npm's own words may quote a registry's address with its token.
   const code = /^npm (?:error|ERR!) code (\w+)$/m.exec(result.stderr)?.[1];
   if (code === 'ETARGET' || code === 'E404') {
     throw failure(pin, 'the registry has no such version', 'Choose one from `npm view @playwright/mcp versions`.');
   }
-  const cause = result.timedOut ? 'npm did not finish in time' : `npm failed${code ? ` (${code})` : ''}`;
+  const cause = result.outcome === 'late' ? 'npm did not finish in time' : `npm failed${code ? ` (${code})` : ''}`;
   throw failure(pin, cause, "Check that npm reaches its registry, or remove `pin` to use acb's own Playwright.");
 }
 

@@ -1,5 +1,5 @@
-import { execa } from 'execa';
 import { unlessAborted } from '../../src/deadline.ts';
+import { runHelper } from '../../src/exec/tree/helper.ts';
 import { removeFolder } from '../../src/folders.ts';
 import type { Host } from '../../src/host.ts';
 import type { Capability } from '../../src/manifest/types.ts';
@@ -15,7 +15,8 @@ import { playwrightFor } from './playwright.ts';
 import { browserOf, familyOf, type Settings } from './settings.ts';
 import type { Outcome, Request } from './trial.ts';
 
-const GRACE_MS = 1_000;
+/** The caller's own deadline comes first. */
+const LIMIT_SECONDS = 600;
 
 /** Opens a blank page in the real browser: an MCP handshake succeeds even when there is no browser at all. */
 export async function probe(capability: Capability<Settings>, context: Context, sandboxed = true): Promise<Health> {
@@ -48,24 +49,18 @@ export async function probe(capability: Capability<Settings>, context: Context, 
 async function runTrial(request: string, { host, scope }: Context): Promise<Outcome | undefined> {
   if (scope.signal.aborted) return undefined;
   const scratch = makeScratch(host);
-  const trial = execa(host.node, [ownScript(host, 'browser-trial')], {
+  const trial = runHelper({
+    argv: [host.node, ownScript(host, 'browser-trial')],
     cwd: scratch,
     env: trialEnvironment(host, scratch),
-    extendEnv: false,
-    reject: false,
-    stderr: 'ignore',
+    input: `${request}\n`,
+    keepsInputOpen: true,
+    seconds: LIMIT_SECONDS,
+    stop: scope.signal,
   });
-  scope.defer(async () => {
-    // The end of its input tells the trial to kill the browser and go.
-    trial.stdin.end();
-    const killer = setTimeout(() => trial.kill('SIGKILL'), GRACE_MS);
-    await trial;
-    clearTimeout(killer);
-    removeFolder(scratch);
-  });
-  trial.stdin.write(`${request}\n`);
+  scope.defer(() => trial.finally(() => removeFolder(scratch)));
   const ended = await unlessAborted(scope.signal, trial);
-  return ended && ((jsonIn(ended.stdout) as Outcome | undefined) ?? { fault: 'other', facts: [] });
+  return ended && ((jsonIn(ended.stdout.toString()) as Outcome | undefined) ?? { fault: 'other', facts: [] });
 }
 
 /** A browser writes caches and crash reports into the home, whatever profile it is given. */

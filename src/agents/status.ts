@@ -1,11 +1,13 @@
 // Which agents answer. No credential is fetched, and no program that a manifest names is started.
+
 import { reasonOf } from '../errors.ts';
+import { runHelper } from '../exec/tree/helper.ts';
 import type { Host } from '../host.ts';
 import { findProgram } from '../programs.ts';
 import type { Agent, Endpoint, Program, Supports } from './catalogue.ts';
 import { ModelServer } from './models/server.ts';
 
-const VERSION_WAIT_MS = 20_000;
+const VERSION_SECONDS = 20;
 
 export interface Status {
   readonly name: string;
@@ -29,19 +31,17 @@ async function ofProgram(host: Host, { kind, program }: Program, stop: AbortSign
   const path = findProgram(host, program);
   if (!path) return { available: false, detail: `${program} was not found` };
   if (kind === 'command') return { available: true, detail: `${path}; not started` };
-  const { execa } = await import('execa');
-  const { failed, timedOut, stdout } = await execa(path, ['--version'], {
+  const { outcome, stdout } = await runHelper({
+    argv: [path, '--version'],
     env: host.env,
-    extendEnv: false,
-    stdin: 'ignore',
-    reject: false,
-    timeout: VERSION_WAIT_MS,
-    cancelSignal: stop,
+    seconds: VERSION_SECONDS,
+    stop,
   });
-  if (failed) return { available: false, detail: `${path} --version ${timedOut ? 'gave no answer' : 'failed'}` };
+  if (outcome !== 'ok')
+    return { available: false, detail: `${path} --version ${outcome === 'late' ? 'gave no answer' : 'failed'}` };
   return {
     available: true,
-    version: /\d+\.\d+[\w.+-]*/.exec(stdout)?.[0] ?? null,
+    version: /\d+\.\d+[\w.+-]*/.exec(stdout.toString())?.[0] ?? null,
     detail: `${path}; login not checked`,
   };
 }

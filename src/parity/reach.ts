@@ -1,6 +1,7 @@
 // Whether an agent that follows a skill gets as far as running acb.
-import { execFile } from 'node:child_process';
+
 import { dirname } from 'node:path';
+import { runHelper } from '../exec/tree/helper.ts';
 import type { Host } from '../host.ts';
 import { findProgram } from '../programs.ts';
 import { shellLine } from '../shell.ts';
@@ -9,7 +10,7 @@ import type { Compared } from './compare.ts';
 import { type Desired, wantedIn } from './desired.ts';
 import { readOwnable } from './survey.ts';
 
-const LOGIN_SHELL_MS = 3_000;
+const LOGIN_SHELL_SECONDS = 3;
 
 export async function reach(desired: Desired, { adapter, survey }: Compared): Promise<Check[]> {
   const wanted = wantedIn(desired, adapter.name);
@@ -37,14 +38,9 @@ function pathFault(host: Host): Fault | undefined {
 async function loginFault(host: Host, harness: string): Promise<Fault | undefined> {
   const shell = host.platform === 'win32' ? undefined : host.env.SHELL;
   if (!shell) return undefined;
-  const code = await new Promise((resolve) => {
-    const options = { env: host.env, cwd: host.home, timeout: LOGIN_SHELL_MS, killSignal: 'SIGKILL' } as const;
-    const child = execFile(shell, ['-lc', 'command -v acb && command -v node || exit 77'], options, (error) =>
-      resolve(error?.code),
-    );
-    child.stdin?.end();
-  });
-  if (code !== 77) return undefined;
+  const argv = [shell, '-lc', 'command -v acb && command -v node || exit 77'];
+  const { exitCode } = await runHelper({ argv, env: host.env, cwd: host.home, seconds: LOGIN_SHELL_SECONDS });
+  if (exitCode !== 77) return undefined;
   const folder = dirname(findProgram(host, 'acb') ?? host.entry);
   const detail = `${harness} runs commands in a login shell, whose PATH lacks \`acb\` or \`node\``;
   return {

@@ -6,7 +6,7 @@ import { ownScript } from '../../places.ts';
 import { isRunnable } from '../../programs.ts';
 import type { Will } from '../../scope.ts';
 import { pipesCommand } from '../pipes.ts';
-import { brandOf, GUARD_VARIABLE, Sweep } from './sweep.ts';
+import { brandOf, GUARD_VARIABLE, marked, Sweep } from './sweep.ts';
 import type { Launch, Tree, TreeOptions } from './tree.ts';
 import { willEnvironment } from './wills.ts';
 
@@ -56,11 +56,14 @@ export class PosixTree implements Tree {
     // A session of its own holds the tree best, but would cut the command off from /dev/tty and Ctrl-C.
     const detached = !hasTerminal();
     if (!detached) this.#witness = startShell(WITNESS, [], false);
-    const marked = Object.values(env).some((value) => value?.includes(this.#marker))
-      ? env
-      : { ...env, ACB_TREE: [env.ACB_TREE, this.#marker].filter(Boolean).join(',') };
     const startedAt = process.uptime();
-    const child = spawn(program, argv.slice(1), { argv0: argv[0], env: marked, stdio, cwd, detached });
+    const child = spawn(program, argv.slice(1), {
+      argv0: argv[0],
+      env: marked(env, this.#marker),
+      stdio,
+      cwd,
+      detached,
+    });
     if (child.pid === undefined) return child;
     this.#tellGuard(String(child.pid));
     const sweep = new Sweep(this.#marker, child.pid, startedAt);

@@ -1,3 +1,4 @@
+import type { Environment } from '../../host.ts';
 import { listProcesses, newestPid, type Process } from './processes.ts';
 
 export const GRACE_MS = 2000;
@@ -13,6 +14,12 @@ const SHORT_RUN_MS = 250;
  */
 export function brandOf(marker: string): string {
   return String(10 ** 15 + Number.parseInt(marker.slice(0, 12), 16));
+}
+
+/** The environment by which `Sweep` knows a process. */
+export function marked(env: Environment, marker: string): Environment {
+  if (Object.values(env).some((value) => value?.includes(marker))) return env;
+  return { ...env, ACB_TREE: [env.ACB_TREE, marker].filter(Boolean).join(',') };
 }
 
 /** Finds a command's processes by several signs, since each alone misses some: session, descent, marker and brand. */

@@ -1,17 +1,16 @@
 // agent-provenance's bridge knows only tool calls, so each event is one: begun, and ended at once.
 
 import { dirname } from 'node:path';
-import { execa } from 'execa';
 import { AcbError } from '../../errors.ts';
 import { LOGIN_VARIABLES } from '../../exec/names.ts';
-import { MIB } from '../../files.ts';
+import { runHelper } from '../../exec/tree/helper.ts';
 import { environmentWithout } from '../../host.ts';
 import type { Context } from '../../parity/provider.ts';
 import { findProgram } from '../../programs.ts';
 import { jsonIn, valueAt } from '../../values.ts';
 import { Rejection, type Sender, sinkDown } from './sink.ts';
 
-const TIMEOUT_MS = 30_000;
+const TIMEOUT_SECONDS = 30;
 
 /** `withheld` are variables that the bridge must not get. */
 export function cairnSender(argv: readonly string[], withheld: readonly string[], context: Context): Sender {
@@ -23,19 +22,14 @@ export function cairnSender(argv: readonly string[], withheld: readonly string[]
     throw new AcbError('SINK_ERROR', `${name} was not found, or cannot be run`, { hint: 'Give its absolute path.' });
   }
   const env = environmentWithout(host, [...withheld, ...LOGIN_VARIABLES]);
-  const limits = { timeout: TIMEOUT_MS, cancelSignal: scope.signal, killSignal: 'SIGKILL', maxBuffer: MIB } as const;
+  const bridge = { argv: [program, ...args], env, cwd, seconds: TIMEOUT_SECONDS, stop: scope.signal };
 
   /** Gives the id under `key` in the bridge's answer. What else it prints is never shown: it may quote its DSN. */
   const ask = async (message: object, key: string): Promise<string> => {
-    const input = `${JSON.stringify(message)}\n`;
-    const options = { cwd, env, extendEnv: false, input, stderr: 'ignore', reject: false, ...limits } as const;
-    const bridge = execa(program, args, options);
-    // A process that the bridge left behind would hold its output open for ever.
-    bridge.once('exit', () => setTimeout(() => bridge.stdout.destroy(), 2000).unref());
-    const { stdout, exitCode, timedOut } = await bridge;
-    if (timedOut) throw sinkDown(`${name} gave no answer in time`);
-    if (exitCode !== 0) throw sinkDown(`${name} failed${exitCode ? ` (exit ${exitCode})` : ''}`, Rejection);
-    const id = valueAt(jsonIn(stdout.trim().split('\n').at(-1) ?? ''), [key]);
+    const { outcome, exitCode, stdout } = await runHelper({ ...bridge, input: `${JSON.stringify(message)}\n` });
+    if (outcome === 'late') throw sinkDown(`${name} gave no answer in time`);
+    if (outcome !== 'ok') throw sinkDown(`${name} failed${exitCode ? ` (exit ${exitCode})` : ''}`, Rejection);
+    const id = valueAt(jsonIn(stdout.toString().trim().split('\n').at(-1) ?? ''), [key]);
     if (typeof id === 'string') return id;
     throw new AcbError('SINK_ERROR', `${name} did not confirm the event`, {
       hint: 'Check that it is cairn-bridge, and that CAIRN_DISABLE is not set.',
