@@ -17,10 +17,10 @@ const STARTERS = { acb: 'src/cli/boot/start.ts', precompile: 'src/cli/boot/preco
 const HELPERS = {
   'browser-trial': 'providers/e2e/trial.ts',
   'mcp-bridge': 'providers/mcp/bridge-main.ts',
-  'vault-revoke': 'providers/cred/vault/revoke-main.ts',
-  guard: 'src/exec/tree/guard-main.ts',
-  'windows-gate': 'src/exec/tree/windows/gate-main.ts',
-  'windows-guard': 'src/exec/tree/windows/guard-main.ts',
+  'vault-revoke': 'providers/cred/sources/vault/revoke-main.ts',
+  guard: 'src/process/guard-main.ts',
+  'windows-gate': 'src/process/windows/gate-main.ts',
+  'windows-guard': 'src/process/windows/guard-main.ts',
 };
 
 // node-vault gets acb's transport and only its plain calls are used, so all that it requires but `events` is left out.

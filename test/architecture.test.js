@@ -30,7 +30,7 @@ const named = ({ from, to }) => `${from} imports ${to}`;
 
 test('imports point inward: the core knows nothing of the CLI, the agents, an adapter or a provider', () => {
   const crossing = imports.filter(({ from, to }) => layerOf(from) !== layerOf(to));
-  expect(crossing.map(named)).toContain('src/cli/builtins.ts imports adapters/claude.ts');
+  expect(crossing.map(named)).toContain('src/cli/builtins.ts imports adapters/claude/index.ts');
   expect(crossing.filter(({ from, to }) => !LAYERS[layerOf(from)].includes(layerOf(to))).map(named)).toEqual([]);
 });
 
@@ -48,8 +48,8 @@ test("only the CLI and acb's own small programs read process.env", () => {
   expect(readers).toContain('src/cli/host.ts');
   // On Windows, a variable keeps a shell out of the working directory, and Node copies some of its own into a child.
   expect(readers.filter((file) => !/^src\/cli\/|-main\.ts$/.test(file))).toEqual([
-    'src/exec/tree/helper.ts',
-    'src/exec/tree/windows/spawn.ts',
+    'src/process/helper.ts',
+    'src/process/windows/spawn.ts',
   ]);
 });
 

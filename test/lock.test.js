@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { withLock } from '../src/lock.ts';
+import { withLock } from '../src/base/lock.ts';
 import { program, scratchFolder } from './edit/processes.js';
 
 const HOLDER = `import { withLock } from './lock.ts';

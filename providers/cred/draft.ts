@@ -1,4 +1,4 @@
-import type { Drafting } from '../../src/init/drafting.ts';
+import type { Drafting } from '../../src/api/drafting.ts';
 
 export const drafting: Drafting = {
   example: {

@@ -1,10 +1,10 @@
 import * as z from 'zod/mini';
-import { AcbError } from '../../src/errors.ts';
+import type { Capability, Keys, Problem } from '../../src/api/manifest.ts';
+import type { Provider } from '../../src/api/provider.ts';
+import type { SecretSource } from '../../src/api/source.ts';
+import { AcbError } from '../../src/base/errors.ts';
 import { oneOf } from '../../src/manifest/keys.ts';
 import { valueCheck } from '../../src/manifest/table.ts';
-import type { Capability, Keys, Problem } from '../../src/manifest/types.ts';
-import type { Provider } from '../../src/parity/provider.ts';
-import type { SecretSource } from '../../src/parity/source.ts';
 import { CRED_KEYS, type CredSettings, deliveredFields } from './settings.ts';
 import { credUsage } from './usage.ts';
 import { commandProblems, fieldProblems } from './validate.ts';

@@ -1,9 +1,9 @@
 import { mkdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { AcbError, wrapError } from '../../src/errors.ts';
-import { removeFolder } from '../../src/folders.ts';
-import type { Capability } from '../../src/manifest/types.ts';
-import type { Checkout, Context } from '../../src/parity/provider.ts';
+import type { Capability } from '../../src/api/manifest.ts';
+import type { Checkout, Context } from '../../src/api/provider.ts';
+import { AcbError, wrapError } from '../../src/base/errors.ts';
+import { removeFolder } from '../../src/base/folders.ts';
 import { asksForAnother, OWN_BROWSER, variableOf } from './choices.ts';
 import { parseEndpoint } from './endpoint.ts';
 import { findBrowser } from './find.ts';

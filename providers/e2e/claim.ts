@@ -1,7 +1,7 @@
-import type { Capability } from '../../src/manifest/types.ts';
-import type { Server } from '../../src/parity/adapter.ts';
-import type { Claim } from '../../src/parity/provider.ts';
-import { bareProgram, FLAGS, RUNNER } from '../package-runners.ts';
+import type { Server } from '../../src/api/adapter.ts';
+import type { Capability } from '../../src/api/manifest.ts';
+import type { Claim } from '../../src/api/provider.ts';
+import { bareProgram, FLAGS, RUNNER } from '../common/package-runners.ts';
 import { asksForAnother, choicesIn } from './choices.ts';
 import { familyOf, type Settings } from './settings.ts';
 

@@ -1,7 +1,7 @@
 // The cause and the fix for each way that a trial fails. No outcome means that the deadline came first.
-import type { Capability } from '../../src/manifest/types.ts';
-import type { Health } from '../../src/parity/provider.ts';
-import { shellLine } from '../../src/shell.ts';
+import type { Capability } from '../../src/api/manifest.ts';
+import type { Health } from '../../src/api/provider.ts';
+import { shellLine } from '../../src/base/shell.ts';
 import type { Endpoint } from './endpoint.ts';
 import { installCommand } from './find.ts';
 import { familyOf, type Settings } from './settings.ts';

@@ -1,8 +1,8 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { wrapError } from '../../src/errors.ts';
-import type { Host } from '../../src/host.ts';
-import { localAppData, pathFromVariable, xdgFolder } from '../../src/places.ts';
+import { wrapError } from '../../src/base/errors.ts';
+import type { Host } from '../../src/base/host.ts';
+import { localAppData, pathFromVariable, xdgFolder } from '../../src/base/places.ts';
 
 /** Where Playwright keeps the browsers that it downloads. */
 export function browserCache(host: Host, playwrightCore: string): string {

@@ -1,5 +1,5 @@
-import { isFile } from '../../src/files.ts';
-import type { Provider } from '../../src/parity/provider.ts';
+import type { Provider } from '../../src/api/provider.ts';
+import { isFile } from '../../src/base/files.ts';
 import { claim, recognises } from './claim.ts';
 import { pinFolder } from './folders.ts';
 import { pinnedServer, playwrightFor } from './playwright.ts';

@@ -1,12 +1,12 @@
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { AcbError, reasonOf } from '../../src/errors.ts';
-import { runHelper } from '../../src/exec/tree/helper.ts';
-import { isFile } from '../../src/files.ts';
-import { removeFolder } from '../../src/folders.ts';
-import type { Host } from '../../src/host.ts';
-import { withLock } from '../../src/lock.ts';
-import { findProgram } from '../../src/programs.ts';
+import { AcbError, reasonOf } from '../../src/base/errors.ts';
+import { isFile } from '../../src/base/files.ts';
+import { removeFolder } from '../../src/base/folders.ts';
+import type { Host } from '../../src/base/host.ts';
+import { withLock } from '../../src/base/lock.ts';
+import { findProgram } from '../../src/base/programs.ts';
+import { runHelper } from '../../src/process/helper.ts';
 import { pinFolder } from './folders.ts';
 import { pinnedServer } from './playwright.ts';
 

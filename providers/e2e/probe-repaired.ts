@@ -1,10 +1,10 @@
 // A repaired server keeps its user's options, and those may name another browser than the capability's.
 
 import { isAbsolute } from 'node:path';
-import { isFile } from '../../src/files.ts';
-import type { Capability } from '../../src/manifest/types.ts';
-import { healthOf } from '../../src/parity/health.ts';
-import type { Context, Health, Repaired } from '../../src/parity/provider.ts';
+import { healthOf } from '../../src/api/health.ts';
+import type { Capability } from '../../src/api/manifest.ts';
+import type { Context, Health, Repaired } from '../../src/api/provider.ts';
+import { isFile } from '../../src/base/files.ts';
 import { asksForAnother, OWN_BROWSER } from './choices.ts';
 import { probe } from './probe.ts';
 import { familyOf, type Settings, validate } from './settings.ts';

@@ -1,9 +1,9 @@
 // Files that live as long as one exec.
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { listFolder } from '../../src/files.ts';
-import type { Host } from '../../src/host.ts';
-import { shellLine } from '../../src/shell.ts';
+import { listFolder } from '../../src/base/files.ts';
+import type { Host } from '../../src/base/host.ts';
+import { shellLine } from '../../src/base/shell.ts';
 import type { Endpoint } from './endpoint.ts';
 import { CACHE_LAYOUTS, CACHE_NAMES } from './locations.ts';
 import { type Playwright, revisions } from './playwright.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
+import type { Capability, Problem } from '../../src/api/manifest.ts';
 import { flag, matching, oneOf, type SettingsOf, text } from '../../src/manifest/keys.ts';
-import type { Capability, Problem } from '../../src/manifest/types.ts';
 import { parseEndpoint } from './endpoint.ts';
 
 const BROWSERS = ['chromium', 'chrome', 'firefox', 'webkit'] as const;

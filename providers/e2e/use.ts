@@ -1,6 +1,6 @@
-import { MIB, readText } from '../../src/files.ts';
-import type { Host } from '../../src/host.ts';
-import { absolutePath } from '../../src/places.ts';
+import { MIB, readText } from '../../src/base/files.ts';
+import type { Host } from '../../src/base/host.ts';
+import { absolutePath } from '../../src/base/places.ts';
 import { type Choices, choicesIn } from './choices.ts';
 
 /** What a command does with the browser, and which of Playwright's options it settles itself. */

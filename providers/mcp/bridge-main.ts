@@ -2,8 +2,8 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { AcbError, reasonOf } from '../../src/errors.ts';
-import { printable } from '../../src/escapes.ts';
+import { AcbError, reasonOf } from '../../src/base/errors.ts';
+import { printable } from '../../src/base/escapes.ts';
 import { ADDRESS_VARIABLE, type Address, PLACEHOLDER } from './address.ts';
 import { Bridge } from './bridge.ts';
 

@@ -1,6 +1,6 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextprotocol/sdk/types.js';
-import { AcbError } from '../../src/errors.ts';
-import type { Environment } from '../../src/host.ts';
+import { AcbError } from '../../src/base/errors.ts';
+import type { Environment } from '../../src/base/host.ts';
 import type { Address } from './address.ts';
 import { faultOf, statusOf } from './faults.ts';
 import { hungUp, Remote } from './remote.ts';

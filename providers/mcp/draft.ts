@@ -1,7 +1,7 @@
-import type { Drafting, Example, Settings } from '../../src/init/drafting.ts';
-import type { Server } from '../../src/parity/adapter.ts';
-import { findProgram } from '../../src/programs.ts';
-import { installerFor } from '../package-runners.ts';
+import type { Server } from '../../src/api/adapter.ts';
+import type { Drafting, Example, Settings } from '../../src/api/drafting.ts';
+import { findProgram } from '../../src/base/programs.ts';
+import { installerFor } from '../common/package-runners.ts';
 import { probeLocal } from './probe-local.ts';
 
 const REFERENCE = /\$\{(\w+)\}/;

@@ -1,7 +1,7 @@
 // What went wrong with a remote server, in acb's own words: a server's reply, or the SDK's error, may quote a token.
 import { SseError } from '@modelcontextprotocol/sdk/client/sse.js';
 import { StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-import { AcbError, systemCode } from '../../src/errors.ts';
+import { AcbError, systemCode } from '../../src/base/errors.ts';
 
 export function faultOf(url: string, error: unknown): string {
   return `${new URL(url).origin} ${causeOf(error)}`;

@@ -2,9 +2,9 @@
 // src/http's client gives a reply only when it is whole, and the SDK needs a fetch that streams. The proxy rules are shared.
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { Agent, fetch, ProxyAgent } from 'undici';
-import { AcbError } from '../../src/errors.ts';
-import type { Environment } from '../../src/host.ts';
-import { proxiesIn, proxyFor } from '../../src/http/proxy.ts';
+import { AcbError } from '../../src/base/errors.ts';
+import type { Environment } from '../../src/base/host.ts';
+import { proxiesIn, proxyFor } from '../../src/base/http/proxy.ts';
 
 export interface Http {
   /** It follows no redirect. The SDK follows those that stay within the origin. */

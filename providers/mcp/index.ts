@@ -1,10 +1,10 @@
-import { type Host, variableKey } from '../../src/host.ts';
-import type { Capability } from '../../src/manifest/types.ts';
-import type { Provider, Usage } from '../../src/parity/provider.ts';
-import { ownScript } from '../../src/places.ts';
-import { findProgram } from '../../src/programs.ts';
-import { sameValue } from '../../src/values.ts';
-import { NETWORK_VARIABLES } from '../network.ts';
+import type { Capability } from '../../src/api/manifest.ts';
+import type { Provider, Usage } from '../../src/api/provider.ts';
+import { type Host, variableKey } from '../../src/base/host.ts';
+import { ownScript } from '../../src/base/places.ts';
+import { findProgram } from '../../src/base/programs.ts';
+import { sameValue } from '../../src/base/values.ts';
+import { NETWORK_VARIABLES } from '../common/network.ts';
 import { ADDRESS_VARIABLE, variablesIn } from './address.ts';
 import { probeLocal } from './probe-local.ts';
 import { asServer, isBridged, keys, type Settings, validate } from './settings.ts';

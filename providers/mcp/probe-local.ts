@@ -1,8 +1,8 @@
 import { basename, isAbsolute, resolve } from 'node:path';
-import { exists } from '../../src/files.ts';
-import type { Host } from '../../src/host.ts';
-import type { Health } from '../../src/parity/provider.ts';
-import { bareProgram, installerFor } from '../package-runners.ts';
+import type { Health } from '../../src/api/provider.ts';
+import { exists } from '../../src/base/files.ts';
+import type { Host } from '../../src/base/host.ts';
+import { bareProgram, installerFor } from '../common/package-runners.ts';
 
 const INTERPRETER = /^(node|bun|tsx|python[\d.]*|ruby|perl|php|(ba|z|da)?sh)$/;
 const SCRIPT = /^[^-].*\.([cm]?[jt]s|py|rb|pl|php|sh)$/;

@@ -1,6 +1,6 @@
 import { LATEST_PROTOCOL_VERSION } from '@modelcontextprotocol/sdk/types.js';
-import type { Context, Health } from '../../src/parity/provider.ts';
-import { notTried } from '../untrusted.ts';
+import type { Context, Health } from '../../src/api/provider.ts';
+import { notTried } from '../common/untrusted.ts';
 import { type Address, variablesIn } from './address.ts';
 import { faultOf, statusOf } from './faults.ts';
 import { Remote } from './remote.ts';

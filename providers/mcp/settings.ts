@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
+import type { Server } from '../../src/api/adapter.ts';
+import type { Capability, Problem } from '../../src/api/manifest.ts';
 import { argv, flag, listOf, matching, type SettingsOf, tableOf } from '../../src/manifest/keys.ts';
 import { quoted } from '../../src/manifest/table.ts';
-import type { Capability, Problem } from '../../src/manifest/types.ts';
-import type { Server } from '../../src/parity/adapter.ts';
-import { literalSecretPlaces } from '../../src/parity/literal-secrets.ts';
+import { literalSecretPlaces } from '../../src/secrets/literals.ts';
 import { PLACEHOLDER, variablesIn } from './address.ts';
 
 const EXAMPLE = `{ Authorization = "Bearer \${API_TOKEN}" }`;

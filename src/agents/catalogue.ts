@@ -1,9 +1,9 @@
-import { AcbError } from '../errors.ts';
-import type { Host } from '../host.ts';
+import type { Library } from '../api/registry.ts';
+import type { Runner } from '../api/runner.ts';
+import { AcbError } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
 import { type DeclaredAgent, MODEL_SLOT } from '../manifest/agents.ts';
 import { suggest } from '../manifest/table.ts';
-import type { Library } from '../parity/library.ts';
-import type { Runner } from '../parity/runner.ts';
 import type { Setting } from './setting.ts';
 
 /** What it can be asked for. acb itself holds every agent to a time limit and a depth. */

@@ -1,10 +1,11 @@
 // What an agent can use, from the same usage as the skills. Nothing is probed.
-import { AcbError } from '../errors.ts';
-import { partOrFault } from '../exec/credentials.ts';
-import { type Desired, desire } from '../parity/desired.ts';
-import { adapterOf } from '../parity/library.ts';
-import type { Usage } from '../parity/provider.ts';
-import { execWords } from '../parity/skill-text.ts';
+
+import type { Usage } from '../api/provider.ts';
+import { adapterOf } from '../api/registry.ts';
+import { AcbError } from '../base/errors.ts';
+import { partOrFault } from '../broker/credentials.ts';
+import { type Desired, desire } from '../wiring/desired.ts';
+import { execWords } from '../wiring/skill-text.ts';
 import type { Setting } from './setting.ts';
 
 export interface Offer extends Omit<Usage, 'summary'> {

@@ -1,5 +1,5 @@
 import type { Role } from '../manifest/roles.ts';
-import { exampleLine } from '../parity/skill-text.ts';
+import { exampleLine } from '../wiring/skill-text.ts';
 import type { Offer } from './offers.ts';
 
 /** How an agent reaches acb. */

@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { approvalFault, requireApproved } from '../approval/require.ts';
-import { withDeadline } from '../deadline.ts';
-import { AcbError, reasonOf, wrapError } from '../errors.ts';
-import { realPath } from '../files.ts';
-import { callersOf } from '../parity/callers.ts';
+import { callersOf } from '../api/callers.ts';
+import { withDeadline } from '../base/deadline.ts';
+import { AcbError, reasonOf, wrapError } from '../base/errors.ts';
+import { realPath } from '../base/files.ts';
+import { approvalFault, requireApproved } from '../policy/approval/require.ts';
 import { type Act, newId, refusing, startAct } from '../provenance/record.ts';
 import { type Agent, chainOf } from './catalogue.ts';
 import { runModel } from './models/run.ts';

@@ -1,11 +1,12 @@
 // Secrets that lie in acb's own environment, where an agent could come across them without any exec.
-import { credentialsIn, sourceVariables } from '../exec/credentials.ts';
-import { type Form, formsOf } from '../exec/mask/forms.ts';
-import { Masker } from '../exec/mask/masker.ts';
+
+import type { Secret } from '../api/provider.ts';
+import type { Environment } from '../base/host.ts';
+import { jsonIn, tablesIn, valueAt } from '../base/values.ts';
+import { credentialsIn, sourceVariables } from '../broker/credentials.ts';
 import { LOGIN_VARIABLES, RECEIPT_VARIABLE } from '../exec/names.ts';
-import type { Environment } from '../host.ts';
-import type { Secret } from '../parity/provider.ts';
-import { jsonIn, tablesIn, valueAt } from '../values.ts';
+import { type Form, formsOf } from '../secrets/mask/forms.ts';
+import { Masker } from '../secrets/mask/masker.ts';
 import type { Setting } from './setting.ts';
 
 export type Mask = (text: string) => string;

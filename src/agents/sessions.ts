@@ -2,12 +2,12 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
+import { AcbError, reasonOf } from '../base/errors.ts';
+import { listFolder, MIB, readText, realPath, statsOf } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { stateFolder } from '../base/places.ts';
+import { jsonIn, valueAt } from '../base/values.ts';
 import { updateFile } from '../edit/update-file.ts';
-import { AcbError, reasonOf } from '../errors.ts';
-import { listFolder, MIB, readText, realPath, statsOf } from '../files.ts';
-import type { Host } from '../host.ts';
-import { stateFolder } from '../places.ts';
-import { jsonIn, valueAt } from '../values.ts';
 import type { Task } from './task.ts';
 
 const VERSION = 1;

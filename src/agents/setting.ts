@@ -1,11 +1,11 @@
-import { AcbError } from '../errors.ts';
-import { roleInForce, roleOf } from '../exec/role.ts';
-import type { Environment, Host } from '../host.ts';
+import type { Manifest } from '../api/manifest.ts';
+import type { Library } from '../api/registry.ts';
+import { AcbError } from '../base/errors.ts';
+import type { Environment, Host } from '../base/host.ts';
 import { findManifest, loadManifest } from '../manifest/load.ts';
 import { parseManifest } from '../manifest/parse.ts';
 import type { Role } from '../manifest/roles.ts';
-import type { Manifest } from '../manifest/types.ts';
-import type { Library } from '../parity/library.ts';
+import { roleInForce, roleOf } from '../policy/role.ts';
 
 /** Only what drives the model can count these. */
 export const MODEL_BUDGETS = ['max_turns', 'max_tokens'] as const;

@@ -1,9 +1,9 @@
 // Which agents answer. No credential is fetched, and no program that a manifest names is started.
 
-import { reasonOf } from '../errors.ts';
-import { runHelper } from '../exec/tree/helper.ts';
-import type { Host } from '../host.ts';
-import { findProgram } from '../programs.ts';
+import { reasonOf } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
+import { findProgram } from '../base/programs.ts';
+import { runHelper } from '../process/helper.ts';
 import type { Agent, Endpoint, Program, Supports } from './catalogue.ts';
 import { ModelServer } from './models/server.ts';
 

@@ -1,24 +1,24 @@
 import { join } from 'node:path';
-import { claude } from '../../adapters/claude.ts';
-import { codex } from '../../adapters/codex.ts';
-import { cron } from '../../adapters/cron.ts';
-import { gemini } from '../../adapters/gemini.ts';
-import { hermes } from '../../adapters/hermes.ts';
-import { opencode } from '../../adapters/opencode.ts';
-import { qwen } from '../../adapters/qwen.ts';
-import { envSource } from '../../providers/cred/env.ts';
+import { claude } from '../../adapters/claude/index.ts';
+import { codex } from '../../adapters/codex/index.ts';
+import { cron } from '../../adapters/cron/index.ts';
+import { gemini } from '../../adapters/gemini/index.ts';
+import { hermes } from '../../adapters/hermes/index.ts';
+import { opencode } from '../../adapters/opencode/index.ts';
+import { qwen } from '../../adapters/qwen/index.ts';
 import { credProvider } from '../../providers/cred/index.ts';
-import { suiteSource } from '../../providers/cred/suite/index.ts';
-import { vaultSource } from '../../providers/cred/vault/index.ts';
+import { envSource } from '../../providers/cred/sources/env/index.ts';
+import { suiteSource } from '../../providers/cred/sources/suite/index.ts';
+import { vaultSource } from '../../providers/cred/sources/vault/index.ts';
 import { e2eProvider } from '../../providers/e2e/index.ts';
 import { mcpProvider } from '../../providers/mcp/index.ts';
-import { exists, listFolder } from '../files.ts';
-import type { Host } from '../host.ts';
-import type { Adapter } from '../parity/adapter.ts';
-import type { Library } from '../parity/library.ts';
-import type { Provider } from '../parity/provider.ts';
-import type { SecretSource } from '../parity/source.ts';
-import { acbConfigFolder } from '../places.ts';
+import type { Adapter } from '../api/adapter.ts';
+import type { Provider } from '../api/provider.ts';
+import type { Library } from '../api/registry.ts';
+import type { SecretSource } from '../api/source.ts';
+import { exists, listFolder } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { acbConfigFolder } from '../base/places.ts';
 
 export interface Parts {
   readonly adapters: Adapter[];
@@ -40,7 +40,7 @@ export async function openLibrary(host: Host, note: (line: string) => void): Pro
     .filter((name) => /^[^.].*\.mjs$/.test(name))
     .map((name) => join(folder, name));
   const broken =
-    plugins.length > 0 ? await (await import('./plugins/load.ts')).loadPlugins(host, plugins, parts, note) : [];
+    plugins.length > 0 ? await (await import('../plugins/load.ts')).loadPlugins(host, plugins, parts, note) : [];
   const providers = byName(parts.providers);
   if (parts.sources.length > sources.length) providers.set(cred.name, credProvider(parts.sources));
   return { adapters: byName(parts.adapters), providers, broken };

@@ -1,5 +1,5 @@
-import type { Host } from '../host.ts';
-import type { Library } from '../parity/library.ts';
+import type { Library } from '../api/registry.ts';
+import type { Host } from '../base/host.ts';
 import type { Output } from './output.ts';
 
 /** One run of a verb. `options` holds its flags under commander's camel-case names. */

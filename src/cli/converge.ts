@@ -1,9 +1,9 @@
-import { AcbError } from '../errors.ts';
+import type { Adapter } from '../api/adapter.ts';
+import { AcbError } from '../base/errors.ts';
 import { noteIfUntrusted } from '../manifest/load.ts';
-import type { Adapter } from '../parity/adapter.ts';
-import type { Request } from '../parity/apply.ts';
-import type { Desired } from '../parity/desired.ts';
-import { isTrouble, plan, type Step, stepsOf } from '../parity/plan.ts';
+import type { Request } from '../wiring/apply.ts';
+import type { Desired } from '../wiring/desired.ts';
+import { isTrouble, plan, type Step, stepsOf } from '../wiring/plan.ts';
 import { ensureCompiled } from './boot/ensure-compiled.ts';
 import type { Output } from './output.ts';
 import { stepJson, stepLines } from './report/steps.ts';
@@ -19,7 +19,7 @@ export async function converge(
   noteIfUntrusted(out, manifest, 'note');
   if (request.dryRun) return stepsOf(await plan(desired, adapters, request));
   out.progress('applying…');
-  const { apply } = await import('../parity/apply.ts');
+  const { apply } = await import('../wiring/apply.ts');
   const steps = await apply(desired, adapters, request);
   if (!request.uninstall) ensureCompiled(desired.host);
   const refused = steps.find((step) => step.status === 'refused');

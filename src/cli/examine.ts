@@ -1,8 +1,8 @@
-import type { Adapter } from '../parity/adapter.ts';
-import type { Check } from '../parity/check.ts';
-import type { Desired } from '../parity/desired.ts';
-import { diagnose } from '../parity/diagnose.ts';
-import type { SinkHealth } from '../provenance/forward/health.ts';
+import type { Adapter } from '../api/adapter.ts';
+import type { Check } from '../doctor/check.ts';
+import { diagnose } from '../doctor/diagnose.ts';
+import type { SinkHealth } from '../doctor/sinks.ts';
+import type { Desired } from '../wiring/desired.ts';
 import { interruptible } from './interrupt.ts';
 import type { Output } from './output.ts';
 
@@ -23,7 +23,7 @@ export async function examineLive(
   installed: readonly Adapter[],
   checks: readonly Check[],
 ): Promise<Check[]> {
-  const { proveLive } = await import('../live/prove.ts');
+  const { proveLive } = await import('../doctor/live/prove.ts');
   return interruptible((stop) =>
     proveLive(desired, checks, { installed, stop, progress: (text) => out.progress(text) }),
   );
@@ -31,5 +31,5 @@ export async function examineLive(
 
 export async function examineSinks(desired: Desired): Promise<SinkHealth> {
   if (!desired.manifest.sinks?.length) return { checks: [], reachable: null };
-  return (await import('../provenance/forward/health.ts')).sinkHealth(desired);
+  return (await import('../doctor/sinks.ts')).sinkHealth(desired);
 }

@@ -39,7 +39,7 @@ async function start({ host, library, options }: Call<{ harness?: string }>): Pr
     const text = origin?.trusted ? readManifestText(origin.path) : '';
     // Without sinks, this look is all that forwarding costs.
     if (!origin || !text.includes('provenance')) return;
-    const { startForwarder } = await import('../provenance/forward/start.ts');
+    const { startForwarder } = await import('../forward/start.ts');
     const harness = library.adapters.has(options.harness ?? '') ? options.harness : undefined;
     startForwarder(host, library, parseManifest(text, library, origin), harness);
   } catch {

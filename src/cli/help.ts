@@ -1,5 +1,5 @@
 // What `acb --help` says, and what a refused command line is told.
-import { type AcbError, usageError } from '../errors.ts';
+import { type AcbError, usageError } from '../base/errors.ts';
 import { TOPICS, type Verb } from './verb.ts';
 import { VERBS } from './verbs.ts';
 

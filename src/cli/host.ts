@@ -1,8 +1,8 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { realPath } from '../files.ts';
-import type { Host } from '../host.ts';
-import { findProgram } from '../programs.ts';
+import { realPath } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { findProgram } from '../base/programs.ts';
 
 declare const ACB_VERSION: string;
 

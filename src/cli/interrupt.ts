@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { AcbError } from '../errors.ts';
+import { AcbError } from '../base/errors.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 

@@ -1,4 +1,5 @@
-import { AcbError, reasonOf } from '../errors.ts';
+import { AcbError, reasonOf } from '../base/errors.ts';
+import { blamePlugin, exitDespitePlugins } from '../plugins/running.ts';
 import { openLibrary } from './builtins.ts';
 import type { Call } from './call.ts';
 import { withForwarding } from './forwarding.ts';
@@ -6,7 +7,6 @@ import { readHost } from './host.ts';
 import { dropNodeDebugLines } from './node-debug.ts';
 import { Output } from './output.ts';
 import { parse } from './parse.ts';
-import { blamePlugin, exitDespitePlugins } from './plugins/running.ts';
 import { errorJson, errorLines } from './report/error.ts';
 import { withTilde } from './report/layout.ts';
 

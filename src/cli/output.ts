@@ -1,5 +1,5 @@
-import { printable } from '../escapes.ts';
-import type { Host } from '../host.ts';
+import { printable } from '../base/escapes.ts';
+import type { Host } from '../base/host.ts';
 
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 /** Stands for the start of a colour code until a line is written, so that no name can bring a colour of its own. */

@@ -1,7 +1,7 @@
-import { AcbError, usageError } from '../errors.ts';
-import { decodeText, MIB, readText } from '../files.ts';
-import type { Host } from '../host.ts';
-import { absolutePath } from '../places.ts';
+import { AcbError, usageError } from '../base/errors.ts';
+import { decodeText, MIB, readText } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { absolutePath } from '../base/places.ts';
 
 /** The text that `--values-from` names. The flag's word is never quoted: a secret is easily put in its place. */
 export async function readValues(host: Host, from = 'none'): Promise<string | undefined> {

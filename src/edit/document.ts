@@ -1,4 +1,4 @@
-import { MIB, readBytes } from '../files.ts';
+import { MIB, readBytes } from '../base/files.ts';
 import { decodeExactly, isBlank, withoutMark } from './read/decode.ts';
 import { forbiddenAt, inFile, LimitError, MAX_BYTES } from './read/faults.ts';
 import type { Format, Liberty } from './types.ts';

@@ -1,4 +1,4 @@
-import { sameValue, type Table } from '../values.ts';
+import { sameValue, type Table } from '../base/values.ts';
 import { parseDocument } from './document.ts';
 import { isBlank, withoutMark } from './read/decode.ts';
 import { LimitError, TextError } from './read/faults.ts';

@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { AcbError, mayBeHeldOpen, systemCode, wrapError } from '../errors.ts';
-import { decodeText, encodingOf, exists, readBytes, writeFault } from '../files.ts';
-import { makeFolder } from '../folders.ts';
-import { withLock } from '../lock.ts';
+import { AcbError, mayBeHeldOpen, systemCode, wrapError } from '../base/errors.ts';
+import { decodeText, encodingOf, exists, readBytes, writeFault } from '../base/files.ts';
+import { makeFolder } from '../base/folders.ts';
+import { withLock } from '../base/lock.ts';
 import { pruneBackups, writeBackup } from './disk/backups.ts';
 import { withHarnessLock } from './disk/harness-lock.ts';
 import { commit, lockOf, realTarget, stage, stillHolds, sweep } from './disk/replace.ts';

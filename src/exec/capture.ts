@@ -1,6 +1,6 @@
-import { Excerpt } from './excerpt.ts';
+import { Excerpt } from '../process/excerpt.ts';
+import { abortSignals, type Ending } from '../process/supervise.ts';
 import { type ExecRequest, runExec } from './run.ts';
-import { abortSignals, type Ending } from './tree/supervise.ts';
 
 export interface Captured extends Ending {
   readonly stdout: string;

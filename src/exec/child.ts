@@ -1,17 +1,17 @@
 import type { WriteStream } from 'node:tty';
-import { AcbError, reasonOf, systemCode } from '../errors.ts';
-import type { Plan } from './check.ts';
-import type { Loan } from './checkout.ts';
-import type { Command } from './command.ts';
+import { AcbError, reasonOf, systemCode } from '../base/errors.ts';
+import type { Loan } from '../broker/grant.ts';
+import type { Command } from '../process/command.ts';
+import { closeWriters, openPipes } from '../process/pipes.ts';
+import { type Ending, supervise } from '../process/supervise.ts';
+import type { Tree } from '../process/tree.ts';
+import { formsOf, isMaskable, SHORTEST_SECRET } from '../secrets/mask/forms.ts';
+import { JsonLinesMasker } from '../secrets/mask/json-lines.ts';
+import { Masker } from '../secrets/mask/masker.ts';
+import { Relay } from '../secrets/pump.ts';
 import { undeliverable } from './environment.ts';
-import { formsOf, isMaskable, SHORTEST_SECRET } from './mask/forms.ts';
-import { JsonLinesMasker } from './mask/json-lines.ts';
-import { Masker } from './mask/masker.ts';
-import type { Outlets } from './outlets.ts';
-import { closeWriters, openPipes } from './pipes.ts';
-import { Relay } from './relay.ts';
-import { type Ending, supervise } from './tree/supervise.ts';
-import type { Tree } from './tree/tree.ts';
+import type { Plan } from './plan.ts';
+import type { Outlets } from './streams.ts';
 
 export interface Child {
   readonly plan: Plan;

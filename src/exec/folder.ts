@@ -1,9 +1,9 @@
 import { mkdirSync, rmdirSync, writeFileSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
-import { wrapError } from '../errors.ts';
-import { removeFolder } from '../folders.ts';
-import type { Host } from '../host.ts';
-import { localAppData } from '../places.ts';
+import { wrapError } from '../base/errors.ts';
+import { removeFolder } from '../base/folders.ts';
+import type { Host } from '../base/host.ts';
+import { localAppData } from '../base/places.ts';
 
 /** One exec's own folder, for delivered files and the child's pipes. */
 export class PrivateFolder {

@@ -1,17 +1,17 @@
-import { AcbError, reasonOf } from '../errors.ts';
-import type { Context } from '../parity/provider.ts';
-import { Scope } from '../scope.ts';
-import type { Plan } from './check.ts';
-import { checkOutAll } from './checkout.ts';
+import type { Context } from '../api/provider.ts';
+import { AcbError, reasonOf } from '../base/errors.ts';
+import { Scope } from '../base/scope.ts';
+import { checkOutAll } from '../broker/grant.ts';
+import type { Command } from '../process/command.ts';
+import { codeOfSignal, type Ending, isEnding } from '../process/supervise.ts';
+import { openTree, type Tree } from '../process/tree.ts';
 import { runChild } from './child.ts';
-import type { Command } from './command.ts';
 import { childEnvironment } from './environment.ts';
 import { PrivateFolder } from './folder.ts';
 import { RECEIPT_VARIABLE } from './names.ts';
-import type { Outlets } from './outlets.ts';
+import type { Plan } from './plan.ts';
 import { receiptOf } from './receipt.ts';
-import { codeOfSignal, type Ending, isEnding } from './tree/supervise.ts';
-import { openTree, type Tree } from './tree/tree.ts';
+import type { Outlets } from './streams.ts';
 
 export interface Lending extends Pick<Context, 'host' | 'manifest' | 'callers'> {
   readonly plan: Plan;

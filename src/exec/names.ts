@@ -1,6 +1,6 @@
-import { AcbError } from '../errors.ts';
-import { type Host, variableKey } from '../host.ts';
-import type { Part } from './check.ts';
+import { AcbError } from '../base/errors.ts';
+import { type Host, variableKey } from '../base/host.ts';
+import type { Part } from './plan.ts';
 
 export const RECEIPT_VARIABLE = 'ACB_CHECKOUT_RECEIPT';
 

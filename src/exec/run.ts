@@ -1,17 +1,17 @@
-import { AcbError, reasonOf } from '../errors.ts';
-import type { Host } from '../host.ts';
+import { callersOf } from '../api/callers.ts';
+import type { Manifest } from '../api/manifest.ts';
+import type { Library } from '../api/registry.ts';
+import { AcbError, reasonOf } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
 import { capabilityOf, noteIfUntrusted } from '../manifest/load.ts';
-import type { Manifest } from '../manifest/types.ts';
-import { callersOf } from '../parity/callers.ts';
-import type { Library } from '../parity/library.ts';
+import { checkRole, roleInForce } from '../policy/role.ts';
+import { type Command, nameOfProgram } from '../process/command.ts';
+import type { Ending } from '../process/supervise.ts';
 import { type Act, type Outcome, recordRefusal, startActs } from '../provenance/record.ts';
-import { type Part, type Plan, planExec } from './check.ts';
-import { type Command, nameOfProgram } from './command.ts';
 import { lend } from './lend.ts';
-import type { Outlets } from './outlets.ts';
-import { checkRole, roleInForce } from './role.ts';
+import { type Part, type Plan, planExec } from './plan.ts';
 import { explainSandbox } from './sandbox.ts';
-import type { Ending } from './tree/supervise.ts';
+import type { Outlets } from './streams.ts';
 
 export interface ExecRequest {
   readonly host: Host;

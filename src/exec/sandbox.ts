@@ -1,7 +1,7 @@
-import { AcbError } from '../errors.ts';
-import type { Host } from '../host.ts';
-import { markedHarnesses } from '../parity/callers.ts';
-import type { Library } from '../parity/library.ts';
+import { markedHarnesses } from '../api/callers.ts';
+import type { Library } from '../api/registry.ts';
+import { AcbError } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
 
 /** How a sandbox's refusal looks at each step. Node's recursive mkdir turns a read-only disk into ENOENT. */
 const SIGNS = {

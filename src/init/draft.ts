@@ -1,13 +1,13 @@
 // From a machine to the tables of its manifest.
 
-import { AcbError, expected } from '../errors.ts';
-import type { Host } from '../host.ts';
+import type { Draft, Drafting, Entry, Example, LeftOut } from '../api/drafting.ts';
+import type { Capability, Origin } from '../api/manifest.ts';
+import type { Provider } from '../api/provider.ts';
+import type { Library } from '../api/registry.ts';
+import { AcbError, expected } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
+import { canonical, sameValue } from '../base/values.ts';
 import { parseManifest } from '../manifest/parse.ts';
-import type { Capability, Origin } from '../manifest/types.ts';
-import type { Library } from '../parity/library.ts';
-import type { Provider } from '../parity/provider.ts';
-import { canonical, sameValue } from '../values.ts';
-import type { Draft, Drafting, Entry, Example, LeftOut } from './drafting.ts';
 import type { Found, Machine } from './machine.ts';
 import { Names, slugOf } from './names.ts';
 import { literalSecret, type Obstacle, uncopyable, unsupported, unusable } from './obstacles.ts';

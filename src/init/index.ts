@@ -1,14 +1,14 @@
 // `acb init`: a first manifest, from what the machine already has.
 import { join } from 'node:path';
-import { realPath } from '../files.ts';
-import type { Host } from '../host.ts';
+import type { Manifest } from '../api/manifest.ts';
+import type { Library } from '../api/registry.ts';
+import { realPath } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { absolutePath, acbConfigFolder } from '../base/places.ts';
 import { isTaken, locateManifest } from '../manifest/locate.ts';
 import { parseManifest } from '../manifest/parse.ts';
-import type { Manifest } from '../manifest/types.ts';
-import { desire } from '../parity/desired.ts';
-import type { Library } from '../parity/library.ts';
-import { plan, stepsOf } from '../parity/plan.ts';
-import { absolutePath, acbConfigFolder } from '../places.ts';
+import { desire } from '../wiring/desired.ts';
+import { plan, stepsOf } from '../wiring/plan.ts';
 import { type Drafted, draftTables } from './draft.ts';
 import { type Machine, readMachine } from './machine.ts';
 import { manifestText } from './render.ts';

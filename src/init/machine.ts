@@ -1,13 +1,13 @@
 // The installed harnesses and the servers in them.
 
-import { isFile } from '../files.ts';
-import type { Host } from '../host.ts';
-import type { Server } from '../parity/adapter.ts';
-import { isInstalled, usualHarnesses } from '../parity/installed.ts';
-import { keyOf, type Owned, readLedger } from '../parity/ledger.ts';
-import type { Library } from '../parity/library.ts';
-import { recover } from '../parity/recover.ts';
-import { type LoadedServer, type Survey, survey } from '../parity/survey.ts';
+import type { Server } from '../api/adapter.ts';
+import { isInstalled, usualHarnesses } from '../api/installed.ts';
+import type { Library } from '../api/registry.ts';
+import { isFile } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { keyOf, type Owned, readLedger } from '../wiring/ledger.ts';
+import { recover } from '../wiring/recover.ts';
+import { type LoadedServer, type Survey, survey } from '../wiring/survey.ts';
 
 export interface Machine {
   readonly surveys: readonly Survey[];

@@ -1,5 +1,5 @@
-import { readSeal } from '../parity/seal.ts';
-import { readOwnable, skillPath } from '../parity/survey.ts';
+import { readSeal } from '../wiring/seal.ts';
+import { readOwnable, skillPath } from '../wiring/survey.ts';
 import type { Found, Machine } from './machine.ts';
 
 /** Picks names for skills and servers that nothing in any harness has yet. */

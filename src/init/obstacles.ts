@@ -1,12 +1,12 @@
 // Why a user's server cannot go into the manifest as it is.
 
 import { basename } from 'node:path';
-import type { Host } from '../host.ts';
+import type { LeftOut } from '../api/drafting.ts';
+import type { Host } from '../base/host.ts';
+import { canonical, sameValue } from '../base/values.ts';
 import { quoted } from '../manifest/table.ts';
-import { suspectPlaces } from '../parity/literal-secrets.ts';
-import { switchAgainst } from '../parity/survey.ts';
-import { canonical, sameValue } from '../values.ts';
-import type { LeftOut } from './drafting.ts';
+import { suspectPlaces } from '../secrets/literals.ts';
+import { switchAgainst } from '../wiring/survey.ts';
 import type { Found } from './machine.ts';
 
 export type Obstacle = Pick<LeftOut, 'kind' | 'reason'>;

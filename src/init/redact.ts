@@ -1,6 +1,6 @@
-import type { Server } from '../parity/adapter.ts';
-import { isSuspect, suspectPlaces } from '../parity/literal-secrets.ts';
-import { canonical } from '../values.ts';
+import type { Server } from '../api/adapter.ts';
+import { canonical } from '../base/values.ts';
+import { isSuspect, suspectPlaces } from '../secrets/literals.ts';
 import type { Machine } from './machine.ts';
 
 const SCHEME = /^(Bearer|Basic|Token) /i;

@@ -1,10 +1,10 @@
 // The text of a drafted manifest.
 
+import type { Example, LeftOut } from '../api/drafting.ts';
+import { printable } from '../base/escapes.ts';
+import { canonical } from '../base/values.ts';
 import { editText } from '../edit/edit-text.ts';
-import { printable } from '../escapes.ts';
-import { canonical } from '../values.ts';
 import type { Drafted } from './draft.ts';
-import type { Example, LeftOut } from './drafting.ts';
 
 const WIDTH = 110;
 const HEAD = [

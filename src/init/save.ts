@@ -1,12 +1,12 @@
 import { constants, copyFileSync, linkSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { callersOf } from '../api/callers.ts';
+import type { Library } from '../api/registry.ts';
+import { AcbError, systemCode, wrapError } from '../base/errors.ts';
+import { makeFolder } from '../base/folders.ts';
+import type { Host } from '../base/host.ts';
 import { stage } from '../edit/disk/replace.ts';
-import { AcbError, systemCode, wrapError } from '../errors.ts';
-import { makeFolder } from '../folders.ts';
-import type { Host } from '../host.ts';
 import { isTaken } from '../manifest/locate.ts';
-import { callersOf } from '../parity/callers.ts';
-import type { Library } from '../parity/library.ts';
 import { recordRefusal, startAct } from '../provenance/record.ts';
 import type { ManifestDraft } from './index.ts';
 

@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
-import { isLoopback, urlIn } from '../http/proxy.ts';
+import type { Capability, Problem } from '../api/manifest.ts';
+import { isLoopback, urlIn } from '../base/http/proxy.ts';
 import { argv, type SettingsOf, text } from './keys.ts';
 import { readNamed } from './named.ts';
 import { quoted, type Reading, suggest } from './table.ts';
-import type { Capability, Problem } from './types.ts';
 
 export const PROMPT_SLOT = '{prompt}';
 export const MODEL_SLOT = '{model}';

@@ -1,10 +1,10 @@
+import type { Capability, Manifest, Origin } from '../api/manifest.ts';
+import type { Library } from '../api/registry.ts';
+import { AcbError } from '../base/errors.ts';
+import { sameValue } from '../base/values.ts';
 import { editText } from '../edit/edit-text.ts';
 import type { Value } from '../edit/types.ts';
-import { AcbError } from '../errors.ts';
-import type { Library } from '../parity/library.ts';
-import { sameValue } from '../values.ts';
 import { parseManifest } from './parse.ts';
-import type { Capability, Manifest, Origin } from './types.ts';
 
 export interface Entry {
   readonly id: string;

@@ -1,11 +1,11 @@
 import * as z from 'zod/mini';
-import { AcbError } from '../errors.ts';
-import type { Library } from '../parity/library.ts';
-import type { Provider } from '../parity/provider.ts';
-import { isTable, type Table } from '../values.ts';
+import type { Capability, Keys, Problem } from '../api/manifest.ts';
+import type { Provider } from '../api/provider.ts';
+import type { Library } from '../api/registry.ts';
+import { AcbError } from '../base/errors.ts';
+import { isTable, type Table } from '../base/values.ts';
 import { listOf, matching, oneOf, type SettingsOf, seconds, text } from './keys.ts';
 import { quoted, type Reading, suggest, unknownKey, valueCheck } from './table.ts';
-import type { Capability, Keys, Problem } from './types.ts';
 
 const COUNT_LIMIT = 5000;
 const ID_LIMIT = 200;

@@ -1,11 +1,11 @@
 // The manifest's JSON Schema, for editors. It knows each key and its type; rules that span keys are checked only at load.
 import * as z from 'zod/mini';
-import type { Library } from '../parity/library.ts';
+import type { Keys } from '../api/manifest.ts';
+import type { Library } from '../api/registry.ts';
 import { agentKeys } from './agents.ts';
 import { commonKeys } from './capabilities.ts';
 import { roleKeys } from './roles.ts';
 import { sinkKeys } from './sinks.ts';
-import type { Keys } from './types.ts';
 
 export function manifestJsonSchema(library: Library): object {
   const byPrefix = [...library.providers.values()].map((provider) => [

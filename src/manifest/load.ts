@@ -1,11 +1,11 @@
-import { AcbError } from '../errors.ts';
-import { MIB, readText } from '../files.ts';
-import type { Host } from '../host.ts';
-import { nearestName } from '../nearest.ts';
-import type { Library } from '../parity/library.ts';
+import type { Capability, Manifest } from '../api/manifest.ts';
+import type { Library } from '../api/registry.ts';
+import { AcbError } from '../base/errors.ts';
+import { MIB, readText } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { nearestName } from '../base/nearest.ts';
 import { locateManifest, manifestPlaces } from './locate.ts';
 import { parseManifest } from './parse.ts';
-import type { Capability, Manifest } from './types.ts';
 
 const SIZE_LIMIT = 4 * MIB;
 const IDS_SHOWN = 8;

@@ -1,10 +1,10 @@
 import { lstatSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { AcbError, systemCode } from '../errors.ts';
-import { realPath } from '../files.ts';
-import type { Host } from '../host.ts';
-import { absolutePath, acbConfigFolder, suiteFolder } from '../places.ts';
-import type { Origin } from './types.ts';
+import type { Origin } from '../api/manifest.ts';
+import { AcbError, systemCode } from '../base/errors.ts';
+import { realPath } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { absolutePath, acbConfigFolder, suiteFolder } from '../base/places.ts';
 
 const FILE = 'capabilities.toml';
 

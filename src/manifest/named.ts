@@ -1,6 +1,6 @@
-import { isTable, type Table } from '../values.ts';
+import type { Keys, Problem } from '../api/manifest.ts';
+import { isTable, type Table } from '../base/values.ts';
 import { quoted, type Reading, unknownKey, valueCheck } from './table.ts';
-import type { Keys, Problem } from './types.ts';
 
 export type Refuse = (problem: Problem) => never;
 

@@ -1,13 +1,13 @@
-import { AcbError } from '../errors.ts';
-import type { Library } from '../parity/library.ts';
-import { isTable } from '../values.ts';
+import type { Manifest, Origin } from '../api/manifest.ts';
+import type { Library } from '../api/registry.ts';
+import { AcbError } from '../base/errors.ts';
+import { isTable } from '../base/values.ts';
 import { readAgents } from './agents.ts';
 import { readCapabilities } from './capabilities.ts';
 import { readRoles } from './roles.ts';
 import { readSinks } from './sinks.ts';
 import { lineOf, parseToml } from './syntax.ts';
 import { quoted, type Reading, suggest } from './table.ts';
-import type { Manifest, Origin } from './types.ts';
 
 /** A new top-level table is a name here, a reader like `readCapabilities`, and a field of `Manifest`. */
 const TABLES = ['capability', 'provenance', 'agent', 'role'];

@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
-import { providerOf } from '../parity/library.ts';
+import type { Capability } from '../api/manifest.ts';
+import { providerOf } from '../api/registry.ts';
 import { flag, matching, type SettingsOf, seconds, text } from './keys.ts';
 import { readNamed } from './named.ts';
 import { quoted, type Reading, suggest } from './table.ts';
-import type { Capability } from './types.ts';
 
 export const roleKeys = () => ({
   objective: z.optional(matching(/^[\P{Cc}\t\r\n]*$/u, 'must be text in quotes')),

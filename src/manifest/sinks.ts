@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
-import { isTable, type Table } from '../values.ts';
+import type { Keys, Manifest } from '../api/manifest.ts';
+import { isTable, type Table } from '../base/values.ts';
 import { argv, matching, text } from './keys.ts';
 import { quoted, type Reading, suggest, unknownKey, valueCheck } from './table.ts';
-import type { Keys, Manifest } from './types.ts';
 
 /** One key of `[provenance]`. `cred` names the credential that holds its bearer token. */
 export type Sink =

@@ -1,7 +1,7 @@
 import { parse, TomlError } from 'smol-toml';
-import { AcbError } from '../errors.ts';
-import { unicodeEscape } from '../escapes.ts';
-import type { Table } from '../values.ts';
+import { AcbError } from '../base/errors.ts';
+import { unicodeEscape } from '../base/escapes.ts';
+import type { Table } from '../base/values.ts';
 
 const NESTING_LIMIT = 16;
 /** A key of very many dotted parts nests without a bracket, and would cost seconds to parse. */

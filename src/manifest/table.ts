@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
-import { nearestName } from '../nearest.ts';
-import type { Library } from '../parity/library.ts';
-import { isTable, type Table } from '../values.ts';
-import type { Keys, Origin, Problem } from './types.ts';
+import type { Keys, Origin, Problem } from '../api/manifest.ts';
+import type { Library } from '../api/registry.ts';
+import { nearestName } from '../base/nearest.ts';
+import { isTable, type Table } from '../base/values.ts';
 
 const ITEM_LIMIT = 1000;
 

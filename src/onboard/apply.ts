@@ -1,8 +1,9 @@
 // Makes what is missing, all or nothing.
-import { AcbError, reasonOf } from '../errors.ts';
-import type { Host } from '../host.ts';
+
+import { type Inspected, type OnboardStep, resultOf, type StepResult, type Undo } from '../api/onboarding.ts';
+import { AcbError, reasonOf } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
 import { type Act, recordRefusal, startAct, startActs } from '../provenance/record.ts';
-import { type Inspected, type OnboardStep, resultOf, type StepResult, type Undo } from './step.ts';
 
 export interface Applied {
   readonly results: readonly StepResult[];

@@ -9,10 +9,10 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { AcbError } from '../errors.ts';
-import { exists, MIB } from '../files.ts';
-import { hashOf } from '../hash.ts';
-import { withLock } from '../lock.ts';
+import { AcbError } from '../base/errors.ts';
+import { exists, MIB } from '../base/files.ts';
+import { hashOf } from '../base/hash.ts';
+import { withLock } from '../base/lock.ts';
 import { type Event, isChained, parseEvent } from './event.ts';
 import * as store from './store.ts';
 

@@ -1,6 +1,6 @@
 import { accessSync, closeSync, constants, fstatSync, openSync } from 'node:fs';
-import { AcbError, systemCode, wrapError } from '../errors.ts';
-import { hashOf } from '../hash.ts';
+import { AcbError, systemCode, wrapError } from '../base/errors.ts';
+import { hashOf } from '../base/hash.ts';
 import { type Event, parseEvent } from './event.ts';
 import { fullSegments, holdsPosition, linesFrom, livePath, type Position, readHead, segmentPath } from './store.ts';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { AcbError, reasonOf, systemCode } from '../errors.ts';
-import type { Host } from '../host.ts';
-import { stateFolder } from '../places.ts';
+import { AcbError, reasonOf, systemCode } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
+import { stateFolder } from '../base/places.ts';
 import { appendEvents } from './append.ts';
 import type { Event, Result } from './event.ts';
 import { livePath } from './store.ts';

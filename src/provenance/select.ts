@@ -1,4 +1,4 @@
-import { usageError } from '../errors.ts';
+import { usageError } from '../base/errors.ts';
 import type { Event } from './event.ts';
 import { readEvents } from './read.ts';
 

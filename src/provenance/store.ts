@@ -2,10 +2,10 @@
 
 import { readdirSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import { systemCode } from '../errors.ts';
-import { MIB, readBytes } from '../files.ts';
-import { hashOf } from '../hash.ts';
-import { isTable, jsonIn } from '../values.ts';
+import { systemCode } from '../base/errors.ts';
+import { MIB, readBytes } from '../base/files.ts';
+import { hashOf } from '../base/hash.ts';
+import { isTable, jsonIn } from '../base/values.ts';
 
 const NEWLINE = 0x0a;
 

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { hashOf } from '../hash.ts';
+import { hashOf } from '../base/hash.ts';
 import { isChained, parseEvent } from './event.ts';
 import { type Line, readLines } from './read.ts';
 import { headPath, livePath, readHead } from './store.ts';

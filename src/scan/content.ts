@@ -1,7 +1,7 @@
 // A file's content as a stream, unpacked where it is packed.
 import { readSync } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
-import { AcbError, systemCode } from '../errors.ts';
+import { AcbError, systemCode } from '../base/errors.ts';
 
 const CHUNK_BYTES = 256 * 1024;
 /** Small, since all that one piece unpacks to is held at once. */

@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
-import { AcbError, reasonOf } from '../errors.ts';
-import type { Part } from '../exec/check.ts';
-import { checkOut } from '../exec/checkout.ts';
-import { isMaskable, SHORTEST_SECRET } from '../exec/mask/forms.ts';
-import type { Context } from '../parity/provider.ts';
-import { Scope } from '../scope.ts';
+import type { Context } from '../api/provider.ts';
+import { AcbError, reasonOf } from '../base/errors.ts';
+import { Scope } from '../base/scope.ts';
+import { checkOut } from '../broker/grant.ts';
+import type { Part } from '../exec/plan.ts';
+import { isMaskable, SHORTEST_SECRET } from '../secrets/mask/forms.ts';
 import type { Sought } from './needles.ts';
 
 /** A credential, or a field of one, that was not looked for. */

@@ -1,6 +1,6 @@
 import { closeSync, constants, fstatSync, openSync } from 'node:fs';
-import { AcbError } from '../errors.ts';
-import { Searcher, type Step } from '../exec/mask/search.ts';
+import { AcbError } from '../base/errors.ts';
+import { Searcher, type Step } from '../secrets/mask/search.ts';
 import { kindOf, stored, unpacked } from './content.ts';
 import type { Needles, Owner } from './needles.ts';
 import { seamsOf } from './sqlite.ts';

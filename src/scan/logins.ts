@@ -1,9 +1,9 @@
-import type { Part } from '../exec/check.ts';
-import { isMaskable } from '../exec/mask/forms.ts';
-import { realPath } from '../files.ts';
-import type { Host } from '../host.ts';
-import { asCaller } from '../parity/callers.ts';
-import type { Library } from '../parity/library.ts';
+import { asCaller } from '../api/callers.ts';
+import type { Library } from '../api/registry.ts';
+import { realPath } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import type { Part } from '../exec/plan.ts';
+import { isMaskable } from '../secrets/mask/forms.ts';
 import { notFetched, type Unsearched } from './fetch.ts';
 import type { Sought } from './needles.ts';
 

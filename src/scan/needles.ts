@@ -1,7 +1,7 @@
 // What a scan looks for: every form in which exec masks a value, and whose it is.
-import { inJson } from '../exec/mask/escapes.ts';
-import { type Form, formsOf } from '../exec/mask/forms.ts';
-import { Masker } from '../exec/mask/masker.ts';
+import { inJson } from '../secrets/mask/escapes.ts';
+import { type Form, formsOf } from '../secrets/mask/forms.ts';
+import { Masker } from '../secrets/mask/masker.ts';
 
 /** The lines that every key or certificate of a kind has. */
 const ARMOUR = /^-----(BEGIN|END) [A-Z\d ]+-----$/;

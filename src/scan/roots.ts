@@ -1,10 +1,10 @@
 import { basename, dirname, join } from 'node:path';
-import { AcbError } from '../errors.ts';
-import { exists, listFolder } from '../files.ts';
-import type { Host } from '../host.ts';
-import type { Adapter } from '../parity/adapter.ts';
-import type { Library } from '../parity/library.ts';
-import { absolutePath, stateFolder } from '../places.ts';
+import type { Adapter } from '../api/adapter.ts';
+import type { Library } from '../api/registry.ts';
+import { AcbError } from '../base/errors.ts';
+import { exists, listFolder } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { absolutePath, stateFolder } from '../base/places.ts';
 
 /** A file or folder to read. */
 export interface Root {

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
-import { reasonOf, systemCode } from '../errors.ts';
-import { MIB, readText } from '../files.ts';
+import { reasonOf, systemCode } from '../base/errors.ts';
+import { MIB, readText } from '../base/files.ts';
 import { FileSearch } from './file.ts';
 import { Needles, type Sought } from './needles.ts';
 import type { Entry } from './walk.ts';

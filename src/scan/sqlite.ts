@@ -1,7 +1,7 @@
 // A long SQLite row runs on from page to page, so a value in it may be cut in two. A seam puts the cut together again.
 import { closeSync, fstatSync, openSync } from 'node:fs';
-import { AcbError } from '../errors.ts';
-import { isFile } from '../files.ts';
+import { AcbError } from '../base/errors.ts';
+import { isFile } from '../base/files.ts';
 import { bytesAt, kindOf } from './content.ts';
 import { type Lookup, type OpenFile, Pages } from './sqlite-pages.ts';
 

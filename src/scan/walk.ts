@@ -1,6 +1,6 @@
 import { type BigIntStats, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { reasonOf, systemCode } from '../errors.ts';
+import { reasonOf, systemCode } from '../base/errors.ts';
 import type { Root } from './roots.ts';
 
 export interface Entry {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDotenv } from '../../providers/cred/identity/dotenv.ts';
-import { AcbError } from '../../src/errors.ts';
+import { AcbError } from '../../src/base/errors.ts';
 
 const parse = (text) => Object.fromEntries(parseDotenv(text, 'vault.env'));
 const awkward = fc.string({ unit: fc.constantFrom(...'aZ9 \t\n#=$`\\"\'é€') });

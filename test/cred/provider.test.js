@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { shellLine } from '../../src/shell.ts';
+import { shellLine } from '../../src/base/shell.ts';
 import { envCred, library, parse } from '../manifest/support.js';
 import { makeHome } from '../support/home.js';
 

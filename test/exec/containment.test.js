@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { listProcesses, listWithPs } from '../../src/exec/tree/processes.ts';
-import { brandOf, Sweep } from '../../src/exec/tree/sweep.ts';
+import { listProcesses, listWithPs } from '../../src/process/processes.ts';
+import { brandOf, Sweep } from '../../src/process/sweep.ts';
 import { isAlive } from '../support/processes.js';
 import { cred, execHome, SECRET, until, watch } from './support.js';
 

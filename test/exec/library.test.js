@@ -2,14 +2,14 @@
 
 import { afterAll, expect, test, vi } from 'vitest';
 import { captureExec } from '../../src/exec/capture.ts';
-import { checkCapability } from '../../src/exec/check.ts';
-import { openPipes } from '../../src/exec/pipes.ts';
+import { checkCapability } from '../../src/exec/plan.ts';
+import { openPipes } from '../../src/process/pipes.ts';
 import { ENTRY, makeHome } from '../support/home.js';
 import { isAlive } from '../support/processes.js';
 import { execHome, SECRET } from './support.js';
 
-vi.mock('../../src/exec/pipes.ts', { spy: true });
-afterAll(() => vi.doUnmock('../../src/exec/pipes.ts'));
+vi.mock('../../src/process/pipes.ts', { spy: true });
+afterAll(() => vi.doUnmock('../../src/process/pipes.ts'));
 
 const FIELD = { name: 'key', variable: 'KEY', isPublic: false, asFile: false };
 

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { formsOf } from '../../src/exec/mask/forms.ts';
-import { JsonLinesMasker } from '../../src/exec/mask/json-lines.ts';
-import { Masker } from '../../src/exec/mask/masker.ts';
-import { Searcher } from '../../src/exec/mask/search.ts';
+import { formsOf } from '../../src/secrets/mask/forms.ts';
+import { JsonLinesMasker } from '../../src/secrets/mask/json-lines.ts';
+import { Masker } from '../../src/secrets/mask/masker.ts';
+import { Searcher } from '../../src/secrets/mask/search.ts';
 
 const textOf = (characters, limits) => fc.string({ unit: fc.constantFrom(...characters), ...limits });
 const value = fc

@@ -1,7 +1,7 @@
 // Wine's taskkill cannot end a tree, so this runs on the host, where a script stands in for the program.
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { Taskkill } from '../../src/exec/tree/windows/taskkill.ts';
+import { Taskkill } from '../../src/process/windows/taskkill.ts';
 import { makeHome } from '../support/home.js';
 
 const IDLE = { file: process.execPath, args: ['-e', 'setTimeout(() => {}, 60_000)'], options: { stdio: 'ignore' } };

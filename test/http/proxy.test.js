@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { proxyFor } from '../../src/http/proxy.ts';
+import { proxyFor } from '../../src/base/http/proxy.ts';
 
 test.each([
   ['https://vault.corp.test', '', true],

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { isSuspect } from '../../src/parity/literal-secrets.ts';
+import { isSuspect } from '../../src/secrets/literals.ts';
 import { MANIFEST } from '../support/home.js';
 import { CONFIGS } from '../support/parity.js';
 import { pingServer } from '../support/rig/index.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { installerFor } from '../../providers/package-runners.ts';
+import { installerFor } from '../../providers/common/package-runners.ts';
 import { CONFIGS, parityHome, SECRET, THREE } from '../support/parity.js';
 import { pingServer } from '../support/rig/index.js';
 import { commandKey, hashOf, KEYED, keyedTable, keyTable, serverTable, start } from './support.js';

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { readSeal } from '../../src/parity/seal.ts';
-import { saysExec, skillText } from '../../src/parity/skill-text.ts';
+import { readSeal } from '../../src/wiring/seal.ts';
+import { saysExec, skillText } from '../../src/wiring/skill-text.ts';
 
 // What Claude Code, opencode or Hermes acts on. To opencode, a name that starts with a quote is a file that is not there.
 const ACTED_ON = [/!`/, /```!/, /\$\d/, /\$ARGUMENTS/, /\$\{(CLAUDE|HERMES)_/, /(^|[\s。])@\S/, /(?<![\w`])@[\w./~]/];

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { runHelper } from '../../src/exec/tree/helper.ts';
+import { runHelper } from '../../src/process/helper.ts';
 import { isAlive } from '../support/processes.js';
 
 const sh = (script, more = {}) => runHelper({ argv: ['/bin/sh', '-c', script], env: {}, seconds: 20, ...more });

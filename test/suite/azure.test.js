@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { resolveIdentity } from '../../providers/cred/azure/identity.ts';
+import { resolveIdentity } from '../../providers/cred/sources/azure/identity.ts';
 import { BEARER, NAMED_HOST, startAzure } from '../support/azure.js';
 import { makeHome } from '../support/home.js';
 import { freePort } from '../support/vault.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { groupsBy } from '../../providers/cred/vault/groups.ts';
+import { groupsBy } from '../../providers/cred/sources/vault/groups.ts';
 import { PATHS } from './paths.js';
 
 test.each([

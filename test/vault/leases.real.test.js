@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { afterAll, expect, test, vi } from 'vitest';
-import { listWithPs } from '../../src/exec/tree/processes.ts';
+import { listWithPs } from '../../src/process/processes.ts';
 import { identityFile, startVault } from '../support/vault.js';
 import { credHome, examine, expectNoLeak, expectRefusal, lend } from '../support/vault-cli.js';
 import { relayTo, sendJson, serve } from '../support/vault-wire.js';

@@ -1,7 +1,7 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
-import { sessionFromFile } from '../../providers/cred/vault/session.ts';
-import { Scope } from '../../src/scope.ts';
+import { sessionFromFile } from '../../providers/cred/sources/vault/session.ts';
+import { Scope } from '../../src/base/scope.ts';
 import { identityFile, startVault } from '../support/vault.js';
 import { CANARY, credHome, expectNoLeak, expectRefusal, IDENTITY, lend } from '../support/vault-cli.js';
 import { certificates, relayTo, sendJson, serve } from '../support/vault-wire.js';

@@ -1,6 +1,6 @@
 // The dotenv package and Node's parseEnv skip a line that they cannot read, and cut a bare value at any `#`.
 // Here a skipped line could hand the login to another identity, so it is an error.
-import { AcbError } from '../../../src/errors.ts';
+import { AcbError } from '../../../src/base/errors.ts';
 
 const BLANK = /[^\S\n]*(?:#[^\n]*)?(?:\n|$)/y;
 const NAME = /[^\S\n]*(?:export[^\S\n]+)?([A-Za-z_][\w.-]*)[^\S\n]*=/y;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import type { Host } from '../../../src/host.ts';
-import type { Caller } from '../../../src/parity/provider.ts';
-import { acbConfigFolder, pathFromVariable, suiteFolder } from '../../../src/places.ts';
+import type { Caller } from '../../../src/api/provider.ts';
+import type { Host } from '../../../src/base/host.ts';
+import { acbConfigFolder, pathFromVariable, suiteFolder } from '../../../src/base/places.ts';
 
 export const DEFAULT_IDENTITY_FILE = 'vault.env';
 

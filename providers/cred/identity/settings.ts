@@ -1,8 +1,8 @@
 // Single variables, read as Vault's CLI reads them. An error names the variable and never quotes it.
 
-import { expected } from '../../../src/errors.ts';
-import { MIB, readText } from '../../../src/files.ts';
-import { urlIn } from '../../../src/http/proxy.ts';
+import { expected } from '../../../src/base/errors.ts';
+import { MIB, readText } from '../../../src/base/files.ts';
+import { urlIn } from '../../../src/base/http/proxy.ts';
 import { identityError, type Variables } from './variables.ts';
 
 const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };

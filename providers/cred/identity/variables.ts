@@ -1,10 +1,10 @@
 // Which identity file applies, and how it combines with the process's environment.
 import { dirname, join } from 'node:path';
-import { AcbError } from '../../../src/errors.ts';
-import { MIB, readText } from '../../../src/files.ts';
-import type { Host } from '../../../src/host.ts';
-import type { Caller, Context } from '../../../src/parity/provider.ts';
-import { absolutePath, acbConfigFolder, pathFromVariable } from '../../../src/places.ts';
+import type { Caller, Context } from '../../../src/api/provider.ts';
+import { AcbError } from '../../../src/base/errors.ts';
+import { MIB, readText } from '../../../src/base/files.ts';
+import type { Host } from '../../../src/base/host.ts';
+import { absolutePath, acbConfigFolder, pathFromVariable } from '../../../src/base/places.ts';
 import { parseDotenv } from './dotenv.ts';
 import { DEFAULT_IDENTITY_FILE, identityPlaces } from './places.ts';
 

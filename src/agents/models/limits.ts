@@ -1,4 +1,4 @@
-import { AcbError } from '../../errors.ts';
+import { AcbError } from '../../base/errors.ts';
 import type { Role } from '../../manifest/roles.ts';
 import type { Progress } from '../task.ts';
 import type { ToolResult } from '../tools/call.ts';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { AcbError } from '../../errors.ts';
-import { isTable, jsonIn, type Table, tablesIn, valueAt } from '../../values.ts';
+import { AcbError } from '../../base/errors.ts';
+import { isTable, jsonIn, type Table, tablesIn, valueAt } from '../../base/values.ts';
 import { offersOf } from '../offers.ts';
 import { promptOf } from '../prompt.ts';
 import type { Mask } from '../secrets.ts';

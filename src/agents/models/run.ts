@@ -1,16 +1,16 @@
 // A bare model as an agent: its server, its key and its processes. The conversation is in loop.ts.
 
-import { requireApproved } from '../../approval/require.ts';
-import { AcbError, reasonOf } from '../../errors.ts';
-import { bearerIn } from '../../exec/bearer.ts';
-import { partOf } from '../../exec/check.ts';
-import { Sweep } from '../../exec/tree/sweep.ts';
-import { openTree } from '../../exec/tree/tree.ts';
+import { callersOf } from '../../api/callers.ts';
+import type { Secret } from '../../api/provider.ts';
+import { AcbError, reasonOf } from '../../base/errors.ts';
+import { Scope } from '../../base/scope.ts';
+import { bearerIn } from '../../broker/bearer.ts';
+import { partOf } from '../../exec/plan.ts';
 import { capabilityOf } from '../../manifest/load.ts';
-import { callersOf } from '../../parity/callers.ts';
-import type { Secret } from '../../parity/provider.ts';
+import { requireApproved } from '../../policy/approval/require.ts';
+import { Sweep } from '../../process/sweep.ts';
+import { openTree } from '../../process/tree.ts';
 import { failing, refusing, startAct } from '../../provenance/record.ts';
-import { Scope } from '../../scope.ts';
 import type { Endpoint } from '../catalogue.ts';
 import { maskOf } from '../secrets.ts';
 import type { Progress, Task } from '../task.ts';

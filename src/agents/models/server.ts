@@ -1,12 +1,12 @@
 // An OpenAI-compatible endpoint. What it says about an error may quote the key, so that is tested and never shown.
 
-import { withDeadline } from '../../deadline.ts';
-import { AcbError, reasonOf, systemCode } from '../../errors.ts';
-import type { Host } from '../../host.ts';
-import { HttpClient, UNREACHABLE } from '../../http/client.ts';
-import { usualWay } from '../../http/route.ts';
+import { withDeadline } from '../../base/deadline.ts';
+import { AcbError, reasonOf, systemCode } from '../../base/errors.ts';
+import type { Host } from '../../base/host.ts';
+import { HttpClient, UNREACHABLE } from '../../base/http/client.ts';
+import { usualWay } from '../../base/http/route.ts';
+import { isTable, jsonIn, type Table, tablesIn, valueAt } from '../../base/values.ts';
 import { addressProblem } from '../../manifest/agents.ts';
-import { isTable, jsonIn, type Table, tablesIn, valueAt } from '../../values.ts';
 import type { Endpoint } from '../catalogue.ts';
 
 const LIST_SECONDS = 5;

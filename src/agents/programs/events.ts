@@ -1,8 +1,8 @@
 import { Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
-import { MIB } from '../../files.ts';
-import type { Meaning } from '../../parity/runner.ts';
-import { isTable, jsonIn, type Table } from '../../values.ts';
+import type { Meaning } from '../../api/runner.ts';
+import { MIB } from '../../base/files.ts';
+import { isTable, jsonIn, type Table } from '../../base/values.ts';
 import { isSessionId } from '../sessions.ts';
 import type { Progress } from '../task.ts';
 

@@ -1,12 +1,12 @@
 // A role travels in variables. A harness that would keep those from an acb that it starts is refused the role.
-import { AcbError } from '../../errors.ts';
-import { ROLE_VARIABLES } from '../../exec/role.ts';
-import { realPath } from '../../files.ts';
+import { AcbError } from '../../base/errors.ts';
+import { realPath } from '../../base/files.ts';
+import { stringsIn } from '../../base/values.ts';
 import type { Role } from '../../manifest/roles.ts';
-import { desire, wantedIn } from '../../parity/desired.ts';
-import { parseLauncher } from '../../parity/launcher.ts';
-import { type LoadedServer, type Survey, survey } from '../../parity/survey.ts';
-import { stringsIn } from '../../values.ts';
+import { ROLE_VARIABLES } from '../../policy/role.ts';
+import { desire, wantedIn } from '../../wiring/desired.ts';
+import { parseLauncher } from '../../wiring/launcher.ts';
+import { type LoadedServer, type Survey, survey } from '../../wiring/survey.ts';
 import type { Program } from '../catalogue.ts';
 import type { Task } from '../task.ts';
 

@@ -2,16 +2,16 @@
 
 import type { Writable } from 'node:stream';
 import { stripVTControlCharacters } from 'node:util';
-import { AcbError, wrapError } from '../../errors.ts';
-import { type Command, commandOf } from '../../exec/command.ts';
-import { Excerpt, excerptOf } from '../../exec/excerpt.ts';
-import { Masker } from '../../exec/mask/masker.ts';
-import { Relay } from '../../exec/relay.ts';
-import { RUN_VARIABLES } from '../../exec/role.ts';
-import { abortSignals, supervise } from '../../exec/tree/supervise.ts';
-import { openTree } from '../../exec/tree/tree.ts';
-import { MIB } from '../../files.ts';
+import { AcbError, wrapError } from '../../base/errors.ts';
+import { MIB } from '../../base/files.ts';
 import { MODEL_SLOT, PROMPT_SLOT } from '../../manifest/agents.ts';
+import { RUN_VARIABLES } from '../../policy/role.ts';
+import { type Command, commandOf } from '../../process/command.ts';
+import { Excerpt, excerptOf } from '../../process/excerpt.ts';
+import { abortSignals, supervise } from '../../process/supervise.ts';
+import { openTree } from '../../process/tree.ts';
+import { Masker } from '../../secrets/mask/masker.ts';
+import { Relay } from '../../secrets/pump.ts';
 import type { Program } from '../catalogue.ts';
 import { offersOf } from '../offers.ts';
 import { promptOf } from '../prompt.ts';

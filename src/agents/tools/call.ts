@@ -1,8 +1,8 @@
-import { AcbError, reasonOf } from '../../errors.ts';
-import { excerptOf } from '../../exec/excerpt.ts';
-import { detailOf, fixOf, STATUS } from '../../parity/check.ts';
-import { diagnose } from '../../parity/diagnose.ts';
-import { installedOf } from '../../parity/installed.ts';
+import { installedOf } from '../../api/installed.ts';
+import { AcbError, reasonOf } from '../../base/errors.ts';
+import { detailOf, fixOf, STATUS } from '../../doctor/check.ts';
+import { diagnose } from '../../doctor/diagnose.ts';
+import { excerptOf } from '../../process/excerpt.ts';
 import { desiredFor, offersOf } from '../offers.ts';
 import { promptOf } from '../prompt.ts';
 import { maskOf } from '../secrets.ts';

@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import type { Host } from '../../host.ts';
-import { ownScript } from '../../places.ts';
+import type { Host } from '../../base/host.ts';
+import { ownScript } from '../../base/places.ts';
 
 const PATIENCE_MS = 30_000;
 

@@ -1,6 +1,6 @@
 import { builtinAgents } from '../../agents/catalogue.ts';
+import type { Manifest } from '../../api/manifest.ts';
 import { loadManifest } from '../../manifest/load.ts';
-import type { Manifest } from '../../manifest/types.ts';
 import type { Call } from '../call.ts';
 import { VERBS } from '../verbs.ts';
 import { SCRIPTS } from './scripts.ts';

@@ -1,5 +1,5 @@
 // doctor's face: a matrix, then each fault once.
-import { type Check, detailOf, type Fault, fixOf, STATUS, type Verdict } from '../../parity/check.ts';
+import { type Check, detailOf, type Fault, fixOf, STATUS, type Verdict } from '../../doctor/check.ts';
 import type { Output } from '../output.ts';
 import { type Cell, count, grid, some } from './layout.ts';
 

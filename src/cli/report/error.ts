@@ -1,4 +1,4 @@
-import type { AcbError } from '../../errors.ts';
+import type { AcbError } from '../../base/errors.ts';
 
 export function errorJson({ code, message, extras }: AcbError) {
   const { hint = null, retryable = false, partial = null } = extras;

@@ -1,7 +1,7 @@
 // Pieces that several verbs' text shares.
 import { sep } from 'node:path';
-import { printable } from '../../escapes.ts';
-import type { Host } from '../../host.ts';
+import { printable } from '../../base/escapes.ts';
+import type { Host } from '../../base/host.ts';
 import type { Colour, Output } from '../output.ts';
 
 export type Cell = string | readonly [text: string, colour: Colour];

@@ -1,5 +1,5 @@
-import { printable } from '../../escapes.ts';
-import type { Host } from '../../host.ts';
+import { printable } from '../../base/escapes.ts';
+import type { Host } from '../../base/host.ts';
 import type { ActRecord } from '../../provenance/select.ts';
 import type { Verification } from '../../provenance/verify.ts';
 import type { Colour, Output } from '../output.ts';

@@ -1,6 +1,6 @@
-import { AcbError } from '../../errors.ts';
+import type { Inspected, Place, StepResult } from '../../api/onboarding.ts';
+import { AcbError } from '../../base/errors.ts';
 import type { Applied } from '../../onboard/apply.ts';
-import type { Inspected, Place, StepResult } from '../../onboard/step.ts';
 import type { Call } from '../call.ts';
 import type { Colour } from '../output.ts';
 import { withTilde } from './layout.ts';

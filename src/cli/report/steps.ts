@@ -1,6 +1,6 @@
 // How reconcile and install-harness show a plan, or what came of it.
-import { actionKind } from '../../parity/finding.ts';
-import type { Step } from '../../parity/plan.ts';
+import { actionKind } from '../../wiring/finding.ts';
+import type { Step } from '../../wiring/plan.ts';
 import type { Colour, Output } from '../output.ts';
 import { count } from './layout.ts';
 

@@ -1,8 +1,8 @@
+import { installedOf } from '../../api/installed.ts';
+import { adaptersNamed } from '../../api/registry.ts';
+import { STATUS } from '../../doctor/check.ts';
 import { loadManifest } from '../../manifest/load.ts';
-import { STATUS } from '../../parity/check.ts';
-import { desire } from '../../parity/desired.ts';
-import { installedOf } from '../../parity/installed.ts';
-import { adaptersNamed } from '../../parity/library.ts';
+import { desire } from '../../wiring/desired.ts';
 import type { Call } from '../call.ts';
 import { examine, examineLive, examineSinks } from '../examine.ts';
 import { checkJson, faultLines, matrixLines, provedLines, verdictLine } from '../report/checks.ts';

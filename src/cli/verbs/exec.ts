@@ -1,8 +1,8 @@
-import { AcbError } from '../../errors.ts';
-import { ownOutlets } from '../../exec/outlets.ts';
+import { AcbError } from '../../base/errors.ts';
 import { runExec } from '../../exec/run.ts';
-import { GRACE_MS } from '../../exec/tree/tree.ts';
+import { ownOutlets } from '../../exec/streams.ts';
 import { loadManifest } from '../../manifest/load.ts';
+import { GRACE_MS } from '../../process/tree.ts';
 import type { Call } from '../call.ts';
 
 type ExecCall = Call<{ harness?: string; reason?: string }>;

@@ -1,11 +1,11 @@
-import { AcbError, expected, usageError } from '../../errors.ts';
+import { callersOf } from '../../api/callers.ts';
+import { AcbError, expected, usageError } from '../../base/errors.ts';
+import { tend } from '../../forward/background.ts';
+import { backlogOf } from '../../forward/cursor.ts';
+import { type DrainOptions, drain, type Forwarding } from '../../forward/drain.ts';
+import { barOf, placeOf } from '../../forward/sink.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import type { Sink } from '../../manifest/sinks.ts';
-import { callersOf } from '../../parity/callers.ts';
-import { tend } from '../../provenance/forward/background.ts';
-import { backlogOf } from '../../provenance/forward/cursor.ts';
-import { type DrainOptions, drain, type Forwarding } from '../../provenance/forward/drain.ts';
-import { barOf, placeOf } from '../../provenance/forward/sink.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
 import { errorJson } from '../report/error.ts';

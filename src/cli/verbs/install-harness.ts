@@ -1,11 +1,11 @@
+import type { Adapter } from '../../api/adapter.ts';
+import type { Manifest } from '../../api/manifest.ts';
+import { adapterOf } from '../../api/registry.ts';
+import { type Check, detailOf, fixOf } from '../../doctor/check.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import { locateManifest } from '../../manifest/locate.ts';
-import type { Manifest } from '../../manifest/types.ts';
-import type { Adapter } from '../../parity/adapter.ts';
-import { type Check, detailOf, fixOf } from '../../parity/check.ts';
-import { desire, wantedIn } from '../../parity/desired.ts';
-import { adapterOf } from '../../parity/library.ts';
-import type { Step } from '../../parity/plan.ts';
+import { desire, wantedIn } from '../../wiring/desired.ts';
+import type { Step } from '../../wiring/plan.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
 import { examine } from '../examine.ts';

@@ -2,9 +2,9 @@ import { offersOf } from '../../agents/offers.ts';
 import { promptOf } from '../../agents/prompt.ts';
 import { chooseRole } from '../../agents/setting.ts';
 import { functionTools } from '../../agents/tools/schema.ts';
-import { usageError } from '../../errors.ts';
+import { usageError } from '../../base/errors.ts';
 import { loadManifest } from '../../manifest/load.ts';
-import { exampleLine } from '../../parity/skill-text.ts';
+import { exampleLine } from '../../wiring/skill-text.ts';
 import type { Call } from '../call.ts';
 import { grid } from '../report/layout.ts';
 

@@ -1,6 +1,6 @@
-import { usageError } from '../../errors.ts';
-import { nearestName } from '../../nearest.ts';
-import { stateFolder } from '../../places.ts';
+import { usageError } from '../../base/errors.ts';
+import { nearestName } from '../../base/nearest.ts';
+import { stateFolder } from '../../base/places.ts';
 import type { Event } from '../../provenance/event.ts';
 import { type Filter, namesIn, newest, pairActs, parseSince, selectEvents } from '../../provenance/select.ts';
 import { livePath } from '../../provenance/store.ts';

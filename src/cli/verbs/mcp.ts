@@ -1,7 +1,7 @@
 import { serveMcp } from '../../agents/mcp-front.ts';
 import { checkServable, chooseRole, roleVariables, type Setting, withVariables } from '../../agents/setting.ts';
-import { requireApproved } from '../../approval/require.ts';
 import { loadManifest, noteIfUntrusted } from '../../manifest/load.ts';
+import { requireApproved } from '../../policy/approval/require.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
 

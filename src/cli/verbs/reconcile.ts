@@ -1,11 +1,11 @@
-import { requireHuman } from '../../approval/human.ts';
+import { callersOf } from '../../api/callers.ts';
+import { installedOf } from '../../api/installed.ts';
+import { adaptersNamed } from '../../api/registry.ts';
 import { loadManifest } from '../../manifest/load.ts';
-import { callersOf } from '../../parity/callers.ts';
-import { desire, wantedIn } from '../../parity/desired.ts';
-import { installedOf } from '../../parity/installed.ts';
-import { adaptersNamed } from '../../parity/library.ts';
-import { isTrouble } from '../../parity/plan.ts';
+import { requireHuman } from '../../policy/human.ts';
 import { refusing } from '../../provenance/record.ts';
+import { desire, wantedIn } from '../../wiring/desired.ts';
+import { isTrouble } from '../../wiring/plan.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
 import { withTilde } from '../report/layout.ts';

@@ -1,7 +1,7 @@
+import { installedOf } from '../../api/installed.ts';
+import { skillGaps } from '../../doctor/gaps.ts';
 import { findManifest, loadManifest } from '../../manifest/load.ts';
-import { desire } from '../../parity/desired.ts';
-import { skillGaps } from '../../parity/gaps.ts';
-import { installedOf } from '../../parity/installed.ts';
+import { desire } from '../../wiring/desired.ts';
 import type { Call } from '../call.ts';
 import { type Cell, count, grid, some } from '../report/layout.ts';
 

@@ -1,6 +1,6 @@
 import { rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { listFolder } from '../../files.ts';
+import { listFolder } from '../../base/files.ts';
 import { commit, stage } from './replace.ts';
 
 const KEPT = 5;

@@ -1,6 +1,6 @@
 // The lock that Claude Code takes around its own writes: an empty folder `<file>.lock`, abandoned once it is 10 s old.
 import * as fs from 'node:fs';
-import { AcbError, mayBeHeldOpen, systemCode } from '../../errors.ts';
+import { AcbError, mayBeHeldOpen, systemCode } from '../../base/errors.ts';
 
 const STALE_MS = 10_000;
 const REFRESH_MS = 2_000;

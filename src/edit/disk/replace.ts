@@ -1,8 +1,8 @@
 // write-file-atomic renames as soon as it has written; acb must look at the file once more between the two.
 import * as fs from 'node:fs';
 import { basename, dirname, isAbsolute, join, sep } from 'node:path';
-import { systemCode } from '../../errors.ts';
-import { listFolder, MIB, statsOf } from '../../files.ts';
+import { systemCode } from '../../base/errors.ts';
+import { listFolder, MIB, statsOf } from '../../base/files.ts';
 
 /** The file at the end of a chain of links, whether or not it exists yet. */
 export function realTarget(path: string): string {

@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { AcbError } from '../../errors.ts';
+import { AcbError } from '../../base/errors.ts';
 
 /** Unlike readText, this keeps a byte order mark and takes UTF-8 only: the text must encode to the same bytes. */
 export function decodeExactly(bytes: Buffer, path: string): string {

@@ -1,5 +1,5 @@
-import { AcbError } from '../../errors.ts';
-import { MIB } from '../../files.ts';
+import { AcbError } from '../../base/errors.ts';
+import { MIB } from '../../base/files.ts';
 import type { Format, Liberty } from '../types.ts';
 
 /** JSON also holds a harness's state; the other parsers need far more memory for each byte. */

@@ -1,4 +1,4 @@
-import type { Table } from '../../values.ts';
+import type { Table } from '../../base/values.ts';
 import type { Liberty } from '../types.ts';
 import { faultAt, forbiddenAt, NOT_A_TABLE } from './faults.ts';
 import { skipTrivia, skipValue } from './json-scan.ts';

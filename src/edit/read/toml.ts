@@ -1,5 +1,5 @@
 import { parse, TomlError } from 'smol-toml';
-import type { Table } from '../../values.ts';
+import type { Table } from '../../base/values.ts';
 import { faultOnLine, MAX_DEPTH, nestsTooDeep, TOO_DEEP } from './faults.ts';
 
 export function parseToml(text: string): Table {

@@ -1,5 +1,5 @@
 import { Composer, type CST, type Document, isMap, isScalar, Lexer, Parser, type Tags, visit } from 'yaml';
-import { isTable, type Table } from '../../values.ts';
+import { isTable, type Table } from '../../base/values.ts';
 import { faultAt, MAX_DEPTH, NOT_A_TABLE, nestsTooDeep, TOO_DEEP } from './faults.ts';
 
 export function parseYaml(text: string): Table {

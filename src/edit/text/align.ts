@@ -1,4 +1,4 @@
-import { sameValue } from '../../values.ts';
+import { sameValue } from '../../base/values.ts';
 
 /** One place in a changed list: the old item that stands there, the new one, or both. */
 export interface Slot {

@@ -1,6 +1,6 @@
 // Rewrites a scalar, or a table or list in brackets. All formats spell these alike but for the dialect.
 
-import { isTable, sameValue, type Table, valueAt } from '../../values.ts';
+import { isTable, sameValue, type Table, valueAt } from '../../base/values.ts';
 import type { KeyPath } from '../types.ts';
 import { align } from './align.ts';
 import { Brackets } from './brackets.ts';

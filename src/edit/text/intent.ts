@@ -1,4 +1,4 @@
-import { isEmptyTable, isTable, type Table, valueAt } from '../../values.ts';
+import { isEmptyTable, isTable, type Table, valueAt } from '../../base/values.ts';
 import type { Edit, KeyPath } from '../types.ts';
 import type { Memory } from './memory.ts';
 import { refusal } from './syntax.ts';

@@ -1,4 +1,4 @@
-import { isEmptyTable, isTable } from '../../values.ts';
+import { isEmptyTable, isTable } from '../../base/values.ts';
 import { skipTrivia, skipValue } from '../read/json-scan.ts';
 import { rewrite } from './inline.ts';
 import type { Dialect, Editor, Member, Node, Source } from './syntax.ts';

@@ -1,4 +1,4 @@
-import { isStringList, type Table, valueAt } from '../../values.ts';
+import { isStringList, type Table, valueAt } from '../../base/values.ts';
 import type { KeyPath, Traces, Value } from '../types.ts';
 
 /**

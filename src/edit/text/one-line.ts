@@ -1,5 +1,5 @@
-import { unicodeEscape } from '../../escapes.ts';
-import { isEmptyTable, isTable } from '../../values.ts';
+import { unicodeEscape } from '../../base/escapes.ts';
+import { isEmptyTable, isTable } from '../../base/values.ts';
 import type { Dialect, Source } from './syntax.ts';
 
 /** What TOML and YAML share: `#` comments, and values in brackets written on one line. */

@@ -1,7 +1,7 @@
 // Remembers how a value was typed (quotes, escapes, line breaks) without remembering the value or any comment, so that
 // putting the value back puts its bytes back.
-import { hashOf } from '../../hash.ts';
-import { isEmptyTable, isStringList } from '../../values.ts';
+import { hashOf } from '../../base/hash.ts';
+import { isEmptyTable, isStringList } from '../../base/values.ts';
 import { fillPattern, type Pattern, patternOf } from './string-pattern.ts';
 import { type Change, commentsIn, type Dialect, gapsOf, type Span } from './syntax.ts';
 

@@ -1,5 +1,5 @@
-import type { AcbError } from '../../errors.ts';
-import type { Table } from '../../values.ts';
+import type { AcbError } from '../../base/errors.ts';
+import type { Table } from '../../base/values.ts';
 import { TextError } from '../read/faults.ts';
 import type { KeyPath } from '../types.ts';
 import type { Memory } from './memory.ts';

@@ -1,4 +1,4 @@
-import { isEmptyTable, isTable, sameValue, type Table, valueAt } from '../../values.ts';
+import { isEmptyTable, isTable, sameValue, type Table, valueAt } from '../../base/values.ts';
 import type { KeyPath } from '../types.ts';
 import { rewrite } from './inline.ts';
 import { indentAt, insertion, lineEnd, lineRemoval, lineStart, previousLineEnd, withLineAbove } from './lines.ts';

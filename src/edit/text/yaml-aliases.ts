@@ -1,5 +1,5 @@
 import { type Document, isAlias, isMap, type ParsedNode, visit } from 'yaml';
-import { isTable, sameValue, type Table, valueAt } from '../../values.ts';
+import { isTable, sameValue, type Table, valueAt } from '../../base/values.ts';
 import { type Change, refusal } from './syntax.ts';
 import { keyOf } from './yaml-nodes.ts';
 

@@ -1,5 +1,5 @@
 import { isCollection, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap, type YAMLSeq } from 'yaml';
-import { isEmptyTable, isTable, sameValue, type Table, valueAt } from '../../values.ts';
+import { isEmptyTable, isTable, sameValue, type Table, valueAt } from '../../base/values.ts';
 import { composeYaml } from '../read/yaml.ts';
 import type { KeyPath } from '../types.ts';
 import { align } from './align.ts';

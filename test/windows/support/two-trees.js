@@ -2,7 +2,7 @@
 // so in the file `ended`, and ends the second once the file `go` exists.
 import { once } from 'node:events';
 import { existsSync, writeFileSync } from 'node:fs';
-import { openTree } from '../../../src/exec/tree/tree.ts';
+import { openTree } from '../../../src/process/tree.ts';
 
 const host = { platform: process.platform, env: process.env, node: process.execPath, entry: process.argv[1] };
 

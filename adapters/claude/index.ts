@@ -1,0 +1,121 @@
+import { dirname, join } from 'node:path';
+import type { Adapter, ConfigFile, Layer } from '../../src/api/adapter.ts';
+import { lacksAll, SPLIT_COMMAND, wrongKind } from '../../src/api/shapes.ts';
+import { exists, statsOf } from '../../src/base/files.ts';
+import type { Host } from '../../src/base/host.ts';
+import { pathFromVariable, xdgFolder } from '../../src/base/places.ts';
+import { shellLine } from '../../src/base/shell.ts';
+import { stringsIn, type Table } from '../../src/base/values.ts';
+import { INSPECTIONS } from '../common/inspect.ts';
+import { foldersAbove, mainCheckout } from '../common/project.ts';
+import { claudeRunner } from '../common/runners.ts';
+import { claudeSwitches, overruledBy } from './settings.ts';
+
+const REMOTE_TYPES: readonly unknown[] = ['http', 'streamable-http', 'sse', 'ws'];
+
+export const claude: Adapter = {
+  name: 'claude',
+  description: 'Claude Code',
+  markers: ['CLAUDECODE'],
+  program: 'claude',
+  runner: claudeRunner,
+  proven: true,
+  inspect: INSPECTIONS.claude,
+  folder: (host) => relocated(host) ?? join(host.home, '.claude'),
+  records(host) {
+    const temporary = pathFromVariable(host, 'CLAUDE_CODE_TMPDIR') ?? pathFromVariable(host, 'TMPDIR') ?? '/tmp';
+    const caches = [
+      xdgFolder(host, 'XDG_CACHE_HOME') ?? join(host.home, '.cache'),
+      join(host.home, 'Library', 'Caches'),
+    ];
+    // The output of running commands, and the logs of MCP servers.
+    return [
+      join(temporary, `claude-${statsOf(host.home)?.uid}`),
+      ...[...caches, host.env.LOCALAPPDATA].flatMap((cache) => (cache ? join(cache, 'claude-cli-nodejs') : [])),
+    ];
+  },
+  layout(host) {
+    const folder = claude.folder(host);
+    const state: ConfigFile = { path: statePath(host), format: 'json', harnessLock: true };
+    const target: Layer = { file: state, key: ['mcpServers'], own: true };
+    const project = ['projects', mainCheckout(host).replaceAll('\\', '/')];
+    const userSettings = pathFromVariable(host, 'ACB_CLAUDE_SETTINGS') ?? join(folder, 'settings.json');
+    const settings = [
+      userSettings,
+      join(host.cwd, '.claude', 'settings.json'),
+      ...[host.cwd, mainCheckout(host)].map((each) => join(each, '.claude', 'settings.local.json')),
+    ];
+    return {
+      skills: join(folder, 'skills'),
+      // The user's skill beats a project's.
+      rivalSkills: [],
+      ignoredSkills: (name) => [join(host.home, '.agents', 'skills', name, 'SKILL.md')],
+      target,
+      layers: [
+        target,
+        ...foldersAbove(host).map((each) => serversIn(join(each, '.mcp.json'))),
+        { file: state, key: [...project, 'mcpServers'] },
+      ],
+      ignoredLayers: [...settings, join(folder, 'mcp.json'), join(folder, '.mcp.json')].map(serversIn),
+      settings: settings.map(json),
+      switches: (read, present) => [
+        {
+          part: 'server',
+          names: stringsIn(read(state, ...project, 'disabledMcpServers')),
+          path: state.path,
+          setting: 'disabledMcpServers',
+        },
+        ...claudeSwitches(settings.map(json), read, present),
+      ],
+      rules: {
+        type: 'list',
+        file: json(userSettings),
+        key: ['permissions', 'allow'],
+        overruledBy: (read, command) => overruledBy(settings.map(json), read, command),
+        spell: (command) =>
+          command.join().includes('*') ? undefined : `Bash(${shellLine(command).replace(/[\\()]/g, '\\$&')})`,
+      },
+      dialect: {
+        argv: 'split',
+        merge: 'entry',
+        envKey: 'env',
+        headersKey: 'headers',
+        local: { type: 'stdio' },
+        remote: (url) => ({ type: 'http', url }),
+        refuses,
+        expands: /\$\{/,
+      },
+    };
+  },
+};
+
+function refuses(entry: Table): string | undefined {
+  if (REMOTE_TYPES.includes(entry.type)) {
+    return lacksAll(entry, 'url') ?? wrongKind(entry, { url: 'a string', headers: 'a table of strings' });
+  }
+  if (entry.url !== undefined && entry.command === undefined) return 'with `url`, `type` must be "http" or "sse"';
+  if ((entry.type ?? 'stdio') !== 'stdio') return 'with `command`, `type` must be "stdio"';
+  return lacksAll(entry, 'command') ?? wrongKind(entry, { ...SPLIT_COMMAND, env: 'a table of strings' });
+}
+
+function relocated(host: Host): string | undefined {
+  const settings = pathFromVariable(host, 'ACB_CLAUDE_SETTINGS');
+  return settings ? dirname(settings) : pathFromVariable(host, 'CLAUDE_CONFIG_DIR');
+}
+
+/** Servers live in Claude Code's state file, never in settings.json. */
+function statePath(host: Host): string {
+  const folder = claude.folder(host);
+  const legacy = join(folder, '.config.json');
+  if (exists(legacy)) return legacy;
+  const inHome = folder === join(host.home, '.claude') && !host.env.CLAUDE_CONFIG_DIR;
+  return join(inHome ? host.home : folder, '.claude.json');
+}
+
+function json(path: string): ConfigFile {
+  return { path, format: 'json' };
+}
+
+function serversIn(path: string): Layer {
+  return { file: json(path), key: ['mcpServers'] };
+}

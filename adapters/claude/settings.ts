@@ -1,0 +1,48 @@
+// The settings by which Claude Code keeps a skill, server or command from the model.
+import type { ConfigFile, Present, Reader, Server, Setting, Switch } from '../../src/api/adapter.ts';
+import { sameValue, stringsIn, type Table, tablesIn } from '../../src/base/values.ts';
+import { matchesWildcard } from '../common/wildcard.ts';
+
+const HIDDEN: readonly unknown[] = ['off', 'user-invocable-only'];
+
+/** Of `files`, a later one wins; their lists add up. */
+export function claudeSwitches(files: readonly ConfigFile[], read: Reader, { skills, servers }: Present): Switch[] {
+  const namesOf = (holds: (server: Server) => boolean) => servers.filter(holds).map(({ name }) => name);
+  const listedIn = (rules: readonly Table[]) => [
+    ...stringsIn(rules.map((rule) => rule.serverName)),
+    ...namesOf((server) => rules.some((rule) => covers(rule, server))),
+  ];
+  const allowed = listedIn(files.flatMap((file) => tablesIn(read(file, 'allowedMcpServers'))));
+  return files.flatMap((file): Switch[] => {
+    const { path } = file;
+    const denials = stringsIn(read(file, 'permissions', 'deny'));
+    const denies = (...uses: string[]) => denials.some((rule) => uses.some((use) => matchesWildcard(rule, use)));
+    const hides = (name: string) =>
+      files.findLast((each) => read(each, 'skillOverrides', name) !== undefined) === file &&
+      HIDDEN.includes(read(file, 'skillOverrides', name));
+    const deniedSkills = skills.filter((name) => denies('Skill', `Skill(${name})`, `Skill(${name} *)`));
+    const deniedServers = namesOf(({ name }) => denies(`mcp__${name}`, `mcp__${name}__*`));
+    const isLimited = Array.isArray(read(file, 'allowedMcpServers'));
+    return [
+      { part: 'skill', names: skills.filter(hides), path, setting: 'skillOverrides' },
+      { part: 'skill', names: deniedSkills, path, setting: 'permissions.deny' },
+      { part: 'server', names: deniedServers, path, setting: 'permissions.deny' },
+      { part: 'server', names: listedIn(tablesIn(read(file, 'deniedMcpServers'))), path, setting: 'deniedMcpServers' },
+      { part: 'server', names: isLimited ? allowed : [], allBut: isLimited, path, setting: 'allowedMcpServers' },
+    ];
+  });
+}
+
+/** A rule that denies or asks wins over any that allows. */
+export function overruledBy(files: readonly ConfigFile[], read: Reader, command: string): Setting | undefined {
+  const matches = (rule: string) =>
+    rule === 'Bash' || matchesWildcard(rule.replace(/:\*\)$/, '*)'), `Bash(${command})`);
+  const lists = files.flatMap((file) => ['deny', 'ask'].map((key) => ({ file, key })));
+  const found = lists.find(({ file, key }) => stringsIn(read(file, 'permissions', key)).some(matches));
+  return found && { path: found.file.path, setting: `permissions.${found.key}` };
+}
+
+function covers({ serverCommand, serverUrl }: Table, { argv, url }: Server): boolean {
+  if (typeof serverUrl === 'string') return url !== undefined && matchesWildcard(serverUrl, url);
+  return sameValue(serverCommand, argv);
+}

@@ -1,0 +1,55 @@
+// Qwen Code is a fork of Gemini CLI, and keeps its files in the same way.
+import { join } from 'node:path';
+import type { ConfigFile, Dialect, Layer, Layout, Switch } from '../../src/api/adapter.ts';
+import { lacksAll, SPLIT_COMMAND, wrongKind } from '../../src/api/shapes.ts';
+import type { Host } from '../../src/base/host.ts';
+import { stringsIn } from '../../src/base/values.ts';
+
+export interface Family {
+  readonly folder: string;
+  /** The name of its folder in a project. */
+  readonly projectName: string;
+  readonly remote: Dialect['remote'];
+  /** It does not start while it cannot read a settings file, a blank one included. */
+  readonly vital?: boolean;
+}
+
+export function familyLayout(host: Host, { folder, projectName, remote, vital }: Family): Layout {
+  const settingsIn = (each: string): ConfigFile => ({
+    path: join(each, 'settings.json'),
+    format: 'jsonc',
+    forbids: ['a trailing comma', 'a byte order mark'],
+    vital,
+    refusesBlank: vital,
+  });
+  const project = join(host.cwd, projectName);
+  const target: Layer = { file: settingsIn(folder), key: ['mcpServers'], own: true };
+  const layers = project === folder ? [target] : [target, { file: settingsIn(project), key: target.key }];
+  return {
+    skills: join(folder, 'skills'),
+    rivalSkills: project === folder ? [] : [join(project, 'skills'), join(host.cwd, '.agents', 'skills')],
+    ignoredSkills: () => [],
+    target,
+    layers,
+    ignoredLayers: [{ file: target.file, key: ['mcp', 'servers'] }],
+    switches: (read) =>
+      layers.flatMap(({ file }): Switch[] => {
+        const { path } = file;
+        const allowed = read(file, 'mcp', 'allowed');
+        return [
+          { part: 'server', names: stringsIn(read(file, 'mcp', 'excluded')), path, setting: 'mcp.excluded' },
+          { part: 'server', names: stringsIn(allowed), allBut: Array.isArray(allowed), path, setting: 'mcp.allowed' },
+        ];
+      }),
+    dialect: {
+      argv: 'split',
+      merge: 'entry',
+      envKey: 'env',
+      headersKey: 'headers',
+      local: {},
+      remote,
+      refuses: (entry) => lacksAll(entry, 'command', 'url', 'httpUrl', 'tcp') ?? wrongKind(entry, SPLIT_COMMAND),
+      expands: /\$[{\w]/,
+    },
+  };
+}

@@ -1,0 +1,88 @@
+import { join } from 'node:path';
+import type { Adapter, ConfigFile, Switch } from '../../src/api/adapter.ts';
+import { literalPattern } from '../../src/base/escapes.ts';
+import { pathFromVariable } from '../../src/base/places.ts';
+import { shellLine } from '../../src/base/shell.ts';
+import { isTable, stringsIn, valueAt } from '../../src/base/values.ts';
+import { entryLines } from '../../src/edit/diff.ts';
+import { familyLayout } from '../common/gemini-family.ts';
+import { INSPECTIONS } from '../common/inspect.ts';
+import { geminiRunner } from '../common/runners.ts';
+import { distrust, trustFile } from './trust.ts';
+
+const WITHHELD_NAME =
+  /TOKEN|SECRET|PASSW(OR)?D|KEY|AUTH|CRED(ENTIAL|S)|PRIVATE|CERT|^((AZURE_)?CLIENT_ID|DB_URI|CONNECTION_STRING|DATABASE_URL|SLACK_WEBHOOK_URL)$/i;
+const WITHHELD_VALUE =
+  /-----BEGIN (\w+ PRIVATE KEY|CERTIFICATE)|(https?|ftp|smtp):\/\/[^:\s]+:[^@\s]+@|(gh[pousr]|github_pat)_\w{36}|AIzaSy[\w-]{33}|AKIA\w{16}|eyJ[\w-]*\.[\w-]*\.|[sr]k_(live|test)_\w{24}|xox[abpr]-\w/i;
+
+export const gemini: Adapter = {
+  name: 'gemini',
+  description: 'Gemini CLI',
+  markers: ['GEMINI_CLI'],
+  program: 'gemini',
+  runner: geminiRunner,
+  proven: true,
+  inspect: INSPECTIONS.gemini,
+  // An entry could name the rest as `$NAME`, but `gemini mcp add` would then write their values into the file.
+  passes: (name, value) => !WITHHELD_NAME.test(name) && !WITHHELD_VALUE.test(value),
+  folder: (host) => join(pathFromVariable(host, 'GEMINI_CLI_HOME') ?? host.home, '.gemini'),
+  layout(host) {
+    const folder = gemini.folder(host);
+    const family = familyLayout(host, {
+      folder,
+      projectName: '.gemini',
+      vital: true,
+      remote: (url) => ({ type: 'http', url }),
+    });
+    const enablement: ConfigFile = { path: join(folder, 'mcp-server-enablement.json'), format: 'json' };
+    const marks = trustFile(host, folder);
+    return {
+      ...family,
+      rivalSkills: [...family.rivalSkills, join(folder, '..', '.agents', 'skills')],
+      settings: [enablement, marks],
+      // It takes either for a sign of GitHub Actions, and then passes on only the variables in a list of its own.
+      withholds() {
+        const sign = host.env.GITHUB_SHA ? 'GITHUB_SHA' : host.env.SURFACE === 'Github' ? 'SURFACE' : undefined;
+        const fix = `Use another agent, or give up that filter of Gemini's with: env -u ${sign} acb run ...`;
+        return sign && { cause: `$${sign}`, fix };
+      },
+      rules: {
+        type: 'files',
+        folder: join(folder, 'policies'),
+        extension: '.toml',
+        spell: (commands) => commands.map(policy).join(''),
+      },
+      switches(read, present) {
+        const deciding = family.layers.findLast(({ file }) => read(file, 'skills', 'enabled') !== undefined)?.file;
+        const skillSwitches = (file: ConfigFile, all: readonly string[]): Switch[] => {
+          const { path } = file;
+          const isOff = file === deciding && read(file, 'skills', 'enabled') === false;
+          return [
+            { part: 'skill', names: stringsIn(read(file, 'skills', 'disabled')), path, setting: 'skills.disabled' },
+            { part: 'skill', names: isOff ? all : [], path, setting: 'skills.enabled' },
+          ];
+        };
+        const servers = read(enablement);
+        const names = Object.keys(isTable(servers) ? servers : {}).filter(
+          (name) => valueAt(servers, [name, 'enabled']) === false,
+        );
+        return [
+          ...(family.switches?.(read, present) ?? []),
+          ...family.layers.flatMap(({ file }) => skillSwitches(file, present.skills)),
+          { part: 'server', names, path: enablement.path, setting: 'enabled' },
+          ...distrust(host, marks, family.target.file, read).map((off) => ({
+            ...off,
+            names: present.servers.map(({ name }) => name),
+          })),
+        ];
+      },
+    };
+  },
+};
+
+/** The pattern is matched against the call as JSON, so the closing quote marks the command's end. */
+function policy(command: readonly string[]): string {
+  const pattern = literalPattern(JSON.stringify(shellLine(command)).slice(1));
+  const keys = { toolName: 'run_shell_command', commandRegex: pattern, decision: 'allow', priority: 100 };
+  return `[[rule]]\n${entryLines(keys).join('\n')}\n`;
+}

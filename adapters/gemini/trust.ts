@@ -1,0 +1,29 @@
+// Gemini CLI starts no server, not even the user's own, in a folder that is marked as not trusted.
+import { dirname, join, resolve } from 'node:path';
+import type { ConfigFile, Reader, Switch } from '../../src/api/adapter.ts';
+import { realPath } from '../../src/base/files.ts';
+import type { Host } from '../../src/base/host.ts';
+import { pathFromVariable } from '../../src/base/places.ts';
+import { isTable } from '../../src/base/values.ts';
+import { foldersAbove } from '../common/project.ts';
+
+export function trustFile(host: Host, folder: string): ConfigFile {
+  const path = pathFromVariable(host, 'GEMINI_CLI_TRUSTED_FOLDERS_PATH') ?? join(folder, 'trustedFolders.json');
+  return { path, format: 'jsonc' };
+}
+
+/** Of a folder with no mark it asks the user, so that is no fault. The longest path that covers the folder decides. */
+export function distrust(host: Host, marks: ConfigFile, settings: ConfigFile, read: Reader): Omit<Switch, 'names'>[] {
+  const table = read(marks);
+  const isWaived =
+    host.env.GEMINI_CLI_TRUST_WORKSPACE === 'true' || read(settings, 'security', 'folderTrust', 'enabled') === false;
+  if (isWaived || !isTable(table)) return [];
+  const above = foldersAbove({ ...host, cwd: realPath(host.cwd) });
+  const [deciding] = Object.keys(table)
+    .filter((path) =>
+      above.includes(realPath(resolve(host.cwd, table[path] === 'TRUST_PARENT' ? dirname(path) : path))),
+    )
+    .sort((a, b) => b.length - a.length);
+  if (deciding === undefined || table[deciding] !== 'DO_NOT_TRUST') return [];
+  return [{ part: 'server', path: marks.path, setting: `${JSON.stringify(deciding)}: "DO_NOT_TRUST"` }];
+}

@@ -1,0 +1,65 @@
+// Written from Hermes Agent's source and documentation; no test drives its CLI.
+import { basename, dirname, join } from 'node:path';
+import type { Adapter, Layer } from '../../src/api/adapter.ts';
+import { lacksAll, wrongKind } from '../../src/api/shapes.ts';
+import { isFile, MIB, readText } from '../../src/base/files.ts';
+import type { Host } from '../../src/base/host.ts';
+import { pathFromVariable } from '../../src/base/places.ts';
+import { stringsIn } from '../../src/base/values.ts';
+import { hermesRunner } from '../common/runners.ts';
+
+export const hermes: Adapter = {
+  name: 'hermes',
+  description: 'Hermes Agent',
+  markers: ['HERMES_AGENT'],
+  program: 'hermes',
+  runner: hermesRunner,
+  passes: (name) => /^(HOME|LANG|LC_ALL|PATH|SHELL|TERM|TMPDIR|USER|XDG_.*)$/.test(name),
+  folder: (host) => dirname(configPath(host)),
+  // Every profile, and not only the one in use.
+  records: (host) => [rootOf(host)],
+  layout(host) {
+    const path = configPath(host);
+    const target: Layer = { file: { path, format: 'yaml' }, key: ['mcp_servers'], own: true };
+    return {
+      skills: join(dirname(path), 'skills'),
+      rivalSkills: [],
+      ignoredSkills: () => [],
+      target,
+      layers: [target],
+      ignoredLayers: [{ file: target.file, key: ['mcpServers'] }],
+      switches: (read) => [
+        { part: 'skill', names: stringsIn(read(target.file, 'skills', 'disabled')), path, setting: 'skills.disabled' },
+      ],
+      dialect: {
+        argv: 'split',
+        merge: 'entry',
+        envKey: 'env',
+        headersKey: 'headers',
+        local: {},
+        remote: (url) => ({ url }),
+        honoursEnabled: true,
+        refuses: (entry) =>
+          lacksAll(entry, 'command', 'url') ?? wrongKind(entry, { command: 'a string', args: 'a list' }),
+        expands: /\$\{/,
+      },
+    };
+  },
+};
+
+function configPath(host: Host): string {
+  return pathFromVariable(host, 'ACB_HERMES_CONFIG') ?? join(activeHome(host), 'config.yaml');
+}
+
+/** A profile is a whole home of its own under the root, and `active_profile` names the one in use. */
+function activeHome(host: Host): string {
+  const root = rootOf(host);
+  const marker = join(root, 'active_profile');
+  if (basename(dirname(root)) === 'profiles' || !isFile(marker)) return root;
+  const profile = readText(marker, MIB)?.trim() ?? '';
+  return profile !== 'default' && /^[a-z0-9][a-z0-9_-]{0,63}$/.test(profile) ? join(root, 'profiles', profile) : root;
+}
+
+function rootOf(host: Host): string {
+  return pathFromVariable(host, 'HERMES_HOME') ?? join(host.home, '.hermes');
+}

@@ -1,0 +1,85 @@
+// opencode's permissions decide on commands, and hide from the model each skill and tool that they deny.
+import type { ConfigFile, Present, Reader, Setting, Switch } from '../../src/api/adapter.ts';
+import { isTable } from '../../src/base/values.ts';
+import { matchesWildcard } from '../common/wildcard.ts';
+
+interface Rule extends Setting {
+  readonly tool: string;
+  readonly subject: string;
+  readonly decision: unknown;
+}
+
+const RESTRICTIONS: readonly unknown[] = [false, 'deny', 'ask'];
+
+export function opencodeSwitches(files: readonly ConfigFile[], read: Reader, { skills, servers }: Present): Switch[] {
+  const rules = allRules(files, read);
+  const off = (part: Switch['part'], name: string, tool: string, subject: string): Switch[] => {
+    const last = deciding(rules, tool, subject);
+    return last?.decision === 'deny' ? [{ part, names: [name], path: last.path, setting: last.setting }] : [];
+  };
+  // A server with some of its tools let through again is one that its user trimmed.
+  const isTrimmed = (name: string) => {
+    const last = rules.findLast(({ tool }) => tool.startsWith(`${name}_`) || matchesWildcard(tool, `${name}_*`));
+    return last !== undefined && last.decision !== 'deny';
+  };
+  return [
+    ...skills.flatMap((name) => off('skill', name, 'skill', name)),
+    ...servers.flatMap(({ name }) => (isTrimmed(name) ? [] : off('server', name, `${name}_*`, '*'))),
+  ];
+}
+
+export function overruledBy(files: readonly ConfigFile[], read: Reader, command: string): Setting | undefined {
+  const last = deciding(allRules(files, read), 'bash', command);
+  return last?.decision === 'allow' ? undefined : last;
+}
+
+/** A table of commands replaces a plain word that came before it, and all other commands are then allowed. */
+export function displaced(files: readonly ConfigFile[], target: ConfigFile, read: Reader): Setting | undefined {
+  const earlier = files.slice(
+    0,
+    files.findIndex(({ path }) => path === target.path),
+  );
+  if (files.some((file) => read(file, 'permission', 'bash', '*') !== undefined)) return undefined;
+  const restricting = (among: readonly ConfigFile[], ...key: string[]): Setting[] =>
+    among
+      .filter((file) => RESTRICTIONS.includes(read(file, ...key)))
+      .map(({ path }) => ({ path, setting: key.join('.') }));
+  return [...restricting(files, 'tools', 'bash'), ...restricting(earlier, 'permission', 'bash')].at(-1);
+}
+
+function deciding(rules: readonly Rule[], tool: string, subject: string): Rule | undefined {
+  return rules.findLast((rule) => matchesWildcard(rule.tool, tool) && matchesWildcard(rule.subject, subject));
+}
+
+function allRules(files: readonly ConfigFile[], read: Reader): Rule[] {
+  const agent = files.map((file) => read(file, 'default_agent')).findLast((name) => typeof name === 'string');
+  return [[], ['agent', agent ?? 'build']].flatMap((scope) => rulesIn(files, read, scope));
+}
+
+/** In the order in which they are tried: `tools` first, and a key set again keeps its place. The last match wins. */
+function rulesIn(files: readonly ConfigFile[], read: Reader, scope: readonly string[]): Rule[] {
+  const byTool = new Map<string, Map<string, Rule>>();
+  for (const key of ['tools', 'permission']) {
+    for (const file of files) {
+      for (const [tool, decision] of decisionsIn(read(file, ...scope, key))) {
+        const subjects = (isTable(decision) && byTool.get(tool)) || new Map<string, Rule>();
+        const place = { path: file.path, setting: [...scope, key].join('.') };
+        for (const [subject, value] of decisionsIn(decision)) {
+          subjects.set(subject, {
+            tool,
+            subject,
+            decision: typeof value === 'boolean' ? (value ? 'allow' : 'deny') : value,
+            ...place,
+          });
+        }
+        byTool.set(tool, subjects);
+      }
+    }
+  }
+  return [...byTool.values()].flatMap((subjects) => [...subjects.values()]);
+}
+
+function decisionsIn(value: unknown): [string, unknown][] {
+  if (isTable(value)) return Object.entries(value);
+  return value === undefined ? [] : [['*', value]];
+}

@@ -1,0 +1,21 @@
+import { join } from 'node:path';
+import type { Adapter } from '../../src/api/adapter.ts';
+import { pathFromVariable } from '../../src/base/places.ts';
+import { familyLayout } from '../common/gemini-family.ts';
+import { INSPECTIONS } from '../common/inspect.ts';
+import { qwenRunner } from '../common/runners.ts';
+
+/** It gets no permission rule: Qwen's also match behind any `VAR=value`, and `NODE_OPTIONS` would then run any code. */
+export const qwen: Adapter = {
+  name: 'qwen',
+  description: 'Qwen Code',
+  markers: ['QWEN_CODE'],
+  program: 'qwen',
+  runner: qwenRunner,
+  proven: true,
+  inspect: INSPECTIONS.qwen,
+  folder: (host) => pathFromVariable(host, 'QWEN_HOME') ?? join(host.home, '.qwen'),
+  records: (host) => [pathFromVariable(host, 'QWEN_RUNTIME_DIR') ?? qwen.folder(host)],
+  layout: (host) =>
+    familyLayout(host, { folder: qwen.folder(host), projectName: '.qwen', remote: (httpUrl) => ({ httpUrl }) }),
+};

@@ -1,0 +1,12 @@
+import type { Manifest } from '../../src/api/manifest.ts';
+import type { Health } from '../../src/api/provider.ts';
+import { shellLine } from '../../src/base/shell.ts';
+
+/** A probe's answer when the program or address to try may be a stranger's. */
+export function notTried(what: string, { path }: Manifest): Health {
+  return {
+    state: 'unknown',
+    detail: `${what} was not tried: a manifest found only in the working directory names it`,
+    fix: `If you trust that file, run \`${shellLine(['acb', 'doctor', '-m', path])}\`.`,
+  };
+}

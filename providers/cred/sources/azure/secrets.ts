@@ -1,0 +1,67 @@
+// What an azure: ref loads, with the SDK, as one chunk of the bundle.
+import { randomBytes } from 'node:crypto';
+import type { SecretProperties } from '@azure/keyvault-secrets';
+import type { Context, Health } from '../../../../src/api/provider.ts';
+import { type Refusal, refusalOf, secretFault } from './faults.ts';
+import { type Session, sessionFor } from './session.ts';
+
+const ALLOWED = 'Azure Key Vault accepts the login and allows the read';
+const ODD_REPLY: Refusal = { status: 200, code: undefined };
+
+/** The value of the secret's newest version. */
+export async function readSecret(name: string, vaultEnv: string | undefined, context: Context): Promise<string> {
+  const session = sessionFor(context, vaultEnv);
+  const { value } = await session
+    .call(`read ${name}`, (client, options) => client.getSecret(name, options))
+    .catch((error) => Promise.reject(secretFault(session.peer, name, refusalOf(error))));
+  if (typeof value !== 'string') throw secretFault(session.peer, name, ODD_REPLY);
+  return value;
+}
+
+/** Checks that `readSecret` would work, with no request that returns a value. Broken is thrown. */
+export async function probeSecret(name: string, vaultEnv: string | undefined, context: Context): Promise<Health> {
+  const session = sessionFor(context, vaultEnv);
+  await requireRight(session, name);
+  const versions = await versionsOf(session, name);
+  if (!versions) {
+    return {
+      state: 'ok',
+      detail: `${ALLOWED}; not proved: that the secret exists and is enabled, which "list" would show`,
+    };
+  }
+  const created = (version: SecretProperties) => version.createdOn?.getTime() ?? 0;
+  const latest = versions.reduce((time, version) => Math.max(time, created(version)), 0);
+  const newest = versions.filter((version) => created(version) === latest);
+  const disabled = newest.filter(({ enabled }) => enabled === false);
+  if (disabled.length === newest.length) {
+    const code = newest.length === 0 ? 'SecretNotFound' : 'SecretDisabled';
+    throw secretFault(session.peer, name, { status: undefined, code });
+  }
+  // Times are in whole seconds, so two versions can tie.
+  const state = disabled.length > 0 ? '; not proved: that its newest version is enabled' : ' and is enabled';
+  return { state: 'ok', detail: `${ALLOWED}; the secret exists${state}` };
+}
+
+/** Asks for a version that cannot exist: that is "not found" with the right to get, and "forbidden" without it. */
+async function requireRight(session: Session, name: string): Promise<void> {
+  const version = randomBytes(16).toString('hex');
+  const refusal = await session
+    .call(`right ${name}`, (client, options) => client.getSecret(name, { ...options, version }))
+    .then(() => ODD_REPLY, refusalOf);
+  if (refusal.code !== 'SecretNotFound') throw secretFault(session.peer, name, refusal);
+}
+
+/** Undefined when the identity may not list them. */
+async function versionsOf(session: Session, name: string): Promise<SecretProperties[] | undefined> {
+  try {
+    return await session.call(`versions ${name}`, async (client, options) => {
+      const versions: SecretProperties[] = [];
+      for await (const version of client.listPropertiesOfSecretVersions(name, options)) versions.push(version);
+      return versions;
+    });
+  } catch (error) {
+    const refusal = refusalOf(error);
+    if (refusal.status === 403) return undefined;
+    throw secretFault(session.peer, name, refusal);
+  }
+}

@@ -1,0 +1,93 @@
+import { setMaxListeners } from 'node:events';
+import type { TokenCredential } from '@azure/identity';
+import { SecretClient } from '@azure/keyvault-secrets';
+import { setLogLevel } from '@azure/logger';
+import type { Context } from '../../../../src/api/provider.ts';
+import { isLoopback } from '../../../../src/base/http/proxy.ts';
+import { findProgram } from '../../../../src/base/programs.ts';
+import { Scope } from '../../../../src/base/scope.ts';
+import { identityError } from '../../identity/variables.ts';
+import { credentialOf } from './credential.ts';
+import { loginFault, timedOut } from './faults.ts';
+import { type Identity, resolveIdentity } from './identity.ts';
+import { Wire } from './wire.ts';
+
+/** For one call, with its login and its retries. */
+const TIMEOUT_MS = 15_000;
+
+/** The calling harness's session. A scope has one per identity. */
+export function sessionFor(context: Context, vaultEnv: string | undefined): Session {
+  const { identity, origin } = resolveIdentity(context, vaultEnv);
+  if (identity.login.method === 'Azure CLI' && !findProgram(context.host, 'az')) {
+    throw identityError(`the Azure login in ${origin} needs az, which is not on PATH`, 'Install the Azure CLI.');
+  }
+  const scope = context.scope.run;
+  return scope.once(`azure session ${JSON.stringify(identity)}`, () => new Session(identity, origin, scope));
+}
+
+export class Session {
+  /** The key vault, for messages. */
+  readonly peer: string;
+  readonly #client: SecretClient;
+  readonly #closed = new AbortController();
+  readonly #shared = new Scope(this.#closed.signal);
+  #awaited: string;
+
+  constructor(identity: Identity, origin: string, scope: Scope) {
+    const { address, proxies } = identity;
+    const { signal } = this.#closed;
+    this.peer = this.#awaited = `Azure Key Vault at ${address}`;
+    // AZURE_LOG_LEVEL and DEBUG would have the SDK print its errors, which quote replies.
+    setLogLevel(undefined);
+    setMaxListeners(0, signal, scope.signal);
+    const close = () => this.#closed.abort();
+    scope.signal.addEventListener('abort', close);
+    if (scope.signal.aborted) close();
+    scope.defer(close);
+    const wire = new Wire(this.peer, proxies, (url) => url.origin === address, signal);
+    this.#client = new SecretClient(address, this.#loggingInOnce(identity, origin), {
+      ...wire.options,
+      // The check wants the key vault's host below the domain that its challenge names, which loopback cannot be.
+      disableChallengeResourceVerification: isLoopback(new URL(address)),
+    });
+  }
+
+  /** Does the work once per key, within the time limit. */
+  call<T>(key: string, work: (client: SecretClient, options: { abortSignal: AbortSignal }) => Promise<T>): Promise<T> {
+    const { signal } = this.#closed;
+    return this.#shared.once(key, () => {
+      const timer = setTimeout(() => this.#closed.abort(), TIMEOUT_MS);
+      return new Promise<T>((resolve, reject) => {
+        const giveUp = () => reject(timedOut(this.#awaited));
+        if (signal.aborted) return giveUp();
+        signal.addEventListener('abort', giveUp);
+        work(this.#client, { abortSignal: signal }).then(resolve, reject);
+      }).finally(() => clearTimeout(timer));
+    });
+  }
+
+  /** A login that failed is not tried again, and its error is safe to show. */
+  #loggingInOnce(identity: Identity, origin: string): TokenCredential {
+    const { method } = identity.login;
+    const isManaged = method === 'managed identity';
+    const peer =
+      isManaged || method === 'Azure CLI' ? `the ${method} login` : `the Azure login at ${identity.authority}`;
+    // A managed identity's endpoint is local to the machine: plain http, and no proxy.
+    const admits = (url: URL) => isManaged || url.protocol === 'https:';
+    const wire = new Wire(peer, isManaged ? {} : identity.proxies, admits, this.#closed.signal);
+    const logIn: TokenCredential['getToken'] = async (scopes, options) => {
+      this.#awaited = peer;
+      try {
+        return await this.#shared.once('credential', () => credentialOf(identity, wire)).getToken(scopes, options);
+      } catch (error) {
+        throw wire.last.fault ?? loginFault(method, origin, error, wire.last.status);
+      } finally {
+        this.#awaited = this.peer;
+      }
+    };
+    return {
+      getToken: (scopes, options) =>
+        this.#shared.once(JSON.stringify([scopes, options?.tenantId, options?.claims]), () => logIn(scopes, options)),
+    };
+  }
+}

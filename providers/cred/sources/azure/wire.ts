@@ -1,0 +1,78 @@
+// The SDK's own HTTP client gives Node its headers as options, which NODE_DEBUG=http prints, token and all; its proxy
+// agent shows the proxy's password under DEBUG; and nothing stops a login that hangs. This one takes its place.
+import type { IncomingMessage } from 'node:http';
+import {
+  createHttpHeaders,
+  type HttpClient,
+  type PipelineRequest,
+  type PipelineResponse,
+} from '@azure/core-rest-pipeline';
+import type { AcbError } from '../../../../src/base/errors.ts';
+import { MIB } from '../../../../src/base/files.ts';
+import { HttpClient as Client } from '../../../../src/base/http/client.ts';
+import type { Proxies } from '../../../../src/base/http/proxy.ts';
+import { networkFault } from './faults.ts';
+
+const LARGEST_REPLY = MIB;
+const LONGEST_PAUSE_SECONDS = 2;
+const WIDTH = 8;
+const PEER = { name: 'Azure', settingCode: 'AZURE_IDENTITY', downCode: 'AZURE_DOWN' };
+
+export class Wire implements HttpClient {
+  readonly #client: Client;
+  /** How the last request ended. The SDK's login reports neither. */
+  last: { status?: number; fault?: AcbError } = {};
+
+  /** `peer` names the server in messages. `admits` says which addresses may be asked. */
+  constructor(
+    readonly peer: string,
+    readonly proxies: Proxies,
+    readonly admits: (url: URL) => boolean,
+    readonly closed: AbortSignal,
+  ) {
+    this.#client = new Client({ proxies, tls: { rejectUnauthorized: true } }, PEER);
+    closed.addEventListener('abort', () => this.#client.close());
+  }
+
+  /** What makes one of the SDK's clients use this wire alone. */
+  get options() {
+    return {
+      httpClient: this,
+      // Never used. Without it, the SDK parses the process's proxy variables and throws on a bare host:port.
+      proxyOptions: { host: 'http://unused.invalid', port: 1 },
+      retryOptions: { maxRetries: 2, retryDelayInMs: 200, maxRetryDelayInMs: 1000 },
+    };
+  }
+
+  async sendRequest(request: PipelineRequest): Promise<PipelineResponse> {
+    try {
+      const url = new URL(request.url);
+      if (!this.admits(url)) throw Object.assign(new Error(), { code: 'ELSEWHERE' });
+      this.closed.throwIfAborted();
+      const call = {
+        method: request.method,
+        headers: Object.fromEntries([...request.headers].filter(([name]) => !/^accept-encoding$/i.test(name))),
+        body: typeof request.body === 'string' ? request.body : undefined,
+        largestReply: LARGEST_REPLY,
+        once: true,
+      };
+      const { incoming, text } = await this.#client.send(call, { url, connected: false }, this.closed, WIDTH);
+      if (text === undefined) throw Object.assign(new Error(), { code: 'TOO_LARGE' });
+      const status = incoming.statusCode ?? 0;
+      this.last = { status };
+      // On an empty body the SDK throws an error that has lost the status.
+      return { request, status, headers: headersOf(incoming), bodyAsText: text || '{}' };
+    } catch (error) {
+      this.last = { fault: networkFault(this.peer, error) };
+      throw this.last.fault;
+    }
+  }
+}
+
+/** The SDK waits as long as it is told to, so it is not told of a long wait, and gives up instead. */
+function headersOf({ headers }: IncomingMessage) {
+  const kept = Object.entries(headers).filter(
+    ([name, value]) => !name.includes('retry-after') || Number(value) <= LONGEST_PAUSE_SECONDS,
+  );
+  return createHttpHeaders(Object.fromEntries(kept.map(([name, value]) => [name, String(value)])));
+}

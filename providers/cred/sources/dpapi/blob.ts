@@ -1,0 +1,49 @@
+// `windows:` refs. A blob is as secret as its value, since any process of its user can open it: no message quotes one.
+
+import { healthOf } from '../../../../src/api/health.ts';
+import type { Health } from '../../../../src/api/provider.ts';
+import { AcbError, expected } from '../../../../src/base/errors.ts';
+import type { Host } from '../../../../src/base/host.ts';
+import { KOFFI_FIX, loadKoffi } from '../../../../src/base/koffi.ts';
+import { decrypt, type Reader } from './dpapi.ts';
+
+const REMAKE = 'Protect the value again, as this user on this machine; docs/platforms.md has the command.';
+
+/** The text that a base64 DPAPI blob holds. */
+export async function unprotect(blob: string, host: Host): Promise<string> {
+  const bytes = await open(blob, host, (read) => read());
+  const text = bytes.toString();
+  // UTF-16, which PowerShell's secure strings hold, shows as NUL bytes.
+  if (text.includes('\0') || !Buffer.from(text).equals(bytes)) {
+    throw fault('the DPAPI blob does not hold UTF-8 text', REMAKE);
+  }
+  return text;
+}
+
+/** Only Windows can say whether this user may open a blob. What it opens is wiped unread. */
+export async function probeBlob(blob: string, host: Host): Promise<Health> {
+  try {
+    await open(blob, host, () => {});
+    return { state: 'ok', detail: 'Windows opens the DPAPI blob for this user; its value was not read' };
+  } catch (error) {
+    return healthOf(expected(error));
+  }
+}
+
+async function open<T>(blob: string, host: Host, use: (read: Reader) => T): Promise<T> {
+  if (host.platform !== 'win32') {
+    throw fault('a windows: ref can be opened only on Windows', 'Use a vault: or azure: ref on this machine.');
+  }
+  // Node's decoder would skip what is not base64.
+  if (!/^[A-Za-z0-9+/]+={0,2}$/.test(blob)) throw fault('the DPAPI blob is not base64', REMAKE);
+  const koffi = await loadKoffi();
+  if (!koffi) throw fault('DPAPI needs the optional package koffi, which does not load', KOFFI_FIX);
+  const outcome = decrypt(koffi, Buffer.from(blob, 'base64'), use);
+  if ('result' in outcome) return outcome.result;
+  const why = 'it is damaged, or belongs to another user or machine';
+  throw fault(`Windows cannot open the DPAPI blob (error 0x${outcome.error.toString(16)}): ${why}`, REMAKE);
+}
+
+function fault(message: string, hint: string): AcbError {
+  return new AcbError('DPAPI_ERROR', message, { hint });
+}

@@ -1,0 +1,54 @@
+import * as z from 'zod/mini';
+import type { SecretSource } from '../../../../src/api/source.ts';
+import { AcbError } from '../../../../src/base/errors.ts';
+import type { Host } from '../../../../src/base/host.ts';
+import { matching, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
+import { quoted } from '../../../../src/manifest/table.ts';
+
+const KEYS = {
+  from_env: matching(/^[A-Za-z_]\w*$/, 'must be the name of a variable, without $, such as "API_TOKEN"'),
+  field: z.optional(text()),
+};
+
+type Settings = SettingsOf<typeof KEYS>;
+
+export const envSource: SecretSource<Settings> = {
+  name: 'env',
+  description: "A variable of acb's own environment",
+  keys: KEYS,
+  fields: (settings) => [fieldOf(settings)],
+  terms: (settings) => ({ consumes: [settings.from_env] }),
+  inherits: ({ from_env }) => (isName(from_env) ? [from_env] : []),
+  async probe({ settings }, { host }) {
+    requireVariable(settings, host);
+    return { state: 'ok', detail: `${nameOf(settings)} is set here; not proved: that the harness passes it on` };
+  },
+  read: async ({ settings }, { host }) => ({ [fieldOf(settings)]: requireVariable(settings, host) }),
+};
+
+function fieldOf(settings: Settings): string {
+  return settings.field ?? 'password';
+}
+
+function requireVariable(settings: Settings, host: Host): string {
+  const value = host.env[settings.from_env];
+  // Node has already put this character in place of each byte that is not UTF-8.
+  if (typeof value === 'string' && value.includes('\ufffd')) {
+    throw new AcbError('EXEC_ERROR', `${nameOf(settings)} is not UTF-8 text, and would reach the command changed`, {
+      hint: 'Store it in base64, and have the command decode it.',
+    });
+  }
+  if (typeof value === 'string' && value) return value;
+  throw new AcbError('EXEC_ERROR', `${nameOf(settings)} is ${value === '' ? 'empty' : 'not set'}`, {
+    hint: 'Export it in the shell that starts acb or the harness.',
+  });
+}
+
+function nameOf({ from_env }: Settings): string {
+  return isName(from_env) ? `$${from_env}` : 'the variable that from_env names';
+}
+
+/** A token pasted into `from_env` can pass for a name, and must not be echoed or copied into a config. */
+function isName(text: string): boolean {
+  return /^[A-Z\d]*_[A-Z\d_]*$/.test(text) || quoted(text).includes(text);
+}

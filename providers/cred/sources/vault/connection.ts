@@ -1,0 +1,80 @@
+import { join } from 'node:path';
+import { isFile, listFolder, MIB, readText } from '../../../../src/base/files.ts';
+import { type Proxies, proxiesIn, withScheme } from '../../../../src/base/http/proxy.ts';
+import type { Tls, Way } from '../../../../src/base/http/route.ts';
+import { badSetting, fileOf, millisecondsOf, switchOf, urlOf } from '../../identity/settings.ts';
+import { identityError, type Variables } from '../../identity/variables.ts';
+
+const DEFAULT_TIMEOUT_MS = 10_000;
+
+/** How to reach one Vault. */
+export interface Connection extends Way {
+  /** With no slash at the end, and safe to show. */
+  readonly address: string;
+  readonly namespace: string | undefined;
+  /** For a whole call, with its retries and its redirect. */
+  readonly timeoutMs: number;
+  readonly followsRedirect: boolean;
+}
+
+export function connectionOf(variables: Variables): Connection {
+  const namespace = variables.get('VAULT_NAMESPACE');
+  if (namespace && /[^!-~]/.test(namespace)) throw badSetting(variables, 'VAULT_NAMESPACE', 'is not a namespace path');
+  return {
+    address: addressOf(variables),
+    namespace,
+    timeoutMs: millisecondsOf(variables, 'VAULT_CLIENT_TIMEOUT') ?? DEFAULT_TIMEOUT_MS,
+    followsRedirect: !switchOf(variables, 'VAULT_DISABLE_REDIRECTS'),
+    proxies: proxiesOf(variables),
+    tls: tlsOf(variables),
+  };
+}
+
+function addressOf(variables: Variables): string {
+  const example = 'https://vault.example.com:8200';
+  const value = variables.get('VAULT_ADDR');
+  if (!value)
+    throw identityError('VAULT_ADDR is not set', `Add a line such as VAULT_ADDR=${example} to ${variables.file}.`);
+  const url = urlOf(variables, 'VAULT_ADDR', value, example);
+  if (url.username || url.password) throw badSetting(variables, 'VAULT_ADDR', 'must not hold a user name or password');
+  return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+function proxiesOf(variables: Variables): Proxies {
+  const own = ['VAULT_PROXY_ADDR', 'VAULT_HTTP_PROXY'].find(variables.get);
+  return {
+    always: own && urlOf(variables, own, withScheme(variables.get(own) ?? ''), 'http://proxy.example.com:3128').href,
+    ...proxiesIn(variables.get),
+  };
+}
+
+function tlsOf(variables: Variables): Tls {
+  const [cert, key] = [pemOf(variables, 'VAULT_CLIENT_CERT'), pemOf(variables, 'VAULT_CLIENT_KEY')];
+  if (!cert !== !key) {
+    const hint = 'Set both VAULT_CLIENT_CERT and VAULT_CLIENT_KEY, or neither.';
+    throw badSetting(variables, cert ? 'VAULT_CLIENT_CERT' : 'VAULT_CLIENT_KEY', 'is half of a pair', hint);
+  }
+  return {
+    rejectUnauthorized: !switchOf(variables, 'VAULT_SKIP_VERIFY'),
+    ca: pemOf(variables, 'VAULT_CACERT') ?? variables.get('VAULT_CACERT_BYTES') ?? authoritiesIn(variables),
+    cert,
+    key,
+    servername: variables.get('VAULT_TLS_SERVER_NAME'),
+  };
+}
+
+function pemOf(variables: Variables, name: string): string | undefined {
+  const text = fileOf(variables, name);
+  if (text && !text.includes('-----BEGIN ')) throw badSetting(variables, name, 'names a file that is not PEM');
+  return text;
+}
+
+function authoritiesIn(variables: Variables): string | undefined {
+  const folder = variables.path('VAULT_CAPATH');
+  if (!folder) return undefined;
+  const files = listFolder(folder)
+    .map((name) => join(folder, name))
+    .filter(isFile);
+  if (files.length === 0) throw badSetting(variables, 'VAULT_CAPATH', 'names no folder with certificates');
+  return files.map((file) => readText(file, MIB)).join('\n');
+}

@@ -1,0 +1,84 @@
+import * as z from 'zod/mini';
+import type { Problem } from '../../../../src/api/manifest.ts';
+import type { SecretSource } from '../../../../src/api/source.ts';
+import { listOf, matching, oneOf, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
+import { NETWORK_VARIABLES } from '../../../common/network.ts';
+import { ENGINES, isVaultPath, locate } from './location.ts';
+
+/** A bare name, so that no manifest can bring an identity file, and with it an address, of its own. */
+export const vaultEnvKey = z.optional(
+  matching(/^(?!\.+$)[^/\\:\p{Cc}]+$/u, 'must be a file name with no folder, such as "deploy.env"'),
+);
+
+const keys = {
+  vault: text('must be a path in quotes, such as "kv/agents/deploy"'),
+  field: z.optional(text()),
+  fields: z.optional(listOf(text(), '["username", "password"]')),
+  mount: z.optional(text('must be a path in quotes, such as "team/kv"')),
+  engine: z.optional(oneOf(ENGINES)),
+  vault_env: vaultEnvKey,
+};
+type Settings = SettingsOf<typeof keys>;
+
+const VARIABLES = [
+  ...`ADDR NAMESPACE TOKEN ROLE_ID ROLE_ID_FILE SECRET_ID SECRET_ID_FILE SECRET_ID_RESPONSE_WRAPPED APPROLE_MOUNT_POINT
+  K8S_ROLE K8S_MOUNT_POINT K8S_TOKEN_FILE CACERT CACERT_BYTES CAPATH CLIENT_CERT CLIENT_KEY SKIP_VERIFY TLS_SERVER_NAME
+  CLIENT_TIMEOUT DISABLE_REDIRECTS PROXY_ADDR HTTP_PROXY`
+    .split(/\s+/)
+    .map((name) => `VAULT_${name}`),
+  ...NETWORK_VARIABLES,
+];
+
+export const vaultSource: SecretSource<Settings> = {
+  name: 'vault',
+  description: 'A secret in HashiCorp Vault: KV version 1 or 2, or a dynamic one with a lease',
+  keys,
+  validate: ({ settings }) => [...pathProblems(settings), ...fieldProblems(settings)],
+  fields: fieldsOf,
+  terms: ({ engine }) => ({ issuedPerUse: engine === 'dynamic' }),
+  logins: async (settings, host, callers) =>
+    (await import('../../identity/logins.ts')).storedLogins(['vault'], settings, host, callers),
+  inherits: () => VARIABLES,
+  probe: async ({ settings }, context) => (await loadVault()).probeSecret(wanted(settings), context),
+  onboard: async (cred, request) =>
+    (await import('./onboard/index.ts')).onboardSteps(cred, wanted(cred.settings), request),
+  read: async ({ settings }, context) => (await loadVault()).readSecret(wanted(settings), context),
+};
+
+let loaded: Promise<typeof import('./secrets.ts')> | undefined;
+
+/** The part that speaks to Vault. A run that needs no Vault does not pay for loading it. */
+export function loadVault() {
+  loaded ??= import('./secrets.ts');
+  return loaded;
+}
+
+function wanted(settings: Settings) {
+  return { location: locate(settings.vault, settings), fields: fieldsOf(settings), vaultEnv: settings.vault_env };
+}
+
+function fieldsOf({ field, fields }: Settings): readonly string[] {
+  return fields ?? (field === undefined ? [] : [field]);
+}
+
+function pathProblems({ vault, mount }: Settings): Problem[] {
+  if (!isVaultPath(vault)) {
+    const message = 'vault must be <mount>/<path>, with no part that is empty, "." or ".."';
+    return [{ key: 'vault', message, hint: 'Write it as for `vault kv get`, such as "kv/agents/deploy".' }];
+  }
+  if (mount === undefined || vault.startsWith(`${mount}/`)) return [];
+  const hint = 'vault holds the whole path: vault = "team/kv/deploy" goes with mount = "team/kv".';
+  return [{ key: 'mount', message: 'mount must be the first part of vault, with no slash at either end', hint }];
+}
+
+function fieldProblems({ field, fields }: Settings): Problem[] {
+  if (field === undefined && !fields) {
+    const hint = 'Name each field that the command needs, such as fields = ["username", "password"].';
+    return [{ message: 'a Vault credential needs field or fields', hint }];
+  }
+  if (field !== undefined && fields) {
+    return [{ key: 'field', message: 'field and fields cannot both be set', hint: 'Keep fields.' }];
+  }
+  const repeats = fields && new Set(fields).size < fields.length;
+  return repeats ? [{ key: 'fields', message: 'fields names a field twice' }] : [];
+}

@@ -1,0 +1,90 @@
+// node-vault's own renewal stops for good at the first failure, so one blip would end a long command's credential.
+
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Scope } from '../../../../src/base/scope.ts';
+import { type Table, tableAt } from '../../../../src/base/values.ts';
+import { LONGEST_TIMER_MS } from '../../identity/settings.ts';
+import type { VaultClient } from './client.ts';
+import { succeeded } from './reply.ts';
+import { type Estate, revoke } from './revoke.ts';
+
+/** Short enough for doctor to end within its 10 s when Vault hangs after the login. */
+const RELEASE_LIMIT_MS = 2000;
+
+/** What a session has made in Vault: renewed while it is needed, and revoked as soon as it is not. */
+export class Leases {
+  readonly #leaseIds: string[] = [];
+  readonly #released = new AbortController();
+  readonly #bequeath: (estate: Estate | undefined) => void;
+  #token = '';
+  #auth: Table | undefined;
+  #wasRevoked: Promise<boolean> | undefined;
+
+  constructor(
+    readonly client: VaultClient,
+    scope: Scope,
+  ) {
+    setMaxListeners(0, this.#released.signal);
+    this.#bequeath = scope.will('vault-revoke');
+    // Only a lease needs the token while the command runs. If this fails, `release` tries again.
+    scope.onFetched(() => {
+      if (this.#leaseIds.length > 0) return;
+      this.#wasRevoked = this.#revoke().then(
+        () => true,
+        () => false,
+      );
+    });
+  }
+
+  /** `auth` is given for a token that acb made. A user's own token is neither renewed nor revoked. */
+  useToken(token: string, auth?: Table): void {
+    [this.#token, this.#auth] = [token, auth];
+    this.client.useToken(token);
+    this.#bequeath(this.#estate());
+  }
+
+  /** Takes charge of the lease in a reply's body, if it has one. */
+  hold(lease: Table): void {
+    const { lease_id } = lease;
+    if (!lease_id) return;
+    // A lease ends with the token that made it.
+    if (this.#leaseIds.length === 0 && this.#auth) void this.#renew(this.#auth, 'auth/token/renew-self', {});
+    this.#leaseIds.push(String(lease_id));
+    this.#bequeath(this.#estate());
+    void this.#renew(lease, 'sys/leases/renew', { lease_id });
+  }
+
+  async release(): Promise<void> {
+    this.#released.abort();
+    if (!(await this.#wasRevoked)) await this.#revoke();
+  }
+
+  async #revoke(): Promise<void> {
+    const estate = this.#estate();
+    if (!estate) return;
+    await revoke(this.client, estate, AbortSignal.timeout(RELEASE_LIMIT_MS));
+    this.#bequeath(undefined);
+  }
+
+  #estate(): Estate | undefined {
+    // A batch token cannot be revoked.
+    const revokesToken = this.#auth !== undefined && this.#auth.token_type !== 'batch';
+    if (!revokesToken && this.#leaseIds.length === 0) return undefined;
+    const { connection } = this.client.transport;
+    return { connection, token: this.#token, revokesToken, leaseIds: this.#leaseIds };
+  }
+
+  async #renew(first: Table, path: string, data: object): Promise<void> {
+    const { signal } = this.#released;
+    let grant: Table | undefined = first;
+    while (grant?.renewable === true && Number(grant.lease_duration) > 0) {
+      // The first try is at a third of the term, which leaves time for two more.
+      const wait = Math.min((Number(grant.lease_duration) * 1000) / 3, LONGEST_TIMER_MS);
+      if (!(await sleep(wait, true, { signal, ref: false }).catch(() => false))) return;
+      const reply = await this.client.write(path, data, { signal }).catch(() => undefined);
+      if (reply) grant = succeeded(reply) ? (tableAt(reply.body, 'auth') ?? reply.body) : undefined;
+      else grant = { ...grant, lease_duration: Math.max(Number(grant.lease_duration) / 2, 1) };
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import type { Undo } from '../../../../../src/api/onboarding.ts';
+import { AcbError } from '../../../../../src/base/errors.ts';
+import type { Host } from '../../../../../src/base/host.ts';
+import type { Scope } from '../../../../../src/base/scope.ts';
+import { fileVariables, type Variables } from '../../../identity/variables.ts';
+import { mountOf, VAULT } from '../identity.ts';
+import { isDeadToken, type Reply, succeeded } from '../reply.ts';
+import { type Session, sessionFromFile } from '../session.ts';
+
+/** An administrator's session. Its errors name a path and a status: Vault's own words may quote what was sent. */
+export class Admin {
+  private constructor(
+    readonly session: Session,
+    readonly variables: Variables,
+  ) {}
+
+  static async open(host: Host, file: string, scope: Scope): Promise<Admin> {
+    return new Admin(await sessionFromFile(host, file, scope), fileVariables(host, file, VAULT));
+  }
+
+  /** Where AppRole is enabled, below `auth/`. */
+  get mount(): string {
+    return mountOf(this.variables, 'VAULT_APPROLE_MOUNT_POINT', 'approle');
+  }
+
+  /** A 404 is an answer too. */
+  async read(path: string): Promise<Reply> {
+    const reply = await this.session.client.read(path);
+    return reply.status === 404 ? reply : this.accepted(reply, 'read', path);
+  }
+
+  async write(path: string, data: object): Promise<Reply> {
+    return this.accepted(await this.session.client.write(path, data), 'update', path);
+  }
+
+  /** A write that `undo` takes back. Only Vault's own refusal shows that there is nothing to take back. */
+  async create(path: string, data: object, undos: Undo[], undo: Undo): Promise<Reply> {
+    undos.push(undo);
+    const reply = await this.session.client.write(path, data, { creates: true });
+    if (reply.status >= 400 && reply.status < 500) undos.pop();
+    return reply;
+  }
+
+  async delete(path: string): Promise<string> {
+    this.accepted(await this.session.client.delete(path), 'delete', path);
+    return 'deleted';
+  }
+
+  accepted(reply: Reply, right: string, path: string): Reply {
+    if (succeeded(reply)) return reply;
+    if (isDeadToken(reply)) throw this.session.deadToken();
+    if (reply.status !== 403) {
+      const hint = "Look in Vault's log for the cause.";
+      throw new AcbError('VAULT_ERROR', `Vault refused to ${right} ${path} (status ${reply.status})`, { hint });
+    }
+    throw new AcbError('VAULT_DENIED', `the login in ${this.variables.origin} may not ${right} ${path}`, {
+      hint: 'Grant it that right, or name another administrator with --admin-env.',
+    });
+  }
+}

@@ -1,0 +1,82 @@
+import { lstatSync } from 'node:fs';
+import type { Inspection, OnboardStep } from '../../../../../src/api/onboarding.ts';
+import { AcbError, attempt, expected } from '../../../../../src/base/errors.ts';
+import { exists, statsOf } from '../../../../../src/base/files.ts';
+import { fileVariables } from '../../../identity/variables.ts';
+import { type Identity, identityOf, VAULT } from '../identity.ts';
+import { sessionFromFile } from '../session.ts';
+import { createFile, identityText } from './identity-file.ts';
+import { adminOf, type Job, MISSING } from './job.ts';
+import { isKnownSecretId, issueSecretId, roleIdOf } from './secret-id.ts';
+
+export function identityStep(job: Job, harness: string, path: string): OnboardStep {
+  const { host, scope } = job;
+  return {
+    kind: 'write_plane_env',
+    harness,
+    target: path,
+    summary: `an identity file for ${harness === 'local' ? 'a terminal or cron' : harness}, with a SecretID of its own`,
+    inspect: () => inspect(job, path),
+    async make(undos) {
+      const roleId = await roleIdOf(job);
+      if (!roleId) throw new AcbError('VAULT_MISSING', `the role ${job.name} has gone`);
+      await createFile(host, path, identityText(adminOf(job), roleId, await issueSecretId(job, harness, undos)), undos);
+      // A file that cannot log in is not worth keeping.
+      await sessionFromFile(host, path, scope);
+      return undefined;
+    },
+  };
+}
+
+async function inspect(job: Job, path: string): Promise<Inspection> {
+  const { host, seen } = job;
+  if (!exists(path)) return isDanglingLink(path) ? drift('it is a link to nothing') : MISSING;
+  let identity: Identity;
+  try {
+    identity = identityOf(fileVariables(host, path, VAULT));
+  } catch (error) {
+    return drift(expected(error).message);
+  }
+  const fault = await mismatch(job, identity);
+  if (fault) return drift(fault);
+  if (host.platform !== 'win32' && (statsOf(path)?.mode ?? 0) & 0o077) {
+    return { state: 'drift', detail: 'other users have access to it; run `chmod 600` on it' };
+  }
+  if (!job.triesLogins) return job.admin ? { state: 'ok', detail: 'Vault knows its SecretID' } : unknown('it exists');
+  if (seen.wasRejected) return unknown('not tried after a rejected login, since five of them lock the role');
+  try {
+    seen.session = await sessionFromFile(host, path, job.scope);
+    return { state: 'ok', detail: 'its SecretID logs in' };
+  } catch (error) {
+    if (!(error instanceof AcbError && error.code === 'VAULT_LOGIN')) throw error;
+    seen.wasRejected = true;
+    return { state: 'drift', detail: `${error.message}. ${error.extras.hint}` };
+  }
+}
+
+/** Why this is not an identity that onboard would have written. It tries no login. */
+async function mismatch(job: Job, { login, connection }: Identity): Promise<string | undefined> {
+  if (login.method !== 'AppRole') return 'it holds another kind of login';
+  const { role_id, secret_id = '' } = login.body;
+  if (job.seen.secretIds.has(secret_id)) return 'it has the same SecretID as another identity file';
+  job.seen.secretIds.add(secret_id);
+  if (!job.admin) return undefined;
+  const { address, namespace } = job.admin.session.identity.connection;
+  if (connection.address !== address || connection.namespace !== namespace) {
+    return "it names another Vault address or namespace than the administrator's";
+  }
+  if (login.mount !== job.admin.mount || role_id !== (await roleIdOf(job))) return `it is not for the role ${job.name}`;
+  return (await isKnownSecretId(job, secret_id)) ? undefined : 'its SecretID is wrong, expired or destroyed';
+}
+
+function isDanglingLink(path: string): boolean {
+  return attempt(() => lstatSync(path).isSymbolicLink()) ?? false;
+}
+
+function drift(cause: string): Inspection {
+  return { state: 'drift', detail: `${cause}; move the file away, and --apply writes a new one` };
+}
+
+function unknown(detail: string): Inspection {
+  return { state: 'unknown', detail };
+}

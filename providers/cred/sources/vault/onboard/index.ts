@@ -1,0 +1,85 @@
+// What `acb onboard` makes for a Vault credential: a policy, a role, identity files and the value.
+
+import { dirname, join } from 'node:path';
+import type { Capability } from '../../../../../src/api/manifest.ts';
+import type { OnboardRequest, OnboardStep } from '../../../../../src/api/onboarding.ts';
+import { exists } from '../../../../../src/base/files.ts';
+import { acbConfigFolder, suiteFolder } from '../../../../../src/base/places.ts';
+import { realTarget } from '../../../../../src/edit/disk/replace.ts';
+import { DEFAULT_IDENTITY_FILE } from '../../../identity/places.ts';
+import { nameOf, type Wanted } from '../location.ts';
+import { Admin } from './admin.ts';
+import { identityStep } from './identity.ts';
+import { type Job, refusal } from './job.ts';
+import { policyStep } from './policy.ts';
+import { roleStep } from './role.ts';
+import { parseValues, valueStep } from './value.ts';
+
+/** In a policy, `*` and `+` are wildcards, `{{` starts a template and `"` ends the path. */
+const SEGMENT = /^[A-Za-z0-9][A-Za-z0-9._-]*$/;
+const SEGMENT_RULE = 'a letter or digit, then letters, digits, ".", "_" and "-"';
+
+export async function onboardSteps(cred: Capability, wanted: Wanted, request: OnboardRequest): Promise<OnboardStep[]> {
+  const { host, scope, adminFile } = request;
+  const file = wanted.vaultEnv ?? DEFAULT_IDENTITY_FILE;
+  checkNames(cred, wanted);
+  checkFile(cred, file, request);
+  const values = request.values === undefined ? undefined : parseValues(request.values, wanted.fields);
+  const admin = adminFile === undefined ? undefined : await Admin.open(host, adminFile, scope);
+  // Vault keeps both names in lower case.
+  const job: Job = {
+    ...request,
+    wanted,
+    admin,
+    name: `acb-${cred.name}`.toLowerCase(),
+    seen: { secretIds: new Set() },
+  };
+  const holders = [...request.harnesses, { name: 'local', folder: acbConfigFolder(host) }];
+  const places = holders.map(({ name, folder }) => ({ name, path: join(folder, file), real: realTarget(folder) }));
+  const files = places.filter(({ real }, index) => places.findIndex((other) => other.real === real) === index);
+  return [
+    policyStep(job),
+    roleStep(job),
+    ...files.map(({ name, path }) => identityStep(job, name, path)),
+    valueStep(job, values),
+  ];
+}
+
+function checkNames({ id, name }: Capability, { location }: Wanted): void {
+  if (!SEGMENT.test(name) || /[.-]$/.test(name)) {
+    throw refusal(`the name of ${id} cannot name a Vault role`, `Use ${SEGMENT_RULE}, with no "." or "-" at the end.`);
+  }
+  if (
+    !nameOf(location)
+      .split('/')
+      .every((segment) => SEGMENT.test(segment))
+  ) {
+    throw refusal(`the path of ${id} cannot be written into a policy`, `Each part of it must be ${SEGMENT_RULE}.`);
+  }
+  if (location.engine !== 'kv2') {
+    throw refusal(
+      `${id} is not in KV version 2`,
+      'Make its policy and role by hand, and put the login in its identity file.',
+    );
+  }
+}
+
+function checkFile({ id, name }: Capability, file: string, { host, manifest }: OnboardRequest): void {
+  const hint = `Give ${id} a file of its own, such as vault_env = "${name}${file === `${name}.env` ? '-2' : ''}.env".`;
+  // Under another name, such as AGENTS.md, a harness would read the SecretID out to its model.
+  if (!SEGMENT.test(file) || !file.endsWith('.env'))
+    throw refusal(`the vault_env of ${id} must be a plain name that ends in .env`, hint);
+  const sharer = [...manifest.capabilities.values()].find(
+    (other) => other.id !== id && identityFileOf(other)?.toLowerCase() === file.toLowerCase(),
+  );
+  if (sharer) throw refusal(`the identity file ${file} is also used by ${sharer.id}`, hint);
+  const names = file === DEFAULT_IDENTITY_FILE ? [file, 'suite.env'] : [file];
+  const rival = names.map((each) => join(suiteFolder(host), each)).find(exists);
+  if (rival && dirname(rival) !== acbConfigFolder(host))
+    throw refusal(`${rival} already serves as the identity of ${id}`, hint);
+}
+
+function identityFileOf({ settings }: Capability): string | undefined {
+  const { vault, refs, vault_env } = settings as { vault?: string; refs?: object; vault_env?: string };
+  return vault_env ?? (vault || refs ? DEFAULT_IDENTITY_FILE : undefined);
+}

@@ -1,0 +1,100 @@
+import type { Context, Health } from '../../../../src/api/provider.ts';
+import { AcbError } from '../../../../src/base/errors.ts';
+import { tableAt } from '../../../../src/base/values.ts';
+import { kv2Path, type Location, nameOf, valuePath, type Wanted } from './location.ts';
+import { mountFault } from './mounts.ts';
+import type { Reply } from './reply.ts';
+import { type May, Rights } from './rights.ts';
+import { denied, missingFields, missingSecret, versionFault } from './secret-faults.ts';
+import { type Session, sessionFor } from './session.ts';
+
+const ALLOWED = 'Vault accepts the login and allows the read';
+
+const MAY_NOT_ASK: Health = {
+  state: 'unknown',
+  detail: 'Vault does not let this token ask for its own rights, so access is not checked',
+  fix: 'Give the identity Vault\'s default policy, or "update" on sys/capabilities-self and auth/token/revoke-self.',
+};
+
+/** Checks that `readSecret` would work, with no request that returns a value or makes a lease. Broken is thrown. */
+export async function probeSecret(wanted: Wanted, context: Context): Promise<Health> {
+  const session = await sessionFor(context, wanted.vaultEnv);
+  const key = `probe ${JSON.stringify([wanted.location, wanted.fields])}`;
+  return session.shared.once(key, () => probe(session, wanted, context.host.now()));
+}
+
+async function probe(session: Session, wanted: Wanted, now: Date): Promise<Health> {
+  const { location } = wanted;
+  const may = await session.shared.once('rights', () => new Rights(session)).on(pathsOf(location));
+  if (!may) return MAY_NOT_ASK;
+  const isPermitted = may('read', valuePath(location));
+  const wrongMount = await mountFault(session, location, isPermitted);
+  if (wrongMount) throw wrongMount;
+  if (!isPermitted) throw denied(location);
+  if (location.engine === 'dynamic') return proved('', 'that the engine can issue it, which would make a lease');
+  try {
+    return await (location.engine === 'kv2' ? probeKv2(session, wanted, may, now) : probeKv1(session, location, may));
+  } catch (error) {
+    if (!(error instanceof AcbError && error.extras.retryable)) throw error;
+    const detail = `${ALLOWED}, but the secret could not be looked up: ${error.message}`;
+    return { state: 'unknown', detail, fix: error.extras.hint };
+  }
+}
+
+function pathsOf(location: Location): string[] {
+  if (location.engine === 'kv2')
+    return (['data', 'subkeys', 'metadata'] as const).map((view) => kv2Path(location, view));
+  return location.engine === 'kv1' ? [valuePath(location), folderOf(location)] : [valuePath(location)];
+}
+
+async function probeKv2(session: Session, { location, fields }: Wanted, may: May, now: Date): Promise<Health> {
+  const view = async (name: 'subkeys' | 'metadata'): Promise<Reply | undefined> => {
+    const path = kv2Path(location, name);
+    return may('read', path) ? session.shared.once(`view ${path}`, () => session.client.read(path)) : undefined;
+  };
+
+  const subkeys = await view('subkeys');
+  const names = tableAt(subkeys?.body, 'data', 'subkeys');
+  if (subkeys?.status === 200 && names) {
+    const missing = missingFields(location, fields, names);
+    if (missing) throw missing;
+    return proved('; the secret has every field');
+  }
+  if (subkeys && isAbsent(subkeys)) {
+    throw versionFault(location, tableAt(subkeys.body, 'data', 'metadata'), true) ?? missingSecret(location);
+  }
+
+  const metadata = await view('metadata');
+  if (metadata && isAbsent(metadata)) throw missingSecret(location);
+  const record = metadata?.status === 200 ? tableAt(metadata.body, 'data') : undefined;
+  const grant = `"read" on ${location.mount}/subkeys/ would show`;
+  if (!record) return proved('', `that the secret and its fields exist, which ${grant}`);
+  const latest = tableAt(record, 'versions', String(record.current_version));
+  if (!latest) throw missingSecret(location);
+  const isGone = Date.parse(String(latest.deletion_time)) <= now.getTime();
+  const gone = versionFault(location, { ...latest, version: record.current_version }, isGone);
+  if (gone) throw gone;
+  return proved('; the secret exists', `that it has the fields, which ${grant}`);
+}
+
+async function probeKv1({ client, shared }: Session, location: Location, may: May): Promise<Health> {
+  const folder = folderOf(location);
+  const reply = may('list', folder) ? await shared.once(`list ${folder}`, () => client.list(folder)) : undefined;
+  const names = reply && isAbsent(reply) ? [] : tableAt(reply?.body, 'data')?.keys;
+  if (!Array.isArray(names)) return proved('', 'that the secret exists, which "list" on its folder would show');
+  if (!names.includes(nameOf(location).slice(folder.length))) throw missingSecret(location);
+  return proved('; the secret exists', 'that it has the fields, which KV version 1 shows only with their values');
+}
+
+/** A 404 with a message is about the route, as from a Vault too old to have `subkeys`. */
+function isAbsent({ status, body }: Reply): boolean {
+  return status === 404 && !(Array.isArray(body?.errors) && body.errors.length > 0);
+}
+
+function folderOf(location: Location): string {
+  return nameOf(location).replace(/[^/]+$/, '');
+}
+
+function proved(more: string, notProved?: string): Health {
+  return { state: 'ok', detail: `${ALLOWED}${more}${notProved ? `; not proved: ${notProved}` : ''}` };
+}

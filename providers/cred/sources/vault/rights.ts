@@ -1,0 +1,53 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { tableAt } from '../../../../src/base/values.ts';
+import { notVault } from './faults.ts';
+import { type GroupOf, groupsBy, ungrouped } from './groups.ts';
+import { isDeadToken } from './reply.ts';
+import type { Session } from './session.ts';
+
+export type May = (right: 'read' | 'list', path: string) => boolean;
+
+/** Past this many paths, it pays to group them, and one connection to a far Vault would outlast doctor's deadline. */
+const MANY_PATHS = 30;
+const CONNECTIONS_FOR_MANY = 8;
+
+/** Asks Vault what the token may do. All questions of one turn of the event loop go in one request. */
+export class Rights {
+  #batch: { readonly paths: Set<string>; readonly answer: Promise<May | undefined> } | undefined;
+
+  constructor(readonly session: Session) {}
+
+  /** Undefined when the token may not ask. */
+  on(paths: readonly string[]): Promise<May | undefined> {
+    if (!this.#batch) {
+      const collected = new Set<string>();
+      this.#batch = { paths: collected, answer: nextTurn().then(() => this.#ask([...collected])) };
+    }
+    for (const path of paths) this.#batch.paths.add(path);
+    return this.#batch.answer;
+  }
+
+  async #ask(paths: string[]): Promise<May | undefined> {
+    this.#batch = undefined;
+    const { client } = this.session;
+    const isMany = paths.length > MANY_PATHS;
+    if (isMany) client.transport.width = CONNECTIONS_FOR_MANY;
+    const groupOf = isMany ? await this.#groups() : ungrouped;
+    const samples = new Map(paths.map((path) => [groupOf(path), path]));
+    const reply = await client.write('sys/capabilities-self', { paths: [...samples.values()] });
+    if (isDeadToken(reply)) throw this.session.deadToken();
+    if (reply.status === 403) return undefined;
+    const answer = reply.status === 200 ? tableAt(reply.body, 'data') : undefined;
+    if (!answer) throw notVault(client.address, reply.status);
+    return (right, path) => {
+      const granted = answer[samples.get(groupOf(path)) ?? path];
+      return Array.isArray(granted) && (granted.includes(right) || granted.includes('root'));
+    };
+  }
+
+  async #groups(): Promise<GroupOf> {
+    const { client, identity } = this.session;
+    if (identity.connection.namespace) return ungrouped;
+    return groupsBy(tableAt((await client.read('sys/internal/ui/resultant-acl')).body, 'data'));
+  }
+}

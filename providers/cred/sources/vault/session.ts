@@ -1,0 +1,106 @@
+import { setMaxListeners } from 'node:events';
+import type { Context } from '../../../../src/api/provider.ts';
+import { AcbError } from '../../../../src/base/errors.ts';
+import type { Host } from '../../../../src/base/host.ts';
+import { Scope } from '../../../../src/base/scope.ts';
+import { tableAt } from '../../../../src/base/values.ts';
+import { fileVariables, identityVariables, type Variables } from '../../identity/variables.ts';
+import { VaultClient } from './client.ts';
+import { notVault } from './faults.ts';
+import { type Identity, identityOf, VAULT } from './identity.ts';
+import { Leases } from './leases.ts';
+import { type Reply, says } from './reply.ts';
+
+/** The logged-in session of the calling harness. A scope has one per identity, and a failed login is not tried again. */
+export function sessionFor(context: Context, vaultEnv: string | undefined): Promise<Session> {
+  const { scope, callers, manifest } = context;
+  const asker = JSON.stringify([vaultEnv, manifest.trusted, callers]);
+  return scope.once(`vault asker ${asker}`, async () => open(identityVariables(context, vaultEnv, VAULT), scope));
+}
+
+/** A session with the rights of one named file, such as an administrator's. No login comes from the process. */
+export async function sessionFromFile(host: Host, path: string, scope: Scope): Promise<Session> {
+  return open(fileVariables(host, path, VAULT), scope);
+}
+
+async function open(variables: Variables, scope: Scope): Promise<Session> {
+  const identity = identityOf(variables);
+  const { run } = scope;
+  const session = run.once(`vault session ${JSON.stringify(identity)}`, () => new Session(identity, run));
+  session.origins.add(variables.origin);
+  await session.ready;
+  return session;
+}
+
+export class Session {
+  readonly client: VaultClient;
+  readonly leases: Leases;
+  /** Every place that holds this identity. */
+  readonly origins = new Set<string>();
+  /** What the calls of this session share. */
+  readonly shared: Pick<Scope, 'once'>;
+  readonly ready: Promise<void>;
+
+  constructor(
+    readonly identity: Identity,
+    scope: Scope,
+  ) {
+    // Each waiting call listens for the deadline, and Node warns past ten.
+    setMaxListeners(0, scope.signal);
+    this.client = new VaultClient(identity.connection, scope.signal);
+    this.leases = new Leases(this.client, scope);
+    this.shared = new Scope(scope.signal);
+    this.ready = this.#logIn();
+    scope.defer(async () => {
+      // A login that is still under way may yet make a token.
+      await this.ready.catch(() => {});
+      await this.leases.release().finally(() => this.client.transport.close());
+    });
+  }
+
+  /** The fault when Vault no longer takes the token. */
+  deadToken(): AcbError {
+    if (this.identity.login.method === 'token') {
+      return this.#rejected('token', 'it is wrong, expired or revoked', 'Replace VAULT_TOKEN there with a live token.');
+    }
+    return this.#rejected('login', 'its token ran out at once', "Raise the role's token_num_uses or token_ttl.");
+  }
+
+  async #logIn(): Promise<void> {
+    const { login } = this.identity;
+    if (login.method === 'token') return this.leases.useToken(login.token);
+    const reply = await this.client.write(`auth/${login.mount}/login`, login.body, { isLogin: true });
+    if (reply.status >= 400) throw this.#loginRefused(login.method, login.mount, reply);
+    const auth = tableAt(reply.body, 'auth');
+    if (auth?.mfa_requirement) {
+      throw this.#rejected(`${login.method} login`, 'it asks for a second factor', 'Use a role without login MFA.');
+    }
+    const token = auth?.client_token;
+    if (!auth || typeof token !== 'string' || !/^[!-~]+$/.test(token))
+      throw notVault(this.client.address, reply.status);
+    this.leases.useToken(token, auth);
+  }
+
+  #loginRefused(method: 'AppRole' | 'Kubernetes', mount: string, reply: Reply): AcbError {
+    const what = `${method} login`;
+    if (method === 'Kubernetes') {
+      const hint = `Check VAULT_K8S_ROLE, the service accounts bound to that role, and that auth/${mount} is enabled.`;
+      return this.#rejected(what, "it does not accept this role with the pod's token", hint);
+    }
+    if (says(reply, /CIDR/)) {
+      return this.#rejected(what, "this machine's address is not allowed", "Check the role's bound CIDR lists.");
+    }
+    if (reply.status === 400) {
+      const hint = 'Put a new SecretID there before trying again: by default, five failed logins lock the role.';
+      return this.#rejected(what, 'the RoleID or SecretID is wrong, expired or used up', hint);
+    }
+    const hint = 'Check `vault read sys/locked-users`, VAULT_APPROLE_MOUNT_POINT and VAULT_NAMESPACE.';
+    return this.#rejected(what, `the role is locked out, or AppRole is not enabled at auth/${mount}`, hint);
+  }
+
+  #rejected(what: string, cause: string, hint: string): AcbError {
+    const origins = [...this.origins].sort().join(', ');
+    const message = `Vault at ${this.client.address} rejected the ${what} from ${origins}: ${cause}`;
+    return new AcbError('VAULT_LOGIN', message, { hint });
+  }
+}

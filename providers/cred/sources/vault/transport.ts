@@ -1,0 +1,91 @@
+// node-vault's own transport follows a redirect from https to http with the token, has no total deadline, takes
+// VAULT_SKIP_VERIFY=false for true, and puts the token in its errors. This one takes its place.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { withDeadline } from '../../../../src/base/deadline.ts';
+import { AcbError } from '../../../../src/base/errors.ts';
+import { HttpClient, type Progress } from '../../../../src/base/http/client.ts';
+import type { Connection } from './connection.ts';
+import { networkFault, notVault, redirectRefused, timedOut } from './faults.ts';
+import { isSealed, type Reply, replyOf } from './reply.ts';
+
+export interface Request {
+  readonly method: string;
+  readonly uri: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly json?: unknown;
+  readonly signal?: AbortSignal | undefined;
+  /** Vault answers some bad logins with a 500, and a second try would count towards a lockout. */
+  readonly isLogin?: boolean | undefined;
+  /** A 5xx may follow a write that was made, and a second try would make a second thing that nobody knows of. */
+  readonly creates?: boolean | undefined;
+}
+
+const RETRY_WAITS_MS = [200, 800];
+const PEER = { name: 'Vault', settingCode: 'VAULT_IDENTITY', downCode: 'VAULT_DOWN' };
+
+export class Transport {
+  readonly #client: HttpClient;
+  /** How many connections may be open at once. */
+  width = 1;
+
+  constructor(readonly connection: Connection) {
+    this.#client = new HttpClient(connection, PEER);
+  }
+
+  /** Vault's last answer, whatever its status. Every other outcome is an AcbError. */
+  async send(request: Request): Promise<Reply> {
+    const progress: Progress = { url: new URL(request.uri), connected: false };
+    return withDeadline({ stop: request.signal, seconds: this.connection.timeoutMs / 1000 }, (signal) =>
+      this.#retrying(request, progress, signal).catch((error: unknown) => {
+        if (error instanceof AcbError) throw error;
+        throw signal.aborted ? timedOut(progress) : networkFault(error, progress);
+      }),
+    );
+  }
+
+  close(): Promise<void> {
+    return this.#client.close();
+  }
+
+  async #retrying(request: Request, progress: Progress, signal: AbortSignal): Promise<Reply> {
+    let reply = await this.#redirected(request, progress, signal);
+    for (const usual of RETRY_WAITS_MS) {
+      const wait = Math.max(usual * (1 + Math.random() / 2), Number(reply.headers['retry-after']) * 1000 || 0);
+      if (!isPassing(reply, request) || wait >= this.connection.timeoutMs) break;
+      // At the deadline, the answer in hand says more than "no answer" would.
+      if (!(await sleep(wait, true, { signal }).catch(() => false))) break;
+      reply = await this.#redirected(request, progress, signal);
+    }
+    return reply;
+  }
+
+  /** Like Vault's CLI: one hop, for these three statuses, and never down to http. */
+  async #redirected(request: Request, progress: Progress, signal: AbortSignal): Promise<Reply> {
+    const from = new URL(request.uri);
+    const reply = await this.#once(request, Object.assign(progress, { url: from }), signal);
+    const { location } = reply.headers;
+    if (![301, 302, 307].includes(reply.status) || !location) return reply;
+    if (!this.connection.followsRedirect) throw redirectRefused(from, 'VAULT_DISABLE_REDIRECTS is set');
+    const to = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
+    if (to?.protocol !== 'https:' && to?.protocol !== from.protocol) throw redirectRefused(from, 'it is not to https');
+    return this.#once(request, Object.assign(progress, { url: to }), signal);
+  }
+
+  async #once(
+    { method, headers, json, isLogin, creates }: Request,
+    progress: Progress,
+    signal: AbortSignal,
+  ): Promise<Reply> {
+    const call = { method, json, headers: { ...headers, 'X-Vault-Request': 'true' }, once: isLogin || creates };
+    const { incoming, text } = await this.#client.send(call, progress, signal, this.width);
+    if (text === undefined) throw notVault(progress.url.origin, incoming.statusCode ?? 0);
+    return replyOf(incoming, text);
+  }
+}
+
+function isPassing(reply: Reply, { isLogin, creates }: Request): boolean {
+  if (creates && reply.status >= 500) return false;
+  if (reply.status === 500) return !isLogin;
+  return [412, 429].includes(reply.status) || (reply.status > 501 && !isSealed(reply));
+}

@@ -1,0 +1,168 @@
+import type { Environment, Host } from '../base/host.ts';
+import type { Table } from '../base/values.ts';
+import type { Format, KeyPath, Liberty, Value } from '../edit/types.ts';
+import type { Inspection } from './inspection.ts';
+import type { Runner } from './runner.ts';
+
+/** A harness: where it keeps its files, and how it spells what providers ask for. */
+export interface Adapter {
+  readonly name: string;
+  readonly description: string;
+  /** Variables that it sets for the commands it runs. They are inherited and can be unset, so they prove nothing. */
+  readonly markers: readonly string[];
+  /** Its CLI's name on PATH. */
+  readonly program?: string;
+  /** True when tests drive its real CLI. Only such a harness is part of `install-harness all`. */
+  readonly proven?: boolean;
+  /** It runs commands in a login shell, whose profile may reset PATH. */
+  readonly loginShell?: boolean;
+  /** Its own folder; a Vault identity file may sit there. */
+  folder(host: Host): string;
+  /** Files and folders in which it keeps transcripts and logs. `acb scan` reads them, its `folder` and its configs. */
+  records?(host: Host): readonly string[];
+  /** Absent when it has nothing to wire. */
+  layout?(host: Host): Layout;
+  /** The environment of the commands that it runs, when that is not the user's own. */
+  environment?(host: Host): Environment;
+  /** How `acb run` gives `program` a task. */
+  readonly runner?: Runner;
+  /** Whether its servers get a variable that their entry does not name. Absent when they get every one. */
+  passes?(name: string, value: string): boolean;
+  /** How `doctor --live` asks its CLI what it sees. */
+  readonly inspect?: Inspection;
+  /** For a harness with no wiring: how its user spells a command. */
+  invocation?(argv: readonly string[]): string;
+}
+
+export interface Layout {
+  /** The folder that acb writes skills into. */
+  readonly skills: string;
+  /** Other folders whose skill of the same name the harness may use instead. */
+  readonly rivalSkills: readonly string[];
+  /** Files that look as if they would give it the skill, and do not. */
+  ignoredSkills(name: string): readonly string[];
+  /** Where acb adds servers. It is one of `layers`. */
+  readonly target: Layer;
+  /** Every place that it reads servers from. A later one wins. */
+  readonly layers: readonly Layer[];
+  /** Places that look as if it would read servers from them. */
+  readonly ignoredLayers: readonly Layer[];
+  /** Further files that `switches` reads. */
+  readonly settings?: readonly ConfigFile[];
+  /** Skills and servers that are switched off from outside their own entry. */
+  switches?(read: Reader, present: Present): Switch[];
+  readonly dialect: Dialect;
+  /** Absent when it has no rule that covers one command and no more. */
+  readonly rules?: Rules;
+  /** Why the commands that it runs would not get all these variables, and the way out. A role is then refused. */
+  withholds?(read: Reader, names: readonly string[]): { readonly cause: string; readonly fix: string } | undefined;
+  /** Why its sandbox would stop `acb exec`, and the way out. */
+  sandbox?(read: Reader): { readonly detail: string; readonly fix: string } | undefined;
+}
+
+export interface ConfigFile {
+  readonly path: string;
+  readonly format: Format;
+  /** The harness guards the file with a `<path>.lock` folder. */
+  readonly harnessLock?: boolean;
+  /** What acb could read in this format, and the harness cannot. */
+  readonly forbids?: readonly Liberty[] | undefined;
+  /** The harness does not start while it cannot read the file. */
+  readonly vital?: boolean | undefined;
+  /** The harness does not start while the file exists and holds no value. */
+  readonly refusesBlank?: boolean | undefined;
+}
+
+export interface Layer {
+  readonly file: ConfigFile;
+  /** The table that holds the servers. */
+  readonly key: KeyPath;
+  /** True for the user's own file, which acb may edit; a project's file is only read. */
+  readonly own?: boolean;
+  /** Whether the harness reads it, where that depends on another file. */
+  applies?(read: Reader): boolean;
+}
+
+/** The value at a key of one of the layout's files; undefined when either is missing. */
+export type Reader = (file: ConfigFile, ...key: KeyPath) => unknown;
+
+/** What the harness has, for settings that go by pattern. */
+export interface Present {
+  readonly skills: readonly string[];
+  readonly servers: readonly Server[];
+}
+
+export interface Setting {
+  readonly path: string;
+  /** Its key in that file. */
+  readonly setting: string;
+}
+
+export interface Switch extends Setting {
+  readonly part: 'skill' | 'server';
+  readonly names: readonly string[];
+  /** The names are the only ones that stay on. */
+  readonly allBut?: boolean;
+}
+
+export type Rules = RuleFiles | RuleList;
+
+/** A folder of rule files, in which `#` starts a comment. acb keeps one for each capability. */
+export interface RuleFiles {
+  readonly type: 'files';
+  readonly folder: string;
+  readonly extension: string;
+  spell(commands: readonly (readonly string[])[]): string;
+}
+
+/** A list of rules in a config, or a table from rule to "allow". */
+export interface RuleList {
+  readonly type: 'list' | 'table';
+  readonly file: ConfigFile;
+  /** Its other files that can hold these rules. One that acb wrote there, when that was `file`, stays there. */
+  readonly otherFiles?: readonly ConfigFile[];
+  readonly key: KeyPath;
+  /** Undefined when no rule covers that command alone. */
+  spell(command: readonly string[]): string | undefined;
+  /** A setting of the user's that wins over the rule for this command. */
+  overruledBy?(read: Reader, command: string): Setting | undefined;
+  /** A restriction on every command that the harness would drop in favour of any rule in `file`. */
+  displaces?(read: Reader, file: ConfigFile): Setting | undefined;
+}
+
+/** How a harness spells one server. */
+export interface Dialect {
+  /** `list`: the whole argv is in `command`. `split`: the program is in `command`, the rest in `args`. */
+  readonly argv: 'list' | 'split';
+  /** `entry`: a later layer replaces a server whole. `keys`: key by key. */
+  readonly merge: 'entry' | 'keys';
+  readonly envKey: string;
+  readonly headersKey: string;
+  /** Keys that every local server has. */
+  readonly local: Readonly<Record<string, Value>>;
+  /** The keys of a remote server, bar its headers. */
+  remote(url: string): Readonly<Record<string, Value>>;
+  /** `enabled = false` in an entry switches it off. */
+  readonly honoursEnabled?: boolean;
+  /** The key that lists inherited variables, in a harness that passes on no others. */
+  readonly forwardsKey?: string;
+  /** Why it would not start the server that this entry describes. */
+  refuses?(entry: Table): string | undefined;
+  /**
+   * One refused entry stops the whole config from loading. `merged`: as the layers add up. `each`: as one file has it,
+   * unless it sets `enabled`, which alone is then kept.
+   */
+  readonly strict?: 'merged' | 'each';
+  /** Text that it would replace with a variable's value or a file's content. */
+  readonly expands?: RegExp;
+}
+
+/** One entry of a harness's MCP configuration, in harness-neutral terms. */
+export interface Server {
+  readonly name: string;
+  /** Empty for a remote server. */
+  readonly argv: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  readonly url: string | undefined;
+  readonly headers: Readonly<Record<string, string>>;
+}

@@ -1,0 +1,22 @@
+import { exists } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { findProgram } from '../base/programs.ts';
+import type { Adapter } from './adapter.ts';
+import type { Library } from './registry.ts';
+
+export function isInstalled(host: Host, adapter: Adapter): boolean {
+  const layout = adapter.layout?.(host);
+  if (!layout || exists(adapter.folder(host)) || exists(layout.target.file.path)) return true;
+  return adapter.program !== undefined && findProgram(host, adapter.program) !== undefined;
+}
+
+export function installedOf(host: Host, adapters: Iterable<Adapter>): Adapter[] {
+  return [...adapters].filter((adapter) => isInstalled(host, adapter));
+}
+
+/** The names of those that `install-harness all` stands for; of them, the installed ones if there are any. */
+export function usualHarnesses(host: Host, library: Library): string[] {
+  const proven = [...library.adapters.values()].filter((adapter) => adapter.proven);
+  const installed = installedOf(host, proven);
+  return (installed.length > 0 ? installed : proven).map((adapter) => adapter.name);
+}

@@ -1,0 +1,75 @@
+// What a provider gives `acb onboard`: steps that can each be looked at, made and undone.
+import type { Host } from '../base/host.ts';
+import type { Scope } from '../base/scope.ts';
+import type { Manifest } from './manifest.ts';
+import type { Caller } from './provider.ts';
+
+export interface OnboardRequest {
+  readonly host: Host;
+  readonly manifest: Manifest;
+  /** The harnesses that the capability lists. */
+  readonly harnesses: readonly Caller[];
+  readonly scope: Scope;
+  /** The administrator's identity file. */
+  readonly adminFile: string | undefined;
+  /** The secret to store, as JSON text. */
+  readonly values: string | undefined;
+  /** False in a dry run, which tries no login that it finds. */
+  readonly triesLogins: boolean;
+}
+
+export interface Place {
+  readonly kind: string;
+  readonly harness: string | null;
+  readonly target: string;
+}
+
+export interface OnboardStep extends Place {
+  readonly summary: string;
+  /** Changes nothing. Steps are looked at in order. */
+  inspect(): Promise<Inspection>;
+  /**
+   * Before each write, it pushes that write's undo, for a reply can be lost. It gives a reason when it found, after
+   * all, that there was nothing for it to make.
+   */
+  make(undos: Undo[]): Promise<string | undefined>;
+}
+
+export interface Inspection {
+  /** `drift` is something else in its place, which acb never replaces. */
+  readonly state: 'ok' | 'missing' | 'drift' | 'unknown';
+  readonly detail: string;
+  /** `--apply` passes over it, and that is no failure. */
+  readonly isSkipped?: boolean;
+}
+
+/** Says what it did, or throws an AcbError that says what is left. */
+export type Undo = () => Promise<string>;
+
+export interface StepResult extends Place {
+  readonly status:
+    | Inspection['state']
+    | 'applied'
+    | 'converged'
+    | 'skipped'
+    | 'failed'
+    | 'aborted'
+    | 'rolled_back'
+    | 'rollback_failed';
+  readonly detail: string;
+}
+
+export type Inspected = Inspection & { readonly step: OnboardStep };
+
+export async function inspectAll(steps: readonly OnboardStep[], stop: AbortSignal): Promise<Inspected[]> {
+  const inspected: Inspected[] = [];
+  for (const step of steps) {
+    stop.throwIfAborted();
+    inspected.push({ step, ...(await step.inspect()) });
+  }
+  return inspected;
+}
+
+export function resultOf({ kind, harness, target }: Place, status: StepResult['status'], detail: string): StepResult {
+  return { kind, harness, target, status, detail };
+}

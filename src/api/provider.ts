@@ -1,0 +1,173 @@
+import type { Host } from '../base/host.ts';
+import type { Scope } from '../base/scope.ts';
+import type { Server } from './adapter.ts';
+import type { Drafting } from './drafting.ts';
+import type { Capability, Keys, Manifest, Origin, Problem } from './manifest.ts';
+import type { OnboardRequest, OnboardStep } from './onboarding.ts';
+
+/** A kind of capability. It says what is needed in harness-neutral terms; adapters say how a harness spells that. */
+export interface Provider<Settings = unknown> {
+  /** The prefix of its ids. */
+  readonly name: string;
+  readonly description: string;
+  /** The keys that its tables may hold, beside those that every capability has. */
+  readonly keys: Keys;
+  /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
+  validate?(capability: Capability<Settings>, origin: Origin): Problem[];
+  wiring(capability: Capability<Settings>): Wiring;
+  /** The ids of credentials that are lent whenever it is. Their limits hold, and doctor checks them with it. */
+  requires?(capability: Capability<Settings>): readonly string[];
+  /** Recognises a server that the user wired by hand as this capability. */
+  claim?(capability: Capability<Settings>, server: Server): Claim | undefined;
+  /** True for a user's own server that already is this capability, so that acb adds no second one. */
+  matches?(capability: Capability<Settings>, server: Server): boolean;
+  /** Values in its table that are secret although they do not look it. `acb approve` withholds them. */
+  secretSettings?(capability: Capability<Settings>): readonly string[];
+  /** Skills named `<name>-…` are taken to be acb's, and the audit reports the undeclared ones. */
+  readonly reservesSkillNames?: boolean;
+  /** True for any server of this provider's kind, declared or not. The audit reports the undeclared ones. */
+  recognises?(server: Server): boolean;
+  /** Loads what it adds to the manifest that `acb init` drafts. */
+  drafting?(): Promise<Drafting>;
+  /** Work on this machine that `--apply` must still do; undefined when there is none. Asking writes nothing. */
+  setup?(capability: Capability<Settings>, host: Host): Setup | undefined;
+  /** What `acb onboard` makes for it; undefined when there is nothing. Asking writes nothing. */
+  onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]> | undefined;
+  /** The secrets with which `checkout` logs in for any of these callers. `acb scan` looks for them too. */
+  logins?(capability: Capability<Settings>, host: Host, callers: readonly Caller[]): Promise<readonly StoredLogin[]>;
+  /** Checks the resource without using a secret or leaving anything behind. A thrown AcbError means broken. */
+  probe(capability: Capability<Settings>, context: Context): Promise<Health>;
+  /** Likewise for what a repaired server's own words and variables put in its place; undefined when they put nothing. */
+  probeRepaired?(capability: Capability<Settings>, context: Context, repaired: Repaired): Promise<Health | undefined>;
+  /** What exec must know before any value is fetched. `command` is what the caller gave, and may be empty. */
+  terms(capability: Capability<Settings>, command: readonly string[], host: Host): Terms;
+  /** Fetches what the child needs. Whatever must be undone afterwards goes to `context.scope.defer`. */
+  checkout(capability: Capability<Settings>, context: Context, command: readonly string[]): Promise<Checkout>;
+}
+
+export interface Context {
+  readonly host: Host;
+  readonly manifest: Manifest;
+  /** The harness that asks: none from a terminal, several when inherited markers leave it open. */
+  readonly callers: readonly Caller[];
+  readonly scope: Scope;
+  /** In an exec: its private folder, which goes even when acb is killed. */
+  readonly folder?: string | undefined;
+}
+
+export interface Caller {
+  readonly name: string;
+  /** Where the harness keeps its own files; a Vault identity file may sit there. */
+  readonly folder: string;
+}
+
+export interface Wiring {
+  readonly usage: Usage;
+  /** True when harnesses also get an MCP server, which is `acb exec <id>` with no command. */
+  readonly server: boolean;
+  /** The command after `acb exec <id> --` that each harness's permission rules pre-approve. */
+  readonly allowed?: readonly string[] | undefined;
+  /** In place of that command: an address that the harness reaches by itself. It holds no secret. */
+  readonly remote?: { readonly url: string; readonly headers: Readonly<Record<string, string>> } | undefined;
+  /** The real tool call that `doctor --live` makes, where a handshake proves nothing. */
+  readonly liveCall?: { readonly tool: string; readonly arguments: Readonly<Record<string, unknown>> };
+  /** Variables that its server, or one that requires it, needs from the harness, when they are set there. */
+  readonly inherits?: readonly string[];
+}
+
+export interface Setup {
+  readonly summary: string;
+  /** The path that it makes. */
+  readonly target: string;
+  /** Fails with an AcbError. */
+  run(): Promise<void>;
+}
+
+/** What an agent is told. It is the same on every machine and in every harness, and holds no ref or value. */
+export interface Usage {
+  /** When to use it, for a capability with no `description`. */
+  readonly summary: string;
+  /** Each `command` is what follows `acb exec <id> --`. */
+  readonly examples: readonly { readonly purpose: string; readonly command: readonly string[] }[];
+  readonly variables: readonly { readonly name: string; readonly meaning: string }[];
+  /** Markdown paragraphs. */
+  readonly notes: readonly string[];
+}
+
+/** A user's own server that fetches at launch, and how to run it from disk through acb instead. */
+export interface Claim {
+  /** How many leading words of its argv are the launcher (`npx -y package`). They must hold no secret. */
+  readonly launcherWords: number;
+  /** The words that follow `acb exec <id> --` in the launcher's place; the user's other words come after them. */
+  readonly command: readonly string[];
+}
+
+export interface Repaired {
+  /** What follows `acb exec <id> --` in its entry. */
+  readonly command: readonly string[];
+  readonly env: Readonly<Record<string, string>>;
+  /** Its name and file, for messages. */
+  readonly where: string;
+  /** True for text that the harness fills in with a value of its own. */
+  isFilledIn(text: string): boolean;
+}
+
+export interface Health {
+  readonly state: 'ok' | 'broken' | 'unknown';
+  /** For `ok`, what was proved and what was not; otherwise the cause. Equal words are reported as one fault. */
+  readonly detail: string;
+  readonly fix?: string | undefined;
+}
+
+export interface Terms {
+  /** What to run, when that is not the caller's own command: the capability's own, or an alias spelled out. */
+  readonly command?: readonly string[] | undefined;
+  /** The one command that may run. */
+  readonly trustedArgv?: readonly string[] | undefined;
+  /** The timeout when the manifest gives none. */
+  readonly timeoutSeconds?: number | undefined;
+  /** Present for a credential. */
+  readonly fields?: readonly Field[];
+  /** Inherited variables that are the credential's source, which the child does not get. */
+  readonly consumes?: readonly string[];
+  /** Variables that the manifest sets for the command. */
+  readonly sets?: readonly string[];
+  /** Variables whose values the required credentials must supply. */
+  readonly needs?: readonly string[];
+  /** The manifest chose no names, so on its own the credential may replace inherited variables. */
+  readonly defaultNames?: boolean;
+  /** Each checkout makes a new secret, so there is none that `acb scan` could look for. */
+  readonly issuedPerUse?: boolean;
+  /** Runs alone, in a minimal environment. */
+  readonly isolated?: boolean;
+  /** The child gets acb's own stdout and stderr. */
+  readonly unmasked?: boolean;
+}
+
+export interface Field {
+  readonly name: string;
+  readonly variable: string;
+  readonly isPublic: boolean;
+  /** The value goes into a private file, and the variable holds its path. */
+  readonly asFile: boolean;
+}
+
+export interface Checkout {
+  /** A credential's values, by field name. */
+  readonly values?: Readonly<Record<string, string>>;
+  /** Variables that the provider names itself. */
+  readonly env?: Readonly<Record<string, string>>;
+  /** Secrets inside `env`, to be masked under the variable's name. */
+  readonly secrets?: readonly Secret[];
+}
+
+export interface Secret {
+  readonly variable: string;
+  readonly value: string;
+}
+
+/** A secret that gets a credential, such as a SecretID. */
+export interface StoredLogin extends Secret {
+  /** The file in which it belongs; null for the environment. */
+  readonly file: string | null;
+}

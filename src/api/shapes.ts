@@ -1,0 +1,25 @@
+// Pieces from which an adapter says why its harness refuses a server's entry. They name keys, never values.
+import { isStringList, isTable, type Table } from '../base/values.ts';
+
+const KINDS = {
+  'a string': (value: unknown) => typeof value === 'string',
+  'a list of strings': isStringList,
+  'a table of strings': (value: unknown) => isTable(value) && isStringList(Object.values(value)),
+  'a list': Array.isArray,
+  'a number': (value: unknown) => typeof value === 'number',
+  'true or false': (value: unknown) => typeof value === 'boolean',
+};
+
+export type Kinds = Readonly<Record<string, keyof typeof KINDS>>;
+
+export const SPLIT_COMMAND: Kinds = { command: 'a string', args: 'a list of strings' };
+
+export function wrongKind(entry: Table, kinds: Kinds): string | undefined {
+  const wrong = Object.entries(kinds).find(([key, kind]) => entry[key] !== undefined && !KINDS[kind](entry[key]));
+  return wrong && `\`${wrong[0]}\` must be ${wrong[1]}`;
+}
+
+export function lacksAll(entry: Table, ...keys: readonly string[]): string | undefined {
+  if (keys.some((key) => entry[key] !== undefined)) return undefined;
+  return `it needs ${keys.map((key) => `\`${key}\``).join(' or ')}`;
+}

@@ -1,0 +1,29 @@
+import type { Host } from '../base/host.ts';
+import type { Capability, Keys, Problem } from './manifest.ts';
+import type { OnboardRequest, OnboardStep } from './onboarding.ts';
+import type { Caller, Context, Health, StoredLogin, Terms } from './provider.ts';
+
+/** Where a credential's values come from. Naming, masking and containment are the same for every source. */
+export interface SecretSource<Settings = unknown> {
+  /** The manifest's `source`. */
+  readonly name: string;
+  readonly description: string;
+  /** The keys that apply to this source only. */
+  readonly keys: Keys;
+  validate?(capability: Capability<Settings>): Problem[];
+  /** The names of the fields that `read` returns. */
+  fields(settings: Settings): readonly string[];
+  terms?(settings: Settings): Pick<Terms, 'consumes' | 'isolated' | 'issuedPerUse' | 'timeoutSeconds'>;
+  /** The variables that `read` looks at, which a harness must pass on to a server that uses the credential. */
+  inherits?(settings: Settings): readonly string[];
+  /** Values in its table that are themselves secret. */
+  secretSettings?(settings: Settings): readonly string[];
+  /** The secrets with which `read` logs in for any of these callers. */
+  logins?(settings: Settings, host: Host, callers: readonly Caller[]): Promise<readonly StoredLogin[]>;
+  /** Checks that `read` would work, without reading a value. A thrown AcbError means broken. */
+  probe(capability: Capability<Settings>, context: Context): Promise<Health>;
+  /** What `acb onboard` makes for it. */
+  onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]>;
+  /** Every field's value, or an AcbError. */
+  read(capability: Capability<Settings>, context: Context): Promise<Record<string, string>>;
+}

@@ -1,0 +1,83 @@
+// What is in a harness that the manifest does not account for, or that should not be there.
+import { basename } from 'node:path';
+import { shellLine } from '../base/shell.ts';
+import { secretsInEntry } from '../secrets/literals.ts';
+import type { Compared } from '../wiring/compare/harness.ts';
+import type { Desired } from '../wiring/desired.ts';
+import type { Finding } from '../wiring/finding.ts';
+import { readSeal } from '../wiring/seal.ts';
+import { type Survey, skillPath } from '../wiring/survey.ts';
+import { auditCheck, type Check } from './check.ts';
+
+export function audit(desired: Desired, { survey, findings }: Compared): Check[] {
+  if (!survey) return [];
+  return [
+    ...findings.filter((finding) => finding.clobbered).map(clobber),
+    ...findings.filter((finding) => finding.state === 'leftover').map(leftover),
+    ...rogueSkills(desired, survey, findings),
+    ...rogueServers(desired, survey, findings),
+    ...plaintext(survey),
+  ];
+}
+
+export function brokenPlugins({ library }: Desired): Check[] {
+  return library.broken.map(({ path, detail }) => {
+    const fix = `Correct or remove it. Node's own error shows with: ${shellLine(['node', path])}`;
+    return auditCheck('plugin', null, [basename(path)], { status: 'warn', detail, fix });
+  });
+}
+
+function clobber({ harness, capability, detail, fix }: Finding): Check {
+  return { ...auditCheck('clobber', harness, [capability], { status: 'fail', detail, fix }), capability };
+}
+
+function leftover({ harness, capability, part, name, detail, fix }: Finding): Check {
+  const place = { server: ['mcp', name], rule: ['rule', name], skill: [name], setup: [name] }[part];
+  return { ...auditCheck('rogue', harness, place, { status: 'warn', detail, fix }), capability };
+}
+
+function rogueSkills({ library }: Desired, { adapter, layout, skills }: Survey, findings: readonly Finding[]): Check[] {
+  const prefixes = [...library.providers.values()].filter((each) => each.reservesSkillNames).map((each) => each.name);
+  const known = namesIn(findings, 'skill');
+  return [...skills]
+    .filter(([name]) => !known.has(name) && prefixes.some((prefix) => name.startsWith(`${prefix}-`)))
+    .map(([name, text]) => {
+      const manifest = typeof text === 'string' ? readSeal(text)?.manifest : undefined;
+      const whose = manifest ? `was written for another manifest, ${manifest}` : 'is not in the manifest';
+      const detail = `the skill ${skillPath(layout.skills, name)} ${whose}`;
+      return auditCheck('rogue', adapter.name, [name], { status: 'warn', detail, fix: 'Declare it, or remove it' });
+    });
+}
+
+function rogueServers({ library }: Desired, survey: Survey, findings: readonly Finding[]): Check[] {
+  const known = namesIn(findings, 'server');
+  const providers = [...library.providers.values()];
+  return [...survey.servers]
+    .filter(([name, { disabledIn }]) => !known.has(name) && !disabledIn)
+    .filter(([, { effective }]) => providers.some((provider) => provider.recognises?.(effective)))
+    .map(([name, { entries }]) => {
+      const detail = `the server ${name} in ${entries.at(-1)?.layer.file.path} is not in the manifest`;
+      return auditCheck('rogue', survey.adapter.name, ['mcp', name], {
+        status: 'warn',
+        detail,
+        fix: 'Declare it, or remove it',
+      });
+    });
+}
+
+/** Every layer counts: a token in an overridden entry is still on the disk. */
+function plaintext({ adapter, servers }: Survey): Check[] {
+  return [...servers].flatMap(([name, { entries }]) => {
+    const places = entries.flatMap((placed) =>
+      secretsInEntry(placed).map((place) => `${place}, in ${placed.layer.file.path}`),
+    );
+    if (places.length === 0) return [];
+    const detail = `the server ${name} seems to hold a literal secret: ${places.join('; ')}`;
+    const fix = 'Move it into a credential, and declare the server as an `mcp:` capability with `creds`';
+    return [auditCheck('plaintext', adapter.name, [name], { status: 'warn', detail, fix })];
+  });
+}
+
+function namesIn(findings: readonly Finding[], part: Finding['part']): Set<string> {
+  return new Set(findings.filter((finding) => finding.part === part).map((finding) => finding.name));
+}

@@ -1,0 +1,57 @@
+// A provider's view of the machine from inside a harness.
+
+import type { Adapter } from '../api/adapter.ts';
+import { asCaller } from '../api/callers.ts';
+import type { Context, Wiring } from '../api/provider.ts';
+import type { Environment, Host } from '../base/host.ts';
+import { Scope } from '../base/scope.ts';
+import type { Desired } from '../wiring/desired.ts';
+import { INHERITED } from '../wiring/launcher.ts';
+
+/** Harnesses with the same environment share a scope, and so one browser launch. All share the run's logins. */
+export class Contexts {
+  readonly #scopes = new Map<string, Scope>();
+  readonly #run: Scope;
+
+  constructor(
+    private readonly desired: Desired,
+    signal: AbortSignal,
+  ) {
+    this.#run = new Scope(signal);
+  }
+
+  of(adapter: Adapter, withheld: readonly string[] = []): Context {
+    const { host: own, manifest } = this.desired;
+    const env = adapter.environment?.(own);
+    // What was learned in one environment says nothing of another.
+    const key = [env && adapter.name, ...withheld].join();
+    const scope = this.#scopes.get(key) ?? new Scope(this.#run.signal, { run: this.#run });
+    this.#scopes.set(key, scope);
+    const whole = env ? { ...own, env, cwd: own.home } : own;
+    const host = withheld.length > 0 ? { ...whole, env: only(whole.env, (name) => !withheld.includes(name)) } : whole;
+    return { host, manifest, callers: [asCaller(host, adapter)], scope };
+  }
+
+  /** Gives the errors of the cleanups that failed. */
+  async close(): Promise<unknown[]> {
+    return (await Promise.all([this.#run, ...this.#scopes.values()].map((scope) => scope.close()))).flat();
+  }
+}
+
+/** What a harness gives a server whose entry asks for the `forwarded` variables. */
+export function serverEnvironment(host: Host, adapter: Adapter, forwarded: readonly string[]): Environment {
+  // On Windows no program starts without the system's own variables, and no harness's list has been measured there.
+  if (!adapter.passes || host.platform === 'win32') return host.env;
+  return only(host.env, (name, value) => forwarded.includes(name) || adapter.passes?.(name, value));
+}
+
+/** The variables that a capability's server looks at, that are set, and that the harness has no way to pass on. */
+export function withheldFrom(host: Host, adapter: Adapter, { server, remote, inherits = [] }: Wiring): string[] {
+  if (!server || remote || !adapter.passes || adapter.layout?.(host).dialect.forwardsKey) return [];
+  const given = serverEnvironment(host, adapter, []);
+  return [...new Set([...INHERITED, ...inherits])].filter((name) => host.env[name] && given[name] === undefined);
+}
+
+function only(env: Environment, keep: (name: string, value: string) => unknown): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([name, value = '']) => keep(name, value)));
+}

@@ -1,0 +1,108 @@
+// Verdicts: the wiring as compared, and the resource as probed.
+
+import type { Adapter } from '../api/adapter.ts';
+import type { Health, Repaired } from '../api/provider.ts';
+import type { Desired, Wanted } from '../wiring/desired.ts';
+import type { Finding } from '../wiring/finding.ts';
+import { LAUNCHER_WORDS, launcherArgv, launcherFor, parseLauncher } from '../wiring/launcher.ts';
+import { plan } from '../wiring/plan.ts';
+import { usersServer } from '../wiring/servers.ts';
+import type { Survey } from '../wiring/survey.ts';
+import { removedSinkChecks, unapprovedChecks } from './approval.ts';
+import { audit, brokenPlugins } from './audit.ts';
+import type { Check, Fault, Verdict } from './check.ts';
+import { withProber } from './probe.ts';
+import { reach } from './reach.ts';
+
+export interface Examination {
+  readonly adapters: readonly Adapter[];
+  /** Those of them that are on this machine. */
+  readonly installed: readonly Adapter[];
+  readonly stop: AbortSignal;
+}
+
+const VERDICTS = [
+  ['broken', 'present_broken'],
+  ['absent', 'absent'],
+] as const;
+
+/** A check for each capability in each harness, then the audit's. */
+export async function diagnose(desired: Desired, { adapters, installed, stop }: Examination): Promise<Check[]> {
+  const { harnesses } = await plan(desired, installed);
+  const findings = new Map<string, Finding[]>();
+  for (const finding of harnesses.flatMap((harness) => harness.findings)) {
+    const name = `${finding.capability}@${finding.harness}`;
+    if (finding.state !== 'leftover') findings.set(name, [...(findings.get(name) ?? []), finding]);
+  }
+  const reached = Promise.all(harnesses.map((harness) => reach(desired, harness)));
+  const cells = await withProber(desired, stop, (probe) => {
+    const cell = async (wanted: Wanted, adapter: Adapter): Promise<Check> => {
+      const { id, harnesses: listed } = wanted.capability;
+      const place = { name: `${id}@${adapter.name}`, capability: id, harness: adapter.name };
+      if (!listed.includes(adapter.name)) {
+        return { ...place, verdict: 'not_applicable', faults: [], proved: `not listed for ${adapter.name}` };
+      }
+      if (!installed.includes(adapter))
+        return { ...place, verdict: 'unknown', faults: [notInstalled(desired, adapter)] };
+      const found = findings.get(place.name) ?? [];
+      const { survey } = harnesses.find((harness) => harness.adapter === adapter) ?? {};
+      const health = await probe(wanted, adapter, survey && repairedIn(survey, found));
+      return {
+        ...place,
+        ...judge(found, health),
+        proved: proved(desired, adapter, id, health),
+      };
+    };
+    return Promise.all(desired.wanted.flatMap((wanted) => adapters.map((adapter) => cell(wanted, adapter))));
+  });
+  return [
+    ...cells,
+    ...harnesses.flatMap((harness) => audit(desired, harness)),
+    ...(await reached).flat(),
+    ...unapprovedChecks(desired),
+    ...removedSinkChecks(desired),
+    ...brokenPlugins(desired),
+  ];
+}
+
+/** The capability's server, when the user's own words follow acb's launcher. */
+function repairedIn({ servers, layout }: Survey, findings: readonly Finding[]): Repaired | undefined {
+  const loaded = servers.get(findings.find(({ part, name }) => part === 'server' && name !== '')?.name ?? '');
+  if (!loaded?.own) return undefined;
+  const { name, argv, env } = usersServer(loaded, loaded.own);
+  if (!parseLauncher(argv) || argv.length === LAUNCHER_WORDS) return undefined;
+  return {
+    command: argv.slice(LAUNCHER_WORDS + 1),
+    env,
+    where: `the server ${name} in ${loaded.own.layer.file.path}`,
+    isFilledIn: (text) => layout.dialect.expands?.test(text) ?? false,
+  };
+}
+
+function judge(findings: readonly Finding[], health: Health): Pick<Check, 'verdict' | 'faults'> {
+  // Until its setup is done, a resource's probe can only say the same thing again.
+  const probed = findings.some((finding) => finding.part === 'setup') ? [] : [health];
+  const faults = [...findings, ...probed].flatMap((part): Fault[] => {
+    if (part.state === 'ok') return [];
+    const mendable = 'action' in part && part.action !== undefined;
+    return [{ status: part.state === 'unknown' ? 'warn' : 'fail', detail: part.detail, fix: part.fix, mendable }];
+  });
+  const wired = findings.filter((finding) => finding.part !== 'setup');
+  const ofWiring = VERDICTS.find(([state]) => wired.some((finding) => finding.state === state))?.[1];
+  const ofRest: Verdict = faults.some((fault) => fault.status === 'fail') ? 'present_broken' : 'unknown';
+  return { verdict: ofWiring ?? (faults.length > 0 ? ofRest : 'present_ok'), faults };
+}
+
+function proved({ host, manifest }: Desired, adapter: Adapter, id: string, { detail }: Health): string {
+  const invocation = adapter.invocation?.(launcherArgv(launcherFor(host, manifest.path, adapter.name, id)));
+  return invocation ? `${detail}; ${invocation}` : detail;
+}
+
+function notInstalled(desired: Desired, adapter: Adapter): Fault {
+  const program = adapter.program ? `, and no \`${adapter.program}\` on PATH` : '';
+  return {
+    status: 'warn',
+    detail: `${adapter.name} is not installed: there is no ${adapter.folder(desired.host)}${program}`,
+    fix: `Install it, or wire it ahead of time: ${desired.command('install-harness', adapter.name)}`,
+  };
+}

@@ -1,0 +1,141 @@
+// `doctor --live`: really uses what the plain checks did not fail.
+
+import { availableParallelism } from 'node:os';
+import type { Adapter } from '../../api/adapter.ts';
+import { callersOf } from '../../api/callers.ts';
+import { healthOf } from '../../api/health.ts';
+import { reasonOf } from '../../base/errors.ts';
+import { shellLine } from '../../base/shell.ts';
+import { approvalFault } from '../../policy/approval/require.ts';
+import { roleInForce } from '../../policy/role.ts';
+import { failing, recordRefusal, startActs } from '../../provenance/record.ts';
+import { type Desired, wantedIn } from '../../wiring/desired.ts';
+import { plan } from '../../wiring/plan.ts';
+import { auditCheck, type Check, detailOf, type Fault, STATUS } from '../check.ts';
+import { readCredentials } from './credentials.ts';
+import { askHarness } from './harness.ts';
+import { tryServer } from './server.ts';
+import { type Cell, hasFailed, isNativeRemote, type Run } from './trial.ts';
+
+export interface Options {
+  readonly installed: readonly Adapter[];
+  readonly stop: AbortSignal;
+  progress(text: string): void;
+}
+
+/** Browsers and harnesses are heavy, and one that starves would be reported as broken. */
+const WIDTH = Math.min(Math.max(availableParallelism() - 1, 2), 4);
+
+/** The checks again, with what the trials showed. */
+export async function proveLive(desired: Desired, checks: readonly Check[], options: Options): Promise<Check[]> {
+  const { host, library, manifest } = desired;
+  if (!manifest.trusted) {
+    const detail = 'nothing was tried live: the manifest was found only in the working directory';
+    const fix = `If you trust that file, run \`${shellLine(['acb', 'doctor', '--live', '-m', manifest.path])}\``;
+    return [...checks, auditCheck('live', null, [], { status: 'warn', detail, fix })];
+  }
+  const cells = await cellsOf(desired, checks, options.installed);
+  const role = roleInForce(host, manifest);
+  const outside = [...cells].filter(
+    ([, { wanted }]) => role?.settings.capabilities.includes(wanted.capability.id) === false,
+  );
+  for (const [check] of outside) cells.delete(check);
+  const untried: Fault = { status: 'warn', detail: `what is outside the role ${role?.name} was not tried live` };
+  const common = { action: 'doctor_live', summary: 'try it for real', callers: callersOf(host, library) };
+  // The plain checks have failed these, so they are among no cells.
+  const refusals = desired.wanted.flatMap(({ capability, provider }) => {
+    const { id, shim } = capability;
+    const fault = approvalFault(host, manifest, 'capability', [id, ...(provider.requires?.(capability) ?? [])]);
+    return fault ? [{ ...common, capability: id, target: shim, detail: fault.message }] : [];
+  });
+  await recordRefusal(host, refusals);
+  const acts = await startActs(
+    host,
+    [...cells.values()].map(({ wanted: { capability }, adapter }) => ({
+      ...common,
+      capability: capability.id,
+      harness: adapter.name,
+      target: capability.shim,
+    })),
+  );
+  const warnings = await failing(acts, () => tryAll({ desired, stop: options.stop }, [...cells.values()], options));
+  await Promise.all(
+    [...cells].map(([check, cell], index) => {
+      const outcome = hasFailed(cell) ? 'failed' : cell.results.length > 0 ? 'applied' : 'skipped';
+      return acts[index]?.finish(outcome, detailOf(amended(check, cell)));
+    }),
+  );
+  return [
+    ...checks.map((check) => amended(check, cells.get(check))),
+    ...warnings,
+    ...(outside.length > 0 ? [auditCheck('live', null, ['role'], untried)] : []),
+  ];
+}
+
+async function cellsOf(desired: Desired, checks: readonly Check[], installed: readonly Adapter[]) {
+  const byName = new Map(checks.map((check) => [check.name, check]));
+  const cells = new Map<Check, Cell>();
+  for (const { adapter, survey, findings: all } of (await plan(desired, installed)).harnesses) {
+    for (const wanted of wantedIn(desired, adapter.name)) {
+      const { id } = wanted.capability;
+      const check = byName.get(`${id}@${adapter.name}`);
+      if (!check || STATUS[check.verdict] === 'fail') continue;
+      const findings = all.filter(({ capability, state }) => capability === id && state !== 'leftover');
+      const cell = { wanted, adapter, survey, findings, results: [] };
+      // A remote server that wants the harness's own login can only refuse acb again.
+      if (check.faults.length === 0 || !isNativeRemote(cell)) cells.set(check, cell);
+    }
+  }
+  return cells;
+}
+
+async function tryAll(run: Run, cells: readonly Cell[], { progress }: Options): Promise<Check[]> {
+  progress('reading credentials…');
+  const warnings = (await readCredentials(run, cells)).map((error) =>
+    auditCheck('live', null, ['cleanup'], { status: 'warn', detail: `cleanup failed: ${reasonOf(error)}` }),
+  );
+  const wired = cells.filter(({ survey }) => survey);
+  await inTurn(
+    wired.filter(({ wanted }) => wanted.wiring.server),
+    async (cell, place) => {
+      progress(`starting ${cell.wanted.capability.id} as ${cell.adapter.name} would (${place})…`);
+      cell.results.push(await tryServer(run, cell).catch(healthOf));
+    },
+  );
+  run.stop.throwIfAborted();
+  const adapters = [...new Set(wired.map(({ adapter }) => adapter))];
+  const faults = new Map<Adapter, Fault[]>();
+  await inTurn(adapters, async (adapter, place) => {
+    progress(`asking ${adapter.name} what it sees (${place})…`);
+    const own = wired.filter((cell) => cell.adapter === adapter);
+    faults.set(adapter, await askHarness(run, adapter, own));
+  });
+  for (const adapter of adapters) {
+    const [first, ...more] = faults.get(adapter) ?? [];
+    if (first) warnings.push({ ...auditCheck('live', adapter.name, [], first), faults: [first, ...more] });
+  }
+  return warnings;
+}
+
+/** A few at a time. It waits for all that have begun, even after one throws. */
+async function inTurn<T>(items: readonly T[], work: (item: T, place: string) => Promise<void>): Promise<void> {
+  const queue = items.entries();
+  const worker = async () => {
+    for (const [index, item] of queue) await work(item, `${index + 1} of ${items.length}`);
+  };
+  for (const result of await Promise.allSettled(Array.from({ length: WIDTH }, worker))) {
+    if (result.status === 'rejected') throw result.reason;
+  }
+}
+
+function amended(check: Check, cell: Cell | undefined): Check {
+  if (!cell?.results.length) return check;
+  const found = cell.results.flatMap(({ state, detail, fix }): Fault[] =>
+    state === 'ok' ? [] : [{ status: state === 'broken' ? 'fail' : 'warn', detail, fix }],
+  );
+  const faults = [...check.faults, ...found];
+  const verdict = hasFailed(cell) ? 'present_broken' : faults.length > 0 ? 'unknown' : 'present_ok';
+  // A harness with no wiring keeps its detail, which says how to call acb from there.
+  const proved = [...(cell.survey ? [] : [check.proved]), ...cell.results.map(({ detail }) => detail)].join('; ');
+  return { ...check, verdict, faults, proved };
+}

@@ -1,0 +1,105 @@
+// Starts a capability's server as one harness would.
+
+import type { Readable, Writable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+import type { Health, Wiring } from '../../api/provider.ts';
+import { unlessAborted } from '../../base/deadline.ts';
+import type { Environment } from '../../base/host.ts';
+import { shellLine } from '../../base/shell.ts';
+import { stringsIn } from '../../base/values.ts';
+import { commandOf } from '../../process/command.ts';
+import { contained, type Started } from '../../process/contained.ts';
+import type { Desired } from '../../wiring/desired.ts';
+import { launcherArgv, launcherFor, parseLauncher } from '../../wiring/launcher.ts';
+import { usersServer } from '../../wiring/servers.ts';
+import { serverEnvironment } from '../contexts.ts';
+import { type Cell, isNativeRemote, nameOf, type Run, within } from './trial.ts';
+
+const LIMIT_SECONDS = 45;
+/** A server gets this long to end by itself, so that acb exec can revoke its token and record the end. */
+const FAREWELL_MS = 5_000;
+const ACB_FAILED = 125;
+
+interface Wired {
+  readonly argv: readonly string[];
+  readonly env: Environment;
+}
+
+export async function tryServer({ desired, stop }: Run, cell: Cell): Promise<Health> {
+  const { host } = desired;
+  const { adapter, wanted } = cell;
+  const wired = wiredIn(desired, cell);
+  if (!wired)
+    return { state: 'unknown', detail: `the server was not started: only ${adapter.name} can fill in its entry` };
+  const { program } = commandOf({ ...host, env: wired.env }, wired.argv);
+  const launch = { ...wired, program, cwd: host.cwd, stdio: 'pipe' } as const;
+  const isOurs = parseLauncher(wired.argv) !== undefined;
+  const health = await within(LIMIT_SECONDS, stop, (signal) =>
+    contained(host, launch, (started) => converse(started, wanted.wiring, { isOurs, signal, version: host.version })),
+  );
+  if (health.state === 'ok' || health.fix) return health;
+  const { id } = wanted.capability;
+  const exec = shellLine(['acb', 'exec', '-m', desired.manifest.path, id]);
+  const narrower = adapter.passes ? `. ${adapter.name} gives a server only some of your variables` : '';
+  return { ...health, fix: `Try it in ${adapter.name} to see its own words, or run \`${exec}\`${narrower}` };
+}
+
+/** Undefined for a user's entry that the harness would first fill with values of its own. */
+function wiredIn({ host, manifest }: Desired, cell: Cell): Wired | undefined {
+  const { adapter, survey, wanted } = cell;
+  const loaded = survey?.servers.get(nameOf(cell, 'server') ?? '');
+  if (!survey || !loaded?.own) return undefined;
+  if (isNativeRemote(cell)) {
+    return { argv: launcherArgv(launcherFor(host, manifest.path, adapter.name, wanted.capability.id)), env: host.env };
+  }
+  const { argv, env } = usersServer(loaded, loaded.own);
+  const { expands, forwardsKey } = survey.layout.dialect;
+  if ([...argv, ...Object.values(env)].some((text) => expands?.test(text))) return undefined;
+  const forwarded = forwardsKey ? stringsIn(loaded.own.entry[forwardsKey]) : [];
+  return { argv, env: { ...serverEnvironment(host, adapter, forwarded), ...env } };
+}
+
+async function converse(
+  { child, exited }: Started,
+  { liveCall }: Wiring,
+  { isOurs, signal, version }: { isOurs: boolean; signal: AbortSignal; version: string },
+): Promise<Health> {
+  const broken = (cause: string, fix?: string): Health => ({ state: 'broken', detail: `the server ${cause}`, fix });
+  const client = new Client({ name: 'acb-doctor', version });
+  let stage = 'the handshake';
+  let stderr = '';
+  child.stderr?.on('data', (chunk) => {
+    stderr = (stderr + chunk).slice(0, 4096);
+  });
+  const talk = async (): Promise<Health> => {
+    // The SDK's client transport would start the program itself, in an environment of its own choosing.
+    await client.connect(new StdioServerTransport(child.stdout as Readable, child.stdin as Writable));
+    stage = 'the list of tools';
+    const hasTools = client.getServerCapabilities()?.tools && (await client.listTools()).tools.length > 0;
+    if (!liveCall) return { state: 'ok', detail: `the server shook hands${hasTools ? ' and listed its tools' : ''}` };
+    stage = `a call of ${liveCall.tool}`;
+    const { isError } = await client.callTool({ name: liveCall.tool, arguments: liveCall.arguments });
+    if (isError) return broken(`shook hands, but ${stage} failed`);
+    return { state: 'ok', detail: `the server answered ${stage}` };
+  };
+  // Only acb's own words are shown, and those have passed through exec's masking.
+  const ownWords = (pattern: RegExp) => (isOurs ? (pattern.exec(stderr) ?? []) : []);
+  const refused = async () => {
+    await sleep(100);
+    const [, cause] = ownWords(/^acb: (https?:\S+ [\w ,()]+)$/m);
+    return cause ? broken(`at ${cause}`, 'Check its address, and the credential') : broken(`failed at ${stage}`);
+  };
+  const died = async (code: number) => {
+    await sleep(100);
+    const [, cause, hint] = code === ACB_FAILED ? ownWords(/^error: (.+)\n *(.*)/) : [];
+    return cause ? broken(`did not start: ${cause}`, hint) : broken(`exited with code ${code} during ${stage}`);
+  };
+  const health = await unlessAborted(signal, Promise.race([talk().catch(refused), exited.then(died)]));
+  await client.close();
+  child.stdout?.resume();
+  child.stdin?.end();
+  await unlessAborted(signal, Promise.race([exited, sleep(FAREWELL_MS, 0, { ref: false })]));
+  return health ?? broken(`gave no answer to ${stage} within ${LIMIT_SECONDS} s`);
+}

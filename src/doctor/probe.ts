@@ -1,0 +1,82 @@
+// Asks providers whether their resources answer: side by side, and within one deadline.
+
+import { setMaxListeners } from 'node:events';
+import type { Adapter } from '../api/adapter.ts';
+import { healthOf, worstFault } from '../api/health.ts';
+import type { Capability } from '../api/manifest.ts';
+import type { Context, Health, Repaired } from '../api/provider.ts';
+import { providerOf, requiredBy } from '../api/registry.ts';
+import { checkCapability } from '../exec/plan.ts';
+import type { Desired, Wanted } from '../wiring/desired.ts';
+import { Contexts, withheldFrom } from './contexts.ts';
+
+/** With the grace and the cleanup after it, doctor ends within ten seconds. */
+const DEADLINE_MS = 7_500;
+const GRACE_MS = 700;
+
+export type Prober = (wanted: Wanted, adapter: Adapter, repaired?: Repaired) => Promise<Health>;
+
+/** `stop` ends the probes early; what they made is undone either way. */
+export async function withProber<T>(
+  desired: Desired,
+  stop: AbortSignal,
+  work: (probe: Prober) => Promise<T>,
+): Promise<T> {
+  const deadline = new AbortController();
+  setMaxListeners(0, deadline.signal);
+  let timer = setTimeout(() => deadline.abort(), DEADLINE_MS);
+  stop.addEventListener('abort', () => deadline.abort());
+  const overdue = new Promise<Health>((resolve) => {
+    deadline.signal.addEventListener('abort', () => {
+      clearTimeout(timer);
+      timer = setTimeout(resolve, GRACE_MS, {
+        state: 'broken',
+        detail: 'its check gave no answer in time; the machine may be busy',
+      });
+    });
+  });
+
+  const contexts = new Contexts(desired, deadline.signal);
+  const { library, manifest } = desired;
+  const probe = (capability: Capability, context: Context): Promise<Health> =>
+    context.scope.once(`probe ${capability.id} ${context.callers[0]?.name}`, async () => {
+      try {
+        // exec's checks depend on the environment alone, which harnesses that share a scope have in common.
+        context.scope.once(`check ${capability.id}`, () =>
+          checkCapability(context.host, library, manifest, capability),
+        );
+        const [own, ...lent] = await Promise.all([
+          providerOf(library, capability).probe(capability, context).catch(healthOf),
+          ...requiredBy(library, manifest, capability).map((credential) => probe(credential, context)),
+        ]);
+        return worstFault([own, ...lent]) ?? own;
+      } catch (error) {
+        return healthOf(error);
+      }
+    });
+  const probeIn = async ({ capability, wiring }: Wanted, adapter: Adapter): Promise<Health> => {
+    const withheld = withheldFrom(desired.host, adapter, wiring);
+    const health = await probe(capability, contexts.of(adapter, withheld));
+    if (health.state === 'ok' || withheld.length === 0) return health;
+    const withAll = await probe(capability, contexts.of(adapter));
+    if (withAll.state !== 'ok') return withAll;
+    return {
+      state: health.state,
+      detail: `${adapter.name} keeps ${withheld.join(', ')} from its servers, and there ${health.detail}`,
+      fix: 'Let it depend on no such variable: for a credential, use Vault with an identity file',
+    };
+  };
+  const probeAll: Prober = async (wanted, adapter, repaired) => {
+    const [own, other] = await Promise.all([
+      probeIn(wanted, adapter),
+      repaired && wanted.provider.probeRepaired?.(wanted.capability, contexts.of(adapter), repaired).catch(healthOf),
+    ]);
+    return worstFault(other ? [own, other] : [own]) ?? own;
+  };
+  try {
+    return await work((...cell) => Promise.race([probeAll(...cell), overdue]));
+  } finally {
+    await contexts.close();
+    clearTimeout(timer);
+  }
+}

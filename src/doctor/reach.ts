@@ -1,0 +1,60 @@
+// Whether an agent that follows a skill gets as far as running acb.
+
+import { dirname } from 'node:path';
+import type { Host } from '../base/host.ts';
+import { findProgram } from '../base/programs.ts';
+import { shellLine } from '../base/shell.ts';
+import { runHelper } from '../process/helper.ts';
+import type { Compared } from '../wiring/compare/harness.ts';
+import { type Desired, wantedIn } from '../wiring/desired.ts';
+import { readOwnable } from '../wiring/survey.ts';
+import { auditCheck, type Check, type Fault } from './check.ts';
+
+const LOGIN_SHELL_SECONDS = 3;
+
+export async function reach(desired: Desired, { adapter, survey }: Compared): Promise<Check[]> {
+  const wanted = wantedIn(desired, adapter.name);
+  if (!survey || wanted.length === 0) return [];
+  // A server runs outside the sandbox, and so does a command that a rule allows.
+  const isConfined = wanted.some(({ wiring }) => !wiring.server && !wiring.allowed);
+  const sandbox = isConfined ? survey.layout.sandbox?.(survey.read) : undefined;
+  const path =
+    pathFault(desired.host) ?? (adapter.loginShell ? await loginFault(desired.host, adapter.name) : undefined);
+  return [
+    ...(sandbox ? [auditCheck('sandbox', adapter.name, [], { status: 'warn', ...sandbox })] : []),
+    ...(path ? [auditCheck('path', adapter.name, [], path)] : []),
+  ];
+}
+
+function pathFault(host: Host): Fault | undefined {
+  const found = findProgram(host, 'acb');
+  if (!found) return warning(host, '`acb` is not on PATH, so agents must fall back on its full path');
+  const script = readOwnable(found);
+  if (typeof script !== 'string' || !/^#!.*python/.test(script)) return undefined;
+  return { status: 'warn', detail: `\`acb\` on PATH is the Python acb, ${found}`, fix: 'Uninstall that one' };
+}
+
+/** Only the shell itself knows what its profile does to PATH. */
+async function loginFault(host: Host, harness: string): Promise<Fault | undefined> {
+  const shell = host.platform === 'win32' ? undefined : host.env.SHELL;
+  if (!shell) return undefined;
+  const argv = [shell, '-lc', 'command -v acb && command -v node || exit 77'];
+  const { exitCode } = await runHelper({ argv, env: host.env, cwd: host.home, seconds: LOGIN_SHELL_SECONDS });
+  if (exitCode !== 77) return undefined;
+  const folder = dirname(findProgram(host, 'acb') ?? host.entry);
+  const detail = `${harness} runs commands in a login shell, whose PATH lacks \`acb\` or \`node\``;
+  return {
+    status: 'warn',
+    detail,
+    fix: `Add ${folder} and ${dirname(host.node)} to PATH in your shell's login profile`,
+  };
+}
+
+function warning(host: Host, detail: string): Fault {
+  const link = shellLine(['ln', '-s', host.entry, '/usr/local/bin/acb']);
+  return {
+    status: 'warn',
+    detail,
+    fix: `Install it with \`npm install -g\`${host.platform === 'win32' ? '' : `, or: ${link}`}`,
+  };
+}

@@ -1,0 +1,71 @@
+// What doctor says of the sinks. It sends no event and fetches no token.
+import { expected } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
+import { Scope } from '../base/scope.ts';
+import { backlogOf, readCursor } from '../forward/cursor.ts';
+import { isRegistaReady } from '../forward/regista.ts';
+import { barOf, placeOf } from '../forward/sink.ts';
+import { isTended } from '../forward/start.ts';
+import type { Sink } from '../manifest/sinks.ts';
+import type { Desired } from '../wiring/desired.ts';
+import { auditCheck, type Check, type Fault } from './check.ts';
+
+const PROBE_MS = 5000;
+const COUNT_LIMIT = 10_000;
+/** Younger events that a forwarder is at work on are no backlog. */
+const GRACE_MS = 60_000;
+
+export interface SinkHealth {
+  readonly checks: readonly Check[];
+  /** Null when there is no regista sink, or it may not be used. */
+  readonly reachable: boolean | null;
+}
+
+export async function sinkHealth(desired: Desired): Promise<SinkHealth> {
+  const { host, manifest } = desired;
+  const checks: Check[] = [];
+  let reachable: boolean | null = null;
+  for (const sink of manifest.sinks ?? []) {
+    const bar = barOf(host, manifest, sink);
+    const faults = bar ? [warning(bar.message, bar.extras.hint)] : cursorFaults(desired, sink);
+    if (!bar && sink.name === 'regista') {
+      reachable = await answers(host, sink.url);
+      const fix = 'Check that its sidecar and database run, and url in [provenance].';
+      if (!reachable) faults.push(warning(`regista at ${placeOf(sink)} is not ready`, fix));
+    }
+    if (faults[0]) checks.push({ ...auditCheck('forward', null, [sink.name], faults[0]), faults });
+  }
+  return { checks, reachable };
+}
+
+function cursorFaults({ host, command }: Desired, sink: Sink): Fault[] {
+  try {
+    const cursor = readCursor(host, sink);
+    const { failure, refused } = cursor;
+    const { count, since = '' } = backlogOf(host, cursor, COUNT_LIMIT);
+    const isUnderWay = !failure && host.now().getTime() - Date.parse(since) < GRACE_MS && isTended(host, sink);
+    const faults: Fault[] = [];
+    if (count > 0 && !isUnderWay) {
+      const waiting = `${count}${count === COUNT_LIMIT ? ' or more' : ''} not sent since ${since}`;
+      const detail = `the ${sink.name} sink has a backlog, ${waiting}${failure ? `: ${failure.message}` : ''}`;
+      faults.push(warning(detail, command('forward')));
+    }
+    if (refused)
+      faults.push(warning(`the ${sink.name} sink refused ${refused.count} of the events`, command('forward')));
+    return faults;
+  } catch (error) {
+    const { message, extras } = expected(error);
+    return [warning(message, extras.hint)];
+  }
+}
+
+async function answers(host: Host, url: string): Promise<boolean> {
+  const scope = new Scope(AbortSignal.timeout(PROBE_MS));
+  const isReady = await isRegistaReady(url, { host, scope }).catch(() => false);
+  await scope.close();
+  return isReady;
+}
+
+function warning(detail: string, fix: string | undefined): Fault {
+  return { status: 'warn', detail, fix };
+}

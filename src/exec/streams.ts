@@ -1,0 +1,31 @@
+import { fstatSync } from 'node:fs';
+import type { Writable } from 'node:stream';
+import { processSignals, type Signals } from '../process/supervise.ts';
+
+/** What an exec is connected to. */
+export interface Outlets {
+  readonly stdin: 'inherit' | 'ignore';
+  /** Where stdout and stderr go. With one sink for both, their order is kept. */
+  sinks(): readonly [Writable] | readonly [Writable, Writable];
+  /** True when the sinks are acb's own stdout and stderr, which a child can be handed directly. */
+  readonly isOwn: boolean;
+  readonly signals: Signals | undefined;
+  /** One line of acb's own words. */
+  note(line: string): void;
+}
+
+export function ownOutlets(note: (line: string) => void): Outlets {
+  return {
+    stdin: 'inherit',
+    sinks: () => (isOneDestination() ? [process.stdout] : [process.stdout, process.stderr]),
+    isOwn: true,
+    signals: processSignals,
+    note,
+  };
+}
+
+/** As after `2>&1`, or at a terminal. */
+function isOneDestination(): boolean {
+  const [out, err] = [fstatSync(1, { bigint: true }), fstatSync(2, { bigint: true })];
+  return out.ino !== 0n && out.ino === err.ino && out.dev === err.dev;
+}

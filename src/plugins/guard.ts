@@ -1,0 +1,113 @@
+// Keeps a fault in a plugin's source or provider to the capabilities that use it, and names the plugin.
+import * as z from 'zod/mini';
+import type { Capability } from '../api/manifest.ts';
+import type { Context, Provider } from '../api/provider.ts';
+import type { SecretSource } from '../api/source.ts';
+import { AcbError, reasonOf } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
+import { type Method, RESULTS } from './results.ts';
+import { asPlugin, type Plugin } from './running.ts';
+
+const GRACE_MS = 2_000;
+/** These get a context, whose signal they may ignore. */
+const WAITING: readonly Method[] = ['probe', 'read', 'checkout'];
+/** These are asked about the whole machine, and acb can do without the answer. */
+const ADVICE: Partial<Record<Method, unknown>> = { claim: undefined, matches: false, recognises: false, drafting: {} };
+
+export function guardSource(plugin: Plugin, given: SecretSource): SecretSource {
+  const source = guarded(plugin, given);
+  return rehearsing(plugin, source, ({ settings }) => {
+    source.fields(settings);
+    source.terms?.(settings);
+    source.inherits?.(settings);
+    source.secretSettings?.(settings);
+  });
+}
+
+export function guardProvider(plugin: Plugin, host: Host, given: Provider): Provider {
+  const provider = guarded(plugin, given);
+  return rehearsing(plugin, provider, (capability) => {
+    provider.wiring(capability);
+    provider.requires?.(capability);
+    provider.secretSettings?.(capability);
+    provider.setup?.(capability, host);
+  });
+}
+
+/** Most verbs ask these questions of every capability, so one that has no answer is set aside as the manifest is read. */
+function rehearsing<Part extends SecretSource | Provider>(plugin: Plugin, part: Part, ask: (of: Capability) => void) {
+  const validate: Provider['validate'] = (capability, origin) => {
+    try {
+      const problems = part.validate?.(capability, origin) ?? [];
+      if (problems.length === 0) ask(capability);
+      return problems;
+    } catch (error) {
+      const { message, extras } = error instanceof AcbError ? error : faultOf(plugin, 'validate', reasonOf(error));
+      throw new AcbError('PLUGIN_ERROR', message, extras);
+    }
+  };
+  return Object.assign(Object.create(part) as Part, { validate });
+}
+
+function guarded<Part extends object>(plugin: Plugin, part: Part): Part {
+  const wrapped = (Object.keys(RESULTS) as Method[]).flatMap((name) => {
+    const method: unknown = Reflect.get(part, name);
+    if (typeof method !== 'function') return [];
+    const checked = (result: unknown) => {
+      if (z.safeParse(RESULTS[name], result).success) return result;
+      throw faultOf(plugin, name, 'its result is not of the type that the interface gives');
+    };
+    const failed = (thrown: unknown) => {
+      if (!(name in ADVICE)) throw thrown instanceof AcbError ? thrown : faultOf(plugin, name, reasonOf(thrown));
+      plugin.warn(`failed in \`${name}\``);
+      return ADVICE[name];
+    };
+    const call = (args: unknown[]) => asPlugin(plugin, () => method.apply(part, args));
+    const atOnce = (...args: unknown[]) => {
+      try {
+        return checked(call(args));
+      } catch (error) {
+        return failed(error);
+      }
+    };
+    const later = (...args: unknown[]) => {
+      const signal = WAITING.includes(name) ? (args[1] as Context).scope.signal : undefined;
+      const silence = () => faultOf(plugin, name, 'it gave no answer');
+      return unlessStuck((async () => call(args))(), signal, silence)
+        .then(checked)
+        .catch(failed);
+    };
+    return [[name, WAITING.includes(name) || name === 'drafting' || name === 'logins' ? later : atOnce]];
+  });
+  return Object.assign(Object.create(part), Object.fromEntries(wrapped));
+}
+
+const waiting = new Set<() => void>();
+// With nothing left to wait for, Node would exit 0 as if all were done.
+process.on('beforeExit', () => {
+  for (const giveUp of waiting) setImmediate(giveUp);
+});
+
+/** Gives up on work that outlasts its signal, or that nothing can finish any more. */
+function unlessStuck<T>(work: Promise<T>, signal: AbortSignal | undefined, silence: () => AcbError): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const giveUp = () => {
+      waiting.delete(giveUp);
+      reject(silence());
+    };
+    const soon = () => setTimeout(giveUp, GRACE_MS).unref();
+    waiting.add(giveUp);
+    if (signal?.aborted) soon();
+    signal?.addEventListener('abort', soon);
+    work.then(resolve, reject).finally(() => {
+      waiting.delete(giveUp);
+      signal?.removeEventListener('abort', soon);
+    });
+  });
+}
+
+function faultOf({ path }: Plugin, method: Method, reason: string): AcbError {
+  return new AcbError('PLUGIN_ERROR', `the plugin ${path} failed in \`${method}\`: ${reason}`, {
+    hint: 'Correct the plugin. acb shows the words of an error only when library.error made it.',
+  });
+}

@@ -1,0 +1,61 @@
+import type { Manifest } from '../../api/manifest.ts';
+import { type Library, providerOf } from '../../api/registry.ts';
+import { valueHash } from '../../base/hash.ts';
+import { definitionsOf } from './definitions.ts';
+import { shown } from './shown.ts';
+import type { Approvals, Approved } from './store.ts';
+
+export interface Change {
+  readonly kind: string;
+  readonly name: string;
+  readonly change: 'added' | 'changed' | 'removed';
+  /** The keys that differ, as shown. Null stands for no such key. */
+  readonly keys: readonly { readonly key: string; readonly before: string | null; readonly after: string | null }[];
+}
+
+/** What the store holds once this manifest is approved. */
+export function approvalsFor(library: Library, manifest: Manifest, before: Approvals): Approvals {
+  const secrets = [...manifest.capabilities.values()].flatMap(
+    (capability) => providerOf(library, capability).secretSettings?.(capability) ?? [],
+  );
+  const unusable = [...manifest.capabilities.values()].flatMap((each) =>
+    each.unusable ? `capability ${each.id}` : [],
+  );
+  const entries = definitionsOf(manifest).flatMap(({ title, settings }) => {
+    // Only its plugin can say which of its settings are secret, so it is neither shown nor approved anew.
+    if (unusable.includes(title)) return before[title] ? [[title, before[title]]] : [];
+    const keys = Object.entries(settings).map(([key, value]) => [
+      key,
+      { hash: valueHash(value), shown: shown(key, value, secrets) },
+    ]);
+    return [[title, { hash: valueHash(settings), keys: Object.fromEntries(keys) }]];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** Stands for all that a reviewer has read. It is long enough that nobody can make two manifests that share one. */
+export function digestOf(approvals: Approvals): string {
+  return valueHash(Object.fromEntries(Object.entries(approvals).map(([title, { hash }]) => [title, hash]))).slice(
+    0,
+    32,
+  );
+}
+
+export function changesBetween(before: Approvals, after: Approvals): Change[] {
+  return differing(before, after).map((title) => {
+    const [old, fresh] = [before[title], after[title]];
+    const keys = differing(old?.keys ?? {}, fresh?.keys ?? {}).map((key) => ({
+      key,
+      before: old?.keys[key]?.shown ?? null,
+      after: fresh?.keys[key]?.shown ?? null,
+    }));
+    const [kind = '', name = ''] = title.split(/ (.*)/s);
+    return { kind, name, change: old && fresh ? 'changed' : fresh ? 'added' : 'removed', keys };
+  });
+}
+
+type Hashes = Readonly<Record<string, Pick<Approved, 'hash'>>>;
+
+function differing(before: Hashes, after: Hashes): string[] {
+  return Object.keys({ ...after, ...before }).filter((name) => before[name]?.hash !== after[name]?.hash);
+}

@@ -1,0 +1,87 @@
+// The one way to run a program for acb's own ends: a password manager, an installer, a sink's bridge.
+
+import type { ChildProcess } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { unlessAborted, withDeadline } from '../base/deadline.ts';
+import { MIB } from '../base/files.ts';
+import type { Environment } from '../base/host.ts';
+import { marked, Sweep } from './sweep.ts';
+
+/** A daemon that the helper started may hold its output open for ever. */
+const LINGER_MS = 200;
+
+export interface Helper {
+  /** The first word is a full path. */
+  readonly argv: readonly string[];
+  readonly env: Environment;
+  readonly cwd?: string | undefined;
+  readonly input?: string | undefined;
+  /** Its stdin stays open after the input, so that it can tell when acb has died. */
+  readonly keepsInputOpen?: boolean;
+  readonly seconds: number;
+  readonly stop?: AbortSignal | undefined;
+}
+
+/** Its output may quote a secret, so it is tested and never shown. */
+export interface HelperResult {
+  /** `late` is the deadline or `stop`; `overflow`, more than 1 MiB on either stream. */
+  readonly outcome: 'ok' | 'failed' | 'late' | 'overflow';
+  /** Undefined when it did not start, or a signal ended it. */
+  readonly exitCode: number | undefined;
+  readonly stdout: Buffer;
+  readonly stderr: string;
+}
+
+/** It gets no terminal to prompt on. If it must be ended, so is all that it started; a daemon outlives a normal exit. */
+export async function runHelper({
+  argv,
+  env,
+  cwd,
+  input,
+  keepsInputOpen,
+  seconds,
+  stop,
+}: Helper): Promise<HelperResult> {
+  const { execa } = await import('execa');
+  const [program = '', ...args] = argv;
+  const marker = randomUUID();
+  const isPosix = process.platform !== 'win32';
+  const options = { cwd, extendEnv: false, reject: false, buffer: false, detached: isPosix } as const;
+  const child = execa(program, args, { ...options, env: marked(env, marker) });
+  child.stdin.on('error', () => {})[keepsInputOpen ? 'write' : 'end'](input ?? '');
+
+  const chunks: [Buffer[], Buffer[]] = [[], []];
+  const overflow = new Promise<'overflow'>((resolve) => {
+    for (const [index, stream] of [child.stdout, child.stderr].entries()) {
+      let size = 0;
+      stream.on('data', (chunk: Buffer) => {
+        size += chunk.length;
+        if (size > MIB) resolve('overflow');
+        else chunks[index]?.push(chunk);
+      });
+    }
+  });
+  const close = () => {
+    for (const stream of child.stdio) stream?.destroy();
+  };
+  // However late the timer is, the loop reads the pipes once more before it runs an immediate.
+  child.once('exit', () => setTimeout(() => setImmediate(close), LINGER_MS).unref());
+  const ended = child.then(({ exitCode }) => (exitCode === 0 ? 'ok' : 'failed'));
+  const outcome =
+    (await withDeadline({ stop, seconds }, (signal) => unlessAborted(signal, Promise.race([overflow, ended])))) ??
+    'late';
+  if (outcome === 'late' || outcome === 'overflow') {
+    await (isPosix ? new Sweep(marker, child.pid).end() : endOnWindows(child));
+    child.kill('SIGKILL');
+    close();
+  }
+  const [stdout, stderr] = [Buffer.concat(chunks[0]), Buffer.concat(chunks[1]).toString()];
+  return { outcome, exitCode: child.pid === undefined ? undefined : (child.exitCode ?? undefined), stdout, stderr };
+}
+
+async function endOnWindows({ pid }: Pick<ChildProcess, 'pid'>): Promise<void> {
+  const { default: treeKill } = await import('tree-kill');
+  // tree-kill has a shell find taskkill, which would otherwise look in the working directory first.
+  process.env.NoDefaultCurrentDirectoryInExePath = '1';
+  if (pid !== undefined) await new Promise((resolve) => treeKill(pid, resolve));
+}

@@ -1,0 +1,145 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { closeSync, constants, openSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import type { Environment, Host } from '../base/host.ts';
+import { ownScript } from '../base/places.ts';
+import { isRunnable } from '../base/programs.ts';
+import type { Will } from '../base/scope.ts';
+import { willEnvironment } from './cleanup.ts';
+import { pipesCommand } from './pipes.ts';
+import { brandOf, GUARD_VARIABLE, marked, Sweep } from './sweep.ts';
+import type { Launch, Tree, TreeOptions } from './tree.ts';
+
+/** Gathers lines until an empty one dismisses it. If its input ends first, acb has died, and it runs the cleanup. */
+const GUARD = 'trap "" HUP INT TERM; while read -r line; do set -- "$@" "$line"; [ "$line" ] || exit; done; exec "$@"';
+/** Node has no call that sets a limit. */
+const PRLIMIT = '/usr/bin/prlimit';
+const WITNESS = 'ulimit -c 0; exec /bin/cat <&3';
+const WITNESS_WAIT_MS = 100;
+const [LINES, WILLS] = [3, 4];
+
+export class PosixTree implements Tree {
+  readonly isGuarded: boolean;
+  readonly prepared: Promise<void>;
+  readonly #marker: string;
+  readonly #guard: ChildProcess;
+  #witness: ChildProcess | undefined;
+  #sweep: Sweep | undefined;
+
+  constructor(host: Host, { marker, holdsFiles, holdsSecrets, isSole, pipesIn }: TreeOptions) {
+    this.#marker = marker;
+    // acb itself is branded, so all that it starts from now on is: only right where that is one command.
+    const isBranded = Boolean(holdsSecrets && isSole) && isRunnable(PRLIMIT);
+    // The guard runs these side by side: each program that Node starts itself costs it a copy of its memory map.
+    const chores = [
+      pipesIn && pipesCommand('PIPES'),
+      isBranded && `${PRLIMIT} --pid $PPID --locks=${brandOf(marker)}:`,
+    ].filter(Boolean);
+    const opening = chores.length > 0 ? `${chores.join(' & ')}; wait; echo >&3; ` : '';
+    // Not always an orphan: in a container whose first process waits for none, each would stay as a zombie.
+    const script = holdsFiles ? `(${GUARD}) <&3 &` : `exec <&3; ${GUARD}`;
+    const args = [host.node, ownScript(host, 'guard'), marker];
+    this.#guard = startShell(opening + script, args, true, { ...willEnvironment(host), PIPES: pipesIn });
+    this.isGuarded = this.#guard.pid !== undefined;
+    this.prepared = choresDone(opening && this.isGuarded ? inputOf(this.#guard) : undefined);
+  }
+
+  guardFolder(path: string): void {
+    this.#tellGuard(JSON.stringify(path));
+  }
+
+  guardWill(will: Will): void {
+    inputOf(this.#guard, WILLS)?.write(`${JSON.stringify(will)}\n`);
+  }
+
+  spawn({ program, argv, env, stdio, cwd }: Launch): ChildProcess {
+    // A session of its own holds the tree best, but would cut the command off from /dev/tty and Ctrl-C.
+    const detached = !hasTerminal();
+    if (!detached) this.#witness = startShell(WITNESS, [], false);
+    const startedAt = process.uptime();
+    const child = spawn(program, argv.slice(1), {
+      argv0: argv[0],
+      env: marked(env, this.#marker),
+      stdio,
+      cwd,
+      detached,
+    });
+    if (child.pid === undefined) return child;
+    this.#tellGuard(String(child.pid));
+    const sweep = new Sweep(this.#marker, child.pid, startedAt);
+    this.#sweep = sweep;
+    return child.once('exit', () => sweep.forgetRoot());
+  }
+
+  async interrupt(signal: NodeJS.Signals): Promise<boolean> {
+    if (signal !== 'SIGHUP' && (await this.#reachedGroup(signal))) return false;
+    this.#sweep?.signal(signal);
+    return true;
+  }
+
+  async end(patienceMs?: number): Promise<number[]> {
+    return this.#sweep?.end(patienceMs) ?? [];
+  }
+
+  release(): void {
+    this.#tellGuard('');
+    if (this.#witness?.pid) this.#witness.kill('SIGKILL');
+    // Both end at once, and waiting for them leaves no zombie.
+    for (const helper of [this.#guard, this.#witness]) helper?.ref();
+    for (const pipe of [LINES, WILLS]) inputOf(this.#guard, pipe)?.destroy();
+    this.#witness = undefined;
+  }
+
+  #tellGuard(line: string): void {
+    inputOf(this.#guard)?.write(`${line}\n`);
+  }
+
+  /** Node cannot tell Ctrl-C from `kill -INT`. An idle process in acb's group can: only the first ends it too. */
+  async #reachedGroup(signal: NodeJS.Signals): Promise<boolean> {
+    const witness = this.#witness;
+    if (!witness?.pid) return false;
+    this.#witness = startShell(WITNESS, [], false);
+    if (witness.exitCode === null && witness.signalCode === null) {
+      const timer = setTimeout(() => witness.kill('SIGKILL'), WITNESS_WAIT_MS);
+      await new Promise((resolve) => witness.once('exit', resolve));
+      clearTimeout(timer);
+    }
+    return witness.signalCode === signal;
+  }
+}
+
+function startShell(script: string, args: readonly string[], detached: boolean, env: Environment = {}): ChildProcess {
+  const shell = spawn('/bin/sh', ['-c', script, 'acb-guard', ...args], {
+    env: { ...env, [GUARD_VARIABLE]: '1' },
+    // Node closes a child's stdin when the child exits, which an orphan would take for acb's death.
+    stdio: ['ignore', 'ignore', 'ignore', 'pipe', 'pipe'],
+    cwd: '/',
+    detached,
+  });
+  // A shell that did not start has no pid, which is how callers learn of it.
+  shell.on('error', () => {}).unref();
+  for (const pipe of [LINES, WILLS])
+    inputOf(shell, pipe)
+      ?.on('error', () => {})
+      .unref();
+  return shell;
+}
+
+/** Waits until the guard says so, or has gone. */
+async function choresDone(input: Socket | undefined): Promise<void> {
+  if (input) await new Promise((resolve) => input.ref().once('data', resolve).once('close', resolve));
+  input?.unref();
+}
+
+function inputOf(shell: ChildProcess, pipe = LINES): Socket | undefined {
+  return shell.stdio?.[pipe] as Socket | undefined;
+}
+
+function hasTerminal(): boolean {
+  try {
+    closeSync(openSync('/dev/tty', constants.O_RDONLY | constants.O_NONBLOCK));
+    return true;
+  } catch {
+    return false;
+  }
+}

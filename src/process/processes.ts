@@ -1,0 +1,61 @@
+import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { attempt } from '../base/errors.ts';
+import { exists, MIB } from '../base/files.ts';
+import { readSmall, readStat } from '../base/proc.ts';
+
+/** A live process. */
+export interface Process {
+  readonly pid: number;
+  readonly parent: number;
+  /** Its session, or its group where the system does not tell the session. */
+  readonly leader: number;
+  /** Tells it from a later process with the same id. */
+  readonly started: string;
+  /** Its environment, its limits and where its output goes, as far as this user may see them. */
+  traits(): string;
+}
+
+/** The live processes. Those with an id below `lowest`, or older than the process `elder`, may be left out. */
+export function listProcesses(lowest = 0, elder?: number): Process[] {
+  if (!exists('/proc/self/stat')) return listWithPs();
+  const since = Number((elder && readProcess(elder)?.started) ?? 0);
+  return readdirSync('/proc')
+    .flatMap((name) => (Number(name) >= lowest ? (readProcess(Number(name)) ?? []) : []))
+    .filter(({ started }) => Number(started) >= since);
+}
+
+/** The id that the system gave out last; 0 where it does not say. */
+export function newestPid(): number {
+  return Number(readSmall('/proc/loadavg').split(' ')[4]) || 0;
+}
+
+/** For systems without /proc. One call lists everything, where tree-kill starts a program for each process. */
+export function listWithPs(): Process[] {
+  const args = ['axeww', '-o', 'pid=,ppid=,pgid=,stat=,lstart=,command='];
+  const listing = spawnSync('/bin/ps', args, { env: {}, encoding: 'latin1', maxBuffer: 256 * MIB, timeout: 5000 });
+  return (listing.stdout ?? '').split('\n').flatMap((line) => {
+    const [pid, parent, leader, state, ...rest] = line.trim().split(/ +/);
+    if (!state || state.startsWith('Z') || !Number(pid)) return [];
+    const started = rest.slice(0, 5).join(' ');
+    return { pid: Number(pid), parent: Number(parent), leader: Number(leader), started, traits: () => line };
+  });
+}
+
+function readProcess(pid: number): Process | undefined {
+  const stat = readStat(pid);
+  if (!stat || stat.isDead) return undefined;
+  const traits = () =>
+    [
+      orNothing(() => readFileSync(`/proc/${pid}/environ`, 'latin1')),
+      orNothing(() => readFileSync(`/proc/${pid}/limits`, 'latin1')),
+      orNothing(() => readlinkSync(`/proc/${pid}/fd/1`)),
+      orNothing(() => readlinkSync(`/proc/${pid}/fd/2`)),
+    ].join('\0');
+  return { pid, parent: stat.parent, leader: stat.session, started: stat.started, traits };
+}
+
+/** A process can end at any moment, or belong to someone else. */
+function orNothing(read: () => string): string {
+  return attempt(read) ?? '';
+}

@@ -1,0 +1,108 @@
+import type { Environment } from '../base/host.ts';
+import { listProcesses, newestPid, type Process } from './processes.ts';
+
+export const GRACE_MS = 2000;
+/** Set for a guard. One inside the tree belongs to a nested acb, and must live to clean up after it. */
+export const GUARD_VARIABLE = 'ACB_TREE_GUARD';
+const GIVE_UP_MS = GRACE_MS + 3000;
+/** Process ids cannot go full circle in this time. */
+const SHORT_RUN_MS = 250;
+
+/**
+ * The marker as a limit on file locks, which Linux passes to every descendant, shows to everyone and does not enforce.
+ * A daemon keeps it although it overwrites its environment with a title, or hides it as ssh-agent does.
+ */
+export function brandOf(marker: string): string {
+  return String(10 ** 15 + Number.parseInt(marker.slice(0, 12), 16));
+}
+
+/** The environment by which `Sweep` knows a process. */
+export function marked(env: Environment, marker: string): Environment {
+  if (Object.values(env).some((value) => value?.includes(marker))) return env;
+  return { ...env, ACB_TREE: [env.ACB_TREE, marker].filter(Boolean).join(',') };
+}
+
+/** Finds a command's processes by several signs, since each alone misses some: session, descent, marker and brand. */
+export class Sweep {
+  readonly #known = new Map<number, string>();
+  #isFirstLook = true;
+
+  /** `startedAt` is when `root` was started, by `process.uptime`, if this process started it. */
+  constructor(
+    private readonly marker: string,
+    private readonly root: number | undefined,
+    private readonly startedAt = -Infinity,
+  ) {}
+
+  /** The root has been waited for, so its id may now go to a stranger. */
+  forgetRoot(): void {
+    this.#isFirstLook = false;
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    for (const pid of this.#members()) send(pid, signal);
+  }
+
+  /** After `patienceMs`, TERM, then KILL until nothing is left. Gives the ids of those that could not be ended. */
+  async end(patienceMs = 0): Promise<number[]> {
+    let members = this.#members();
+    for (const since = process.uptime(); members.length > 0 && msSince(since) < patienceMs; ) {
+      await new Promise((resolve) => setTimeout(resolve, 10));
+      members = this.#members();
+    }
+    const began = process.uptime();
+    // Only once, and only these: what a process starts in order to clean up may finish.
+    for (const pid of members) send(pid, 'SIGTERM');
+    for (const pid of members) send(pid, 'SIGCONT');
+    for (let pause = 2; members.length > 0 && msSince(began) < GIVE_UP_MS; pause = Math.min(pause * 2, 50)) {
+      if (msSince(began) >= GRACE_MS) for (const pid of members) send(pid, 'SIGKILL');
+      await new Promise((resolve) => setTimeout(resolve, pause));
+      members = this.#members();
+    }
+    return members;
+  }
+
+  #members(): number[] {
+    const members = this.#look();
+    // A process that forks and exits during a look hides its child from that look.
+    return members.length > 0 || newestPid() === this.root ? members : this.#look();
+  }
+
+  /** Parents come before their children, so a shell hears a signal before it sees its child die. */
+  #look(): number[] {
+    const { root, marker } = this;
+    const isRecent = root !== undefined && msSince(this.startedAt) < SHORT_RUN_MS && newestPid() >= root;
+    const elder = this.startedAt > 0 ? process.pid : undefined;
+    const all = listProcesses(isRecent ? root : 0, elder).filter(({ pid }) => pid !== process.pid);
+    // acb's own helpers inherit the brand too. As a container's first process, acb is also every orphan's parent.
+    const own = new Set(process.pid === 1 ? [] : [process.pid]);
+    for (const pid of own) for (const other of all) if (other.parent === pid) own.add(other.pid);
+    const isMarked = (pid: number, text: string) =>
+      text.includes(marker) || (!own.has(pid) && text.includes(` ${brandOf(marker)} `));
+    const isMember = ({ pid, leader, started, traits }: Process) =>
+      (pid === root && this.#isFirstLook) ||
+      leader === root ||
+      this.#known.get(pid) === started ||
+      isMarked(pid, traits());
+    const found = new Set(all.filter(isMember));
+    const pids = new Set([...found].map(({ pid }) => pid));
+    const members = new Set([...found].filter(({ parent }) => !pids.has(parent)));
+    for (const member of members) for (const other of all) if (other.parent === member.pid) members.add(other);
+    for (const member of found) members.add(member);
+    this.#isFirstLook = false;
+    for (const { pid, started } of members) this.#known.set(pid, started);
+    return [...members].filter(({ traits }) => !traits().includes(`${GUARD_VARIABLE}=`)).map(({ pid }) => pid);
+  }
+}
+
+function msSince(uptime: number): number {
+  return (process.uptime() - uptime) * 1000;
+}
+
+function send(pid: number, signal: NodeJS.Signals): void {
+  try {
+    process.kill(pid, signal);
+  } catch {
+    // It has gone, or is another user's; the next look tells which.
+  }
+}

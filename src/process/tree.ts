@@ -1,0 +1,57 @@
+import type { ChildProcess, StdioOptions } from 'node:child_process';
+import type { Environment, Host } from '../base/host.ts';
+import type { Will } from '../base/scope.ts';
+import { PosixTree } from './posix.ts';
+
+/** How long a process has between the request to end and being killed. */
+export { GRACE_MS } from './sweep.ts';
+
+/** One command and all that it starts. Each platform has its own way to hold them; this is all that acb asks of it. */
+export interface Tree {
+  /** False when nothing would clean up after acb if it were killed outright. */
+  readonly isGuarded: boolean;
+  /** Settles once the pipes and the brand that `TreeOptions` ask for are in place. Wait for it before `spawn`. */
+  readonly prepared?: Promise<void>;
+  /** Has a folder removed if acb is killed. */
+  guardFolder(path: string): void;
+  /** Has a will carried out if acb is killed, once the tree has ended. */
+  guardWill(will: Will): void;
+  /** Starts the command; once only. */
+  spawn(launch: Launch): ChildProcess;
+  /** Passes on a signal that acb received. False when the terminal gave it to the command already. */
+  interrupt(signal: NodeJS.Signals): Promise<boolean>;
+  /** Ends every process that outlasts `patienceMs`, by force after the grace. Gives the ids of those that it could not. */
+  end(patienceMs?: number): Promise<number[]>;
+  /** Stops guarding. Whatever still runs is left running. */
+  release(): void;
+}
+
+export interface TreeOptions {
+  /** A random text that no other process has in its environment. */
+  readonly marker: string;
+  /** Secrets will lie on disk, so the guard must also outlast a kill of all acb's descendants. */
+  readonly holdsFiles?: boolean;
+  /** Refuse, where only the command itself could be ended. */
+  readonly mustHold?: boolean;
+  /** The command gets a credential, so even a daemon that hides must be found. */
+  readonly holdsSecrets?: boolean;
+  /** This process starts no other tree, now or later. */
+  readonly isSole?: boolean;
+  /** A private folder in which to make the command's pipes, for `openPipes`. */
+  readonly pipesIn?: string | undefined;
+}
+
+export interface Launch {
+  /** The absolute path of the program; `argv[0]` is only the name that it sees. */
+  readonly program: string;
+  readonly argv: readonly string[];
+  readonly env: Environment;
+  readonly stdio: StdioOptions;
+  readonly cwd?: string | undefined;
+}
+
+/** Open it before fetching a value: a platform that cannot hold a tree refuses here. */
+export async function openTree(host: Host, options: TreeOptions): Promise<Tree> {
+  if (host.platform !== 'win32') return new PosixTree(host, options);
+  return (await import('./windows/index.ts')).openWindowsTree(host, options);
+}

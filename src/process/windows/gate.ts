@@ -1,0 +1,25 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { AcbError } from '../../base/errors.ts';
+import type { Host } from '../../base/host.ts';
+import { ownScript } from '../../base/places.ts';
+import type { Job } from './job.ts';
+import type { Start } from './spawn.ts';
+
+/** Node cannot start a process suspended. A gate is one that learns its command only once it is in the job. */
+export function spawnBehindGate(host: Host, job: Job, { file, args, options }: Start): ChildProcess {
+  const { stdio = 'pipe', ...rest } = options;
+  const streams = typeof stdio === 'string' ? [stdio, stdio, stdio] : stdio;
+  const gate = spawn(host.node, [ownScript(host, 'windows-gate')], {
+    env: {},
+    stdio: [...streams, 'ipc'],
+    windowsHide: true,
+  });
+  if (gate.pid === undefined) return gate;
+  if (!job.add(gate.pid)) {
+    gate.kill();
+    throw new AcbError('EXEC_ERROR', 'Windows refused to put it in a Job Object');
+  }
+  // A gate that has died is reported by its exit.
+  gate.send({ file, args, options: { ...rest, stdio: 'inherit' } } satisfies Start, () => {});
+  return gate;
+}

@@ -1,0 +1,33 @@
+// What a guard runs. It gathers folders and wills until an empty line dismisses it; if its input ends first, acb has died.
+import { spawn } from 'node:child_process';
+import { createReadStream, rmSync } from 'node:fs';
+import { carryOutWills } from '../cleanup.ts';
+
+const INPUT = 3;
+const [script = '', flag] = process.argv.slice(1);
+
+if (flag === '--orphan') {
+  spawn(process.execPath, [script], { stdio: ['ignore', 'ignore', 'ignore', INPUT], detached: true }).unref();
+} else {
+  let told = '';
+  createReadStream('', { fd: INPUT, encoding: 'utf8' })
+    .on('data', (text) => {
+      told += text;
+    })
+    .on('error', () => {})
+    .on('close', () => {
+      const lines = told.split('\n').slice(0, -1);
+      if (lines.includes('')) return;
+      for (const line of lines) if (!line.startsWith('{')) remove(line);
+      carryOutWills(script, told);
+    });
+}
+
+function remove(folder: string): void {
+  try {
+    // An open file cannot be removed, and the command may still be dying.
+    rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
+  } catch {
+    // Nobody is left to tell, and the rest must still go.
+  }
+}

@@ -1,0 +1,120 @@
+// Spots a token written into a server's entry, by its name or its shape. It reports places, never text.
+
+import type { Server } from '../api/adapter.ts';
+import { exists } from '../base/files.ts';
+import type { Placed } from '../wiring/servers.ts';
+
+const SECRET_NAME =
+  /(token|secret|passw(or)?d|passphrase|api[-_]?key|credentials?|authorization|cookie)$|(^|[-_])(key|pat|pass|pwd|auth|sig)$/i;
+const SECRET_SHAPE =
+  /\b(gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{16}|[sr]k[-_][\w-]{20}|xox[a-z]-[\w-]{10}|hv[sb]\.[\w-]{20}|AKIA[0-9A-Z]{16}|AIza[\w-]{30}|eyJ[\w-]{10,}\.eyJ)|:\/\/[^\s/:@]*:(?![${])[^\s/@]+@/;
+const REFERENCE = /\$\{[^}]*\}|\{(env|file):[^}]*\}|\$[A-Z_]\w*$|%\w+%/;
+const VARIABLE_NAME = /^[A-Z]+(_[A-Z\d]+)+$/;
+const PATH = /^([~.]{0,2}[\\/]|[A-Z]:\\)/;
+const SUSPECT_NAME =
+  /token(?!s|iz)|secret|passw|passphrase|api[-_]?key|credential|cookie|(access|app|license|private)key|(?<!by|com)pass$|pwd$|(^|[-_])(key|pat|pass|pwd?|pin|auth|sig|bearer|session)([-_]|$)/i;
+const SUSPECT_SHAPE = /\b(bearer|basic) (?![${])\S|:\/\/(?!git@)[^\s/@]+@|-----BEGIN|\b[\da-f]{8}(-[\da-f]{4}){3}-/i;
+/** A login with no scheme, as in `me:secret@tcp(db)` or `me/secret@//db`. A package or an image has the same look. */
+const BARE_LOGIN = /(?<![^\s="'])(?!(npm|jsr|mailto):)[\w.-]{1,64}(:[^\s/@]{1,512}@(?!sha\d)|\/[^\s/@]{1,512}@\/\/)/;
+/** A value that follows its flag with no space, as in `-psecret1`. */
+const JOINED = /(?<!\S)(-[pPktua])(?![a-z-]+=)(\S{1,512})/g;
+const PLAIN_SETTING = /^(true|false|yes|no|on|off|none|auto|\d{0,3})$/i;
+
+type Judge = (name: string, value: string) => boolean;
+
+export function literalSecretPlaces(server: Server): string[] {
+  return placesWhere(server, isLiteralSecret);
+}
+
+/** Also the places that only might hold one. For a caller about to copy the entry, where a miss costs more. */
+export function suspectPlaces(server: Server): string[] {
+  return placesWhere(server, isSuspect);
+}
+
+/** Also looks at the keys that only this harness has, such as `oauth.clientSecret`. */
+export function secretsInEntry({ server, entry }: Placed): string[] {
+  const seen = new Set([...server.argv, server.url, ...Object.values(server.env), ...Object.values(server.headers)]);
+  const walk = (value: unknown, path: readonly string[]): string[] => {
+    if (typeof value === 'object')
+      return Object.entries(value ?? {}).flatMap(([key, inner]) => walk(inner, [...path, key]));
+    const isNew = typeof value === 'string' && !seen.has(value) && !VARIABLE_NAME.test(value);
+    return isNew && isLiteralSecret(path.at(-1) ?? '', value) ? [`key ${path.join('.')}`] : [];
+  };
+  return [...literalSecretPlaces(server), ...walk(entry, [])];
+}
+
+export function isLiteralSecret(name: string, value: string): boolean {
+  return holdsSecret(value) || (SECRET_NAME.test(name) && isLiteral(value));
+}
+
+export function isSuspect(name: string, value: string): boolean {
+  if (isLiteralSecret(name, value) || SUSPECT_SHAPE.test(value) || BARE_LOGIN.test(value)) return true;
+  if (PATH.test(value) && exists(value)) return false;
+  // A shell line, a connection string, a query or JSON holds names and values of its own.
+  const pairs = value.matchAll(/(?<![\w-])(?:(-[\w-]{1,64}) +|([\w-]{1,64})["']? ?[=:] ?)["']?(?=([^\s"'&;]{1,512}))/g);
+  return (
+    isNamedSecret(name, value) ||
+    [...pairs].some(([, flag, key, text = '']) => isNamedSecret(flag ?? key ?? '', text)) ||
+    [...value.matchAll(JOINED)].some(([, flag = '', text = '']) => isNamedSecret(flag, text)) ||
+    looksRandom(value)
+  );
+}
+
+/** The flag whose value this word may be. */
+export function flagBefore(words: readonly unknown[], index: number): string {
+  const previous = String(words[index - 1]);
+  return /^-[\w-]+$/.test(previous) && !String(words[index]).startsWith('--') ? previous : '';
+}
+
+function placesWhere({ argv, env, headers, url }: Server, judge: Judge): string[] {
+  const named = (kind: string, pairs: Readonly<Record<string, string>>) =>
+    Object.entries(pairs)
+      .filter(([name, value]) => judge(name, value))
+      .map(([name]) => `${kind} ${name}`);
+
+  return [
+    ...named('variable', env),
+    ...named('header', headers),
+    ...(url !== undefined && judge('', url) ? ['its URL'] : []),
+    ...argv.flatMap((word, at) => (judge(flagBefore(argv, at), word) ? [`word ${at + 1} of its command`] : [])),
+  ];
+}
+
+function isNamedSecret(name: string, value: string): boolean {
+  if (PLAIN_SETTING.test(value) || REFERENCE.test(value) || PATH.test(value)) return false;
+  // These short flags usually take a password, key, token or login, when they take no port or package.
+  if (/^-[pPktua]$/.test(name)) return /^(?=.*[a-z])(?=.*[\d:!#])[^/@]+$/i.test(value);
+  return SUSPECT_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, '_'));
+}
+
+/** A long run that changes between digits, capitals and small letters more often than words do, or has no words. */
+function looksRandom(text: string): boolean {
+  const runs = text.replace(/\$\{\w+\}|\{env:\w+\}/g, ' ').match(/[\w+/=!#%*^~-]{12,}/g) ?? [];
+  return runs.some((run) => {
+    if (isChoppy(run)) return true;
+    const pieces = run.split(/[/_=-]/);
+    const changes = (piece: string) => piece.match(/\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z][^a-z])|[A-Z]{2}[a-z]/g);
+    const total = pieces.reduce((sum, piece) => sum + (changes(piece)?.length ?? 0), 0);
+    const isDense = (piece: string) => piece.length >= 12 && (changes(piece)?.length ?? 0) >= 2;
+    return total >= Math.min(6, run.length / 4) || pieces.some(isDense) || /[A-Za-z\d]{24}|\d{16}/.test(run);
+  });
+}
+
+/** Mixed case that falls into pieces too short to be words. */
+function isChoppy(run: string): boolean {
+  const words = run.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
+  const humps = run.match(/[a-z][A-Z]/g)?.length ?? 0;
+  return run.length >= 16 && (humps >= 5 || (humps > 0 && words.join('').length < 3.3 * words.length));
+}
+
+/** A well-known shape, or `name=value` or `Name: value` anywhere in the text. */
+function holdsSecret(text: string): boolean {
+  const pairs = [...text.matchAll(/(?<![\w-])([\w-]{1,64})(?:=|: ?(?!\/\/))(?=([^&?]{0,512}))/g)];
+  return (
+    SECRET_SHAPE.test(text) || pairs.some(([, name = '', value = '']) => SECRET_NAME.test(name) && isLiteral(value))
+  );
+}
+
+function isLiteral(value: string): boolean {
+  return value.length >= 6 && !REFERENCE.test(value) && !PATH.test(value);
+}

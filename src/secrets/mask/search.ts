@@ -1,0 +1,118 @@
+import { type Form, LINE_ENDS, WRAP_AFTER } from './forms.ts';
+import { Sieve, WIDEST_WINDOW } from './prefilter.ts';
+
+/** Where a secret stands, in bytes from the start of the stream. */
+export interface Find {
+  readonly variable: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+/** One step of a search: the bytes that are now decided, and the finds that start in them, in order. */
+export interface Step {
+  /** The place of `bytes` in the stream. A find may end beyond them. */
+  readonly offset: number;
+  readonly bytes: Buffer;
+  readonly finds: readonly Find[];
+}
+
+/** Below this size, trying every position costs less than building the sieve. */
+const SIEVE_FROM = 2048;
+const NO_MATCH = 0;
+const UNDECIDED = -1;
+const NOTHING = Buffer.alloc(0);
+
+/** Finds forms in a stream, with the same result however it is cut. After `end` it is ready for another stream. */
+export class Searcher {
+  readonly #byFirstByte: (Form[] | undefined)[] = new Array(256).fill(undefined);
+  #sieve: Sieve | undefined;
+  /** The tail that may yet become a secret. */
+  #held: Buffer = NOTHING;
+  #offset = 0;
+
+  constructor(private readonly forms: readonly Form[]) {
+    for (const form of forms) {
+      const first = form.bytes[0] as number;
+      this.#byFirstByte[first] ??= [];
+      this.#byFirstByte[first].push(form);
+    }
+  }
+
+  push(chunk: Buffer): Step {
+    return this.#search(this.#held.length > 0 ? Buffer.concat([this.#held, chunk]) : chunk, false);
+  }
+
+  end(chunk: Buffer = NOTHING): Step {
+    const step = this.#search(Buffer.concat([this.#held, chunk]), true);
+    this.#offset = 0;
+    return step;
+  }
+
+  #search(data: Buffer, isLast: boolean): Step {
+    const finds: Find[] = [];
+    const decided = this.forms.length > 0 ? this.#scan(data, isLast, finds) : data.length;
+    const step = { offset: this.#offset, bytes: data.subarray(0, decided), finds };
+    this.#held = decided < data.length ? Buffer.from(data.subarray(decided)) : NOTHING;
+    this.#offset += decided;
+    return step;
+  }
+
+  /** Returns the first position that more bytes must decide. */
+  #scan(data: Buffer, isLast: boolean, finds: Find[]): number {
+    if (data.length >= SIEVE_FROM) this.#sieve ??= new Sieve(this.forms);
+    const view = new DataView(data.buffer, data.byteOffset, data.length);
+    for (let at = 0; at < data.length; ) {
+      if (this.#sieve) at = this.#sieve.skip(view, at);
+      const stop = this.#sieve ? Math.min(at + this.#sieve.stride, data.length) : data.length;
+      for (; at < stop; at++) {
+        const forms = this.#byFirstByte[data[at] as number];
+        if (forms && !this.#decide(forms, data, at, isLast, finds)) return at;
+      }
+    }
+    return data.length;
+  }
+
+  /** Adds the longest form that starts at `at`, if any. False when a longer one may still come. */
+  #decide(forms: readonly Form[], data: Buffer, at: number, isLast: boolean, finds: Find[]): boolean {
+    let longest = NO_MATCH;
+    let variable = '';
+    for (const form of forms) {
+      const length = matchLength(form, data, at);
+      if (length === UNDECIDED && !isLast) return false;
+      if (length > longest) [longest, variable] = [length, form.variable];
+    }
+    const start = this.#offset + at;
+    if (longest > 0) finds.push({ variable, start, end: start + longest });
+    return true;
+  }
+}
+
+function matchLength({ bytes, wraps }: Form, data: Buffer, start: number): number {
+  let at = start;
+  let mayBreakFrom = WRAP_AFTER;
+  for (let matched = 0; matched < bytes.length; ) {
+    if (at === data.length) return UNDECIDED;
+    if (data[at] === bytes[matched]) {
+      at++;
+      matched++;
+      continue;
+    }
+    if (!wraps || matched < mayBreakFrom) return NO_MATCH;
+    const lineEnd = lineEndAt(data, at);
+    if (lineEnd <= 0) return lineEnd;
+    at += lineEnd;
+    // The sieve allows for one line end in its window.
+    mayBreakFrom = matched + WIDEST_WINDOW;
+  }
+  return at - start;
+}
+
+function lineEndAt(data: Buffer, at: number): number {
+  for (const end of LINE_ENDS) {
+    let matched = 0;
+    while (matched < end.length && data[at + matched] === end.charCodeAt(matched)) matched++;
+    if (matched === end.length) return matched;
+    if (at + matched === data.length) return UNDECIDED;
+  }
+  return NO_MATCH;
+}

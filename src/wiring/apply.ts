@@ -1,0 +1,72 @@
+// Carries out a plan: the record first, then the ledger, then the user's files.
+import { join } from 'node:path';
+import type { Adapter } from '../api/adapter.ts';
+import { callersOf } from '../api/callers.ts';
+import { withLock } from '../base/lock.ts';
+import { stateFolder } from '../base/places.ts';
+import { type Act, recordRefusal, startAct, startActs } from '../provenance/record.ts';
+import type { Intent } from './compare/harness.ts';
+import type { Desired } from './desired.ts';
+import { actionKind, hasAction } from './finding.ts';
+import { ledgerPath } from './ledger.ts';
+import { isTrouble, type Plan, plan, type Step, stepsOf } from './plan.ts';
+import { clearUnfinished, saveLedger, writeChanges } from './write.ts';
+
+export interface Request extends Intent {
+  /** The verb and whatever else the record should say of why. */
+  readonly purpose: string;
+}
+
+/** With nothing to do, it writes nothing. */
+export async function apply(desired: Desired, adapters: readonly Adapter[], request: Request): Promise<Step[]> {
+  const { host, library } = desired;
+  const callers = callersOf(host, library);
+  const actOf = ({ finding, detail }: Step): Act => ({
+    action: actionKind(finding),
+    capability: finding.capability,
+    harness: finding.harness,
+    target: finding.path,
+    summary: detail,
+    purpose: request.purpose,
+    callers,
+  });
+
+  const run = async (current: Plan): Promise<Step[]> => {
+    const steps = stepsOf(current);
+    const planned = steps.filter((step) => step.status === 'planned');
+    if (planned.length === 0 && current.ledgerIsStale) {
+      const summary = 'bring the ledger in line with the wiring';
+      const act = await startAct(host, {
+        action: 'update_ledger',
+        capability: '',
+        target: ledgerPath(host),
+        summary,
+        callers,
+      });
+      await clearUnfinished(host, current.ledger);
+      await saveLedger(host, current.ledger);
+      await act.finish('applied');
+    }
+    if (planned.length === 0) return steps;
+    const acts = await startActs(host, planned.map(actOf));
+    const results = await writeChanges(host, current.ledger, planned.map((step) => step.finding).filter(hasAction));
+    const settle = (step: Step): Step => ({ ...step, ...results.get(step.finding) });
+    const finish = ({ status, detail, backup }: Step, index: number) =>
+      status === 'applied'
+        ? acts[index]?.finish(status, backup && `backup: ${backup}`)
+        : acts[index]?.finish('failed', detail);
+    await Promise.all(planned.map(settle).map(finish));
+    return steps.map(settle);
+  };
+
+  const first = await plan(desired, adapters, request);
+  let steps = stepsOf(first);
+  if (first.ledgerIsStale || steps.some((step) => step.status === 'planned')) {
+    // Planned again under the lock: another acb may have got there first.
+    steps = await withLock(join(stateFolder(host), 'apply.lock'), async () =>
+      run(await plan(desired, adapters, request)),
+    );
+  }
+  await recordRefusal(host, steps.filter((step) => isTrouble(step) && !step.finding.action).map(actOf));
+  return steps;
+}

@@ -1,0 +1,41 @@
+// What the comparers of skills and servers share.
+
+import { isFile } from '../../base/files.ts';
+import type { Desired } from '../desired.ts';
+import type { Action, Outcome } from '../finding.ts';
+import type { Owned } from '../ledger.ts';
+import type { Survey } from '../survey.ts';
+import { switchAgainst } from '../survey.ts';
+
+export interface Comparison {
+  readonly desired: Desired;
+  readonly survey: Survey;
+  /** acb's wiring in this harness, by the ledger's key. */
+  readonly owned: ReadonlyMap<string, Owned>;
+  readonly force: boolean;
+}
+
+export const WIRED: Outcome = { state: 'ok', detail: '' };
+
+/** A fault that `reconcile --apply` mends. */
+export function mendable({ desired }: Comparison, state: Outcome['state'], detail: string, action: Action): Outcome {
+  return { state, detail, fix: desired.command('reconcile', '--apply'), action };
+}
+
+/** Something of the user's is in the way. Only `--force` replaces it. */
+export function conflict({ desired, force }: Comparison, detail: string, instead: string, action: Action): Outcome {
+  const fix = `${instead}, or replace it, after a backup: ${desired.command('reconcile', '--apply', '--force')}`;
+  return { state: 'broken', detail, fix, ...(force ? { action } : { blocked: 'conflict' }) };
+}
+
+/** Wiring whose manifest has gone is anyone's to take over. */
+export function isAnothers({ desired }: Pick<Comparison, 'desired'>, manifest: string): boolean {
+  return !desired.isThisManifest(manifest) && isFile(manifest);
+}
+
+export function switchedOff({ survey }: Comparison, part: 'skill' | 'server', name: string): Outcome | undefined {
+  const off = switchAgainst(survey, part, name);
+  if (!off) return undefined;
+  const detail = `the ${part} ${name} is switched off by \`${off.setting}\` in ${off.path}`;
+  return { state: 'broken', detail, fix: `${off.allBut ? 'Add it to' : 'Change'} that setting in ${off.path}` };
+}

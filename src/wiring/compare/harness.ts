@@ -1,0 +1,146 @@
+// The planner: what one harness should have, beside what it has and what acb wrote there.
+
+import type { Adapter } from '../../api/adapter.ts';
+import { writeFault } from '../../base/files.ts';
+import { approvalFault } from '../../policy/approval/require.ts';
+import { type Desired, type Wanted, wantedIn } from '../desired.ts';
+import type { Finding, Outcome } from '../finding.ts';
+import { keyOf, type Ledger, type Owned } from '../ledger.ts';
+import { recover } from '../recover.ts';
+import { type Survey, survey } from '../survey.ts';
+import { type Comparison, isAnothers, mendable } from './comparison.ts';
+import { prune } from './prune.ts';
+import { compareRule } from './rule.ts';
+import { compareServer } from './server.ts';
+import { compareSkill } from './skill.ts';
+
+export interface Intent {
+  /** Replace what is in the way. */
+  readonly force?: boolean | undefined;
+  /** Want nothing, and also take back wiring whose manifest has gone. */
+  readonly uninstall?: boolean | undefined;
+  /** Leave every capability but this one as it is. */
+  readonly only?: string | undefined;
+}
+
+export interface Compared {
+  readonly adapter: Adapter;
+  /** Absent for a harness with nothing to wire. */
+  readonly survey?: Survey;
+  readonly findings: readonly Finding[];
+}
+
+/** Writes nothing, but brings `ledger` in line with the harness's files. */
+export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger, intent: Intent): Promise<Compared> {
+  const layout = adapter.layout?.(desired.host);
+  if (!layout) return { adapter, findings: [] };
+  const surveyed = await survey(adapter, layout);
+  const owned = new Map(recover(ledger, surveyed).map((each) => [keyOf(each), each]));
+  const comparison: Comparison = { desired, survey: surveyed, owned, force: intent.force ?? false };
+  const wanted = wantedIn(desired, adapter.name).filter(({ capability }) => !capability.unusable);
+  const canEdit = !surveyed.faults.some((fault) => fault.own);
+  const names = new Set(wanted.filter(({ wiring }) => wiring.server).map(({ capability }) => capability.shim));
+  const spare = new Set([...surveyed.servers.values()].filter(({ effective }) => !names.has(effective.name)));
+  const findings = wanted.flatMap((each) =>
+    ifApproved(desired, each, [
+      ...setup(comparison, each),
+      ...compareSkill(comparison, each),
+      ...compareRule(comparison, each),
+      ...(each.wiring.server && canEdit ? compareServer(comparison, each, spare) : []),
+    ]),
+  );
+  const prunes = intent.uninstall || hasHiddenWiring(desired, surveyed, ledger);
+  const blanks = surveyed.blanks.filter((path) => !findings.some((each) => each.action && each.path === path));
+  const faults = configFindings({ ...surveyed, blanks: wanted.length > 0 ? blanks : [] }, wanted, prunes);
+  const inUse = new Set(findings.map(({ part, path, name }) => (part === 'setup' ? '' : keyOf({ part, path, name }))));
+  const leftovers = [...owned].flatMap(([key, each]) =>
+    inUse.has(key) || (each.part === 'server' && !canEdit) ? [] : leftover(comparison, each, intent),
+  );
+  const isMeant = ({ capability }: Finding) => (intent.only ?? capability) === capability;
+  return {
+    adapter,
+    survey: surveyed,
+    findings: [...faults, ...findings, ...leftovers].filter(isMeant).map(ifWritable),
+  };
+}
+
+/** So that a dry run promises, and doctor suggests, no change that would fail. */
+function ifWritable(finding: Finding): Finding {
+  const fault = finding.action && finding.part !== 'setup' && writeFault(finding.path);
+  if (!fault) return finding;
+  const detail = `${finding.detail}; ${fault.message}`;
+  return { ...finding, detail, fix: fault.extras.hint, action: undefined, blocked: 'failed' };
+}
+
+/** What is not approved is neither wired nor pruned. Its skill reports that, even when the text would not change. */
+function ifApproved({ host, manifest }: Desired, { capability, provider }: Wanted, findings: Finding[]): Finding[] {
+  const ids = [capability.id, ...(provider.requires?.(capability) ?? [])];
+  const fault = approvalFault(host, manifest, 'capability', ids);
+  if (!fault) return findings;
+  const refused = { detail: fault.message, fix: fault.extras.hint, action: undefined, blocked: 'refused' } as const;
+  return findings.map((finding) =>
+    finding.action || finding.part === 'skill'
+      ? { ...finding, ...refused, state: finding.state === 'absent' ? 'absent' : 'broken', clobbered: false }
+      : finding,
+  );
+}
+
+function leftover(comparison: Comparison, owned: Owned, { uninstall }: Intent): Finding[] {
+  const { harness, capability, part, name, path, manifest } = owned;
+  if (comparison.desired.manifest.capabilities.get(capability)?.unusable) return [];
+  if (comparison.desired.isThisManifest(manifest)) return prune(comparison, owned);
+  const left = (detail: string, fix: string): Finding[] => [
+    { harness, capability, part, name, path, state: 'leftover', detail, fix },
+  ];
+  if (isAnothers(comparison, manifest)) {
+    return uninstall ? left(`it was written for another manifest, ${manifest}`, 'Name that manifest with -m') : [];
+  }
+  if (uninstall) return prune(comparison, owned);
+  const { command } = comparison.desired;
+  const fix = `${command('install-harness', harness, '--uninstall')} && ${command('install-harness', harness)}`;
+  return left(`the ${part} ${name} was written for ${manifest}, which is gone`, fix);
+}
+
+/** A config that the harness cannot load puts every capability in it in doubt. */
+function configFindings(surveyed: Survey, wanted: readonly Wanted[], prunes: boolean): Finding[] {
+  const { adapter, faults, blanks, servers } = surveyed;
+  const outcomes = faults.map(({ path, own, vital, error }): [string, Outcome] => {
+    const fix = error.extras.hint ?? `Correct ${path}`;
+    const state = own || vital ? 'broken' : 'unknown';
+    return [path, { state, detail: error.message, fix, ...(own && { blocked: 'failed' }) }];
+  });
+  for (const path of blanks) {
+    const detail = `${adapter.name} does not start while ${path} is blank`;
+    outcomes.push([path, { state: 'broken', detail, fix: 'Write {} into it, or remove it' }]);
+  }
+  for (const [name, { fatal }] of servers) {
+    if (!fatal) continue;
+    const detail = `${adapter.name} refuses all of ${fatal.path}: in the server ${name}, ${fatal.reason}`;
+    outcomes.push([fatal.path, { state: 'broken', detail, fix: `Correct it in ${fatal.path}` }]);
+  }
+  const ids = prunes && wanted.length === 0 ? [''] : wanted.map(({ capability }) => capability.id);
+  return outcomes.flatMap(([path, outcome]) =>
+    ids.map(
+      (capability): Finding => ({ harness: adapter.name, capability, part: 'server', name: '', path, ...outcome }),
+    ),
+  );
+}
+
+/** Whether this manifest has wiring in a file that cannot be read, and so cannot be pruned. */
+function hasHiddenWiring(desired: Desired, { faults }: Survey, { entries }: Ledger): boolean {
+  const holds = (path: string) =>
+    [...entries.values()].some((each) => each.path === path && desired.isThisManifest(each.manifest));
+  return faults.some(({ path }) => holds(path));
+}
+
+function setup(comparison: Comparison, { capability, provider }: Wanted): Finding[] {
+  const work = provider.setup?.(capability, comparison.desired.host);
+  if (!work) return [];
+  const outcome = mendable(comparison, 'broken', `still to do: ${work.summary}`, {
+    verb: 'run',
+    diff: () => [`+ ${work.summary}`],
+    change: { type: 'task', run: () => work.run() },
+  });
+  const harness = comparison.survey.adapter.name;
+  return [{ harness, capability: capability.id, part: 'setup', name: capability.shim, path: work.target, ...outcome }];
+}

@@ -1,0 +1,78 @@
+// Taking back wiring that is no longer wanted.
+import { AcbError } from '../../base/errors.ts';
+import { realPath } from '../../base/files.ts';
+import { secretsInEntry } from '../../secrets/literals.ts';
+import { wantedIn } from '../desired.ts';
+import type { Action, Finding, Outcome } from '../finding.ts';
+import { LAUNCHER_WORDS } from '../launcher.ts';
+import type { Owned } from '../ledger.ts';
+import { placedAt } from '../recover.ts';
+import { listsOf, removeListed } from '../rules.ts';
+import { readSeal } from '../seal.ts';
+import { readOwnable, skillPath } from '../survey.ts';
+import { type Comparison, mendable } from './comparison.ts';
+import { removeOwned } from './file-actions.ts';
+import { removeEntry, restoreLauncher } from './server-actions.ts';
+
+export function prune(comparison: Comparison, owned: Owned): Finding[] {
+  const { harness, capability, part, name, path } = owned;
+  const outcome = { skill: pruneSkill, server: pruneServer, rule: pruneRule }[part](comparison, owned);
+  return outcome ? [{ harness, capability, part, name, path, ...outcome }] : [];
+}
+
+function pruneSkill(comparison: Comparison, owned: Owned): Outcome | undefined {
+  return isWantedThroughLink(comparison, owned) ? undefined : pruneFile(comparison, owned);
+}
+
+function pruneRule(comparison: Comparison, owned: Owned): Outcome {
+  const { layout, read } = comparison.survey;
+  if (!layout.rules || layout.rules.type === 'files') return pruneFile(comparison, owned);
+  const list = listsOf(layout.rules).find(({ file }) => file.path === owned.path) ?? layout.rules;
+  return unwanted(comparison, owned, removeListed(list, read, owned.name));
+}
+
+function pruneFile(comparison: Comparison, owned: Owned): Outcome {
+  const text = readOwnable(owned.path);
+  if (text instanceof AcbError) {
+    return { state: 'leftover', detail: text.message, fix: 'Remove the cause, then try again', blocked: 'failed' };
+  }
+  if (text !== undefined && readSeal(text)?.intact) return unwanted(comparison, owned, removeOwned(text));
+  return kept(`${owned.path} is no longer wanted, but was edited by hand`);
+}
+
+function pruneServer(comparison: Comparison, owned: Owned): Outcome | undefined {
+  const placed = placedAt(comparison.survey, owned);
+  if (!placed) return undefined;
+  if (owned.repair?.launcher.length) {
+    return unwanted(comparison, owned, restoreLauncher(comparison.survey.layout.dialect, placed, owned.repair));
+  }
+  const where = `the server ${owned.name} in ${owned.path} is no longer wanted, but`;
+  // acb adds no server with a command after its launcher: the user wrote this one, or the ledger of its repair is lost.
+  if (placed.server.argv.length > LAUNCHER_WORDS) {
+    const isInUse = wantedIn(comparison.desired, owned.harness).some(
+      ({ capability }) => capability.id === owned.capability,
+    );
+    return isInUse ? undefined : kept(`${where} its command holds words of yours`);
+  }
+  const [secret] = secretsInEntry(placed);
+  if (secret) return kept(`${where} ${secret} holds a secret`);
+  return unwanted(comparison, owned, removeEntry(placed));
+}
+
+function unwanted(comparison: Comparison, { part }: Owned, action: Action): Outcome {
+  return mendable(comparison, 'leftover', `the manifest no longer asks for this ${part}`, action);
+}
+
+function kept(detail: string): Outcome {
+  return { state: 'leftover', detail, fix: 'Remove it yourself when you no longer need it' };
+}
+
+/** Users link one harness's skills folder to another's. The skill then stays for as long as either should have it. */
+function isWantedThroughLink({ desired }: Comparison, { name, path, harness }: Owned): boolean {
+  const { host, library, wanted } = desired;
+  const others = wanted.find(({ capability }) => capability.shim === name)?.capability.harnesses ?? [];
+  return others.some((other) => {
+    const layout = other === harness ? undefined : library.adapters.get(other)?.layout?.(host);
+    return layout !== undefined && realPath(skillPath(layout.skills, name)) === realPath(path);
+  });
+}

@@ -1,0 +1,109 @@
+// The permission rule that lets one trusted command run with no prompt.
+
+import type { RuleFiles, RuleList, Setting } from '../../api/adapter.ts';
+import { AcbError } from '../../base/errors.ts';
+import { hashOf } from '../../base/hash.ts';
+import { shellLine } from '../../base/shell.ts';
+import type { Wanted } from '../desired.ts';
+import type { Finding, Outcome } from '../finding.ts';
+import { keyOf } from '../ledger.ts';
+import { addListed, listedRules, listsOf, rulePath } from '../rules.ts';
+import { readSeal, sealed } from '../seal.ts';
+import { execWords } from '../skill-text.ts';
+import { readOwnable } from '../survey.ts';
+import { type Comparison, conflict, isAnothers, mendable, WIRED } from './comparison.ts';
+import { writeOwned } from './file-actions.ts';
+
+type Place = Pick<Finding, 'harness' | 'capability' | 'name' | 'path'> & { readonly part: 'rule' };
+
+const MISSING = 'the permission rule is not in place';
+
+export function compareRule(comparison: Comparison, { capability, wiring }: Wanted): Finding[] {
+  if (!wiring.allowed) return [];
+  const { desired, survey } = comparison;
+  const { rules, target } = survey.layout;
+  const command = [...execWords(capability.id, desired.facts), '--', ...wiring.allowed];
+  const at = (name: string, path: string): Place => ({
+    harness: survey.adapter.name,
+    capability: capability.id,
+    part: 'rule',
+    name,
+    path,
+  });
+  if (rules?.type === 'files') {
+    const place = at(capability.shim, rulePath(rules, capability.shim));
+    return [{ ...place, ...ruleFile(comparison, rules, place, command) }];
+  }
+  const rule = rules?.spell(command);
+  if (rules && rule) {
+    const list = listsOf(rules).find(({ file }) => comparison.owned.has(keyOf(at(rule, file.path)))) ?? rules;
+    const place = at(rule, list.file.path);
+    return [{ ...place, ...listedRule(comparison, list, place, command) }];
+  }
+  const cause = rules ? 'would take part of trusted_argv for a wildcard' : 'has no rule that covers just one command';
+  const detail = `${survey.adapter.name} ${cause}, so acb writes none and it may ask before running this one`;
+  return [{ ...at(capability.shim, target.file.path), state: 'unknown', detail }];
+}
+
+function ruleFile(comparison: Comparison, rules: RuleFiles, place: Place, command: readonly string[]): Outcome {
+  const { facts } = comparison.desired;
+  const textFor = (node: string) => {
+    // The skill offers acb's full path to a shell that cannot find it.
+    const body = rules.spell([command, [node, facts.entry, ...command.slice(1)]]);
+    return sealed(body, { ...facts, node, capability: place.capability }, 'hash');
+  };
+  const text = readOwnable(place.path);
+  const wanted = textFor(facts.node);
+  if (text === wanted) return WIRED;
+  if (text instanceof AcbError) return { state: 'broken', detail: text.message, blocked: 'failed' };
+  const owner = { manifest: facts.manifest, ...place };
+  if (text === undefined) return mendable(comparison, 'absent', MISSING, writeOwned('add', owner, text, wanted));
+  const seal = readSeal(text);
+  if (seal?.intact && !isAnothers(comparison, seal.manifest)) {
+    const state = text === textFor(seal.node) ? 'ok' : 'broken';
+    return mendable(comparison, state, 'the permission rule is out of date', writeOwned('update', owner, text, wanted));
+  }
+  const detail = `${place.path} was ${seal?.intact ? 'written for another manifest' : 'edited by hand'}`;
+  return conflict(comparison, detail, 'Keep it under another name', writeOwned('replace', owner, text, wanted));
+}
+
+function listedRule(comparison: Comparison, rules: RuleList, place: Place, command: readonly string[]): Outcome {
+  const { desired, survey } = comparison;
+  const fault = survey.faults.find(({ path }) => path === place.path);
+  if (fault) return { state: 'broken', detail: fault.error.message, fix: fault.error.extras.hint, blocked: 'failed' };
+  const listed = listedRules(rules, survey.read);
+  const isListed = listed?.includes(place.name);
+  const named = ({ setting, path }: Setting) => `\`${setting}\` in ${path}`;
+  const displaced = listed && rules.displaces?.(survey.read, rules.file);
+  if (displaced) {
+    const detail = `the permission rule ${isListed ? 'lifts' : 'is not written, since it would lift'} ${named(displaced)} for every command`;
+    const fix = `Say the same as a first rule "*" under \`${rules.key.join('.')}\` in ${place.path}, and remove that setting`;
+    return { state: isListed ? 'broken' : 'unknown', detail, fix };
+  }
+  if (isListed) {
+    const winner = rules.overruledBy?.(survey.read, shellLine(command));
+    if (!winner) return WIRED;
+    return {
+      state: 'broken',
+      detail: `${named(winner)} wins over the permission rule`,
+      fix: 'Change that setting, or remove `allow`',
+    };
+  }
+  const where = `\`${rules.key.join('.')}\` in ${place.path}`;
+  if (!listed)
+    return {
+      state: 'unknown',
+      detail: `${where} is not a ${rules.type} of rules, so acb cannot add one`,
+      fix: `Make it a ${rules.type}`,
+    };
+  const action = addListed(rules, survey.read, place.name);
+  if (!action)
+    return {
+      state: 'broken',
+      detail: `${where} has another decision for this command`,
+      fix: 'Remove that rule, or `allow`',
+      blocked: 'conflict',
+    };
+  const owned = { manifest: desired.manifest.path, ...place, hash: hashOf(place.name) };
+  return mendable(comparison, 'absent', MISSING, { ...action, owned });
+}

@@ -1,0 +1,129 @@
+// The edits that add, change and take back one server.
+
+import type { Dialect, Layer, Server } from '../../api/adapter.ts';
+import type { Claim } from '../../api/provider.ts';
+import { valueHash } from '../../base/hash.ts';
+import { sameValue, stringsIn } from '../../base/values.ts';
+import { entryLines, lineDiff } from '../../edit/diff.ts';
+import type { Edit } from '../../edit/types.ts';
+import { type Entry, readServer, remoteEntry, replaceWords } from '../dialect.ts';
+import type { Action, ConfigChange } from '../finding.ts';
+import { LAUNCHER_WORDS } from '../launcher.ts';
+import type { Owned } from '../ledger.ts';
+import { serverHash } from '../recover.ts';
+import type { Placed } from '../survey.ts';
+
+export type Owner = Pick<Owned, 'manifest' | 'harness' | 'capability'>;
+
+export function writeEntry(
+  dialect: Dialect,
+  owner: Owner,
+  layer: Layer,
+  name: string,
+  entry: Entry,
+  former?: Placed,
+): Action {
+  const key = [...layer.key, name];
+  const edits: Edit[] = [{ op: 'set', path: key, value: entry }];
+  const hidden = former ? ['(the entry that is there now)'] : [];
+  return {
+    verb: former ? 'replace' : 'add',
+    diff: () => lineDiff(hidden, entryLines(entry)),
+    change: { type: 'config', file: layer.file, key, before: former?.value, edits },
+    owned: {
+      ...owner,
+      part: 'server',
+      path: layer.file.path,
+      name,
+      hash: serverHash(readServer(dialect, name, entry)),
+    },
+  };
+}
+
+/** Changes a remote server's address and headers. Keys that the user added stay. */
+export function updateRemote(dialect: Dialect, owner: Owner, placed: Placed, entry: Entry): Action {
+  const key = keyOfEntry(placed);
+  const changed = Object.entries(entry).filter(([name, value]) => !sameValue(placed.entry[name], value));
+  const edits = changed.map(([name, value]): Edit => ({ op: 'set', path: [...key, name], value }));
+  const { headersKey } = dialect;
+  if (!entry[headersKey]) edits.push({ op: 'remove', path: [...key, headersKey] });
+  const lines = ({ url = '', headers }: Server) => entryLines(remoteEntry(dialect, url, headers));
+  return {
+    ...writeEntry(dialect, owner, placed.layer, placed.server.name, entry),
+    verb: 'update',
+    diff: () => lineDiff(lines(placed.server), entryLines(entry)),
+    change: changeOf(placed, edits),
+  };
+}
+
+/** Changes the launcher and adds missing inherited variables. Keys that the user added stay. */
+export function updateLauncher(
+  dialect: Dialect,
+  owned: Owned,
+  placed: Placed,
+  argv: readonly string[],
+  missing: readonly string[],
+): Action {
+  const key = keyOfEntry(placed);
+  const edits = replaceWords(dialect, key, LAUNCHER_WORDS, argv);
+  const { forwardsKey } = dialect;
+  if (forwardsKey && missing.length > 0) {
+    const start = stringsIn(placed.entry[forwardsKey]).length;
+    edits.push({ op: 'splice', path: [...key, forwardsKey], start, remove: 0, insert: missing });
+  }
+  const forwarded = missing.length > 0 ? [`+ ${forwardsKey} = ${JSON.stringify(missing)}`] : [];
+  const diff = () => [...wordsDiff(placed.server.argv.slice(0, LAUNCHER_WORDS), argv), ...forwarded];
+  return { verb: 'update', diff, change: changeOf(placed, edits), owned: { ...owned, hash: valueHash(argv) } };
+}
+
+export function repairLauncher(
+  dialect: Dialect,
+  owner: Owner,
+  placed: Placed,
+  claim: Claim,
+  argv: readonly string[],
+): Action {
+  const { name, argv: former } = placed.server;
+  const launcher = former.slice(0, claim.launcherWords);
+  // Even with no other words: the capability's own server would set aside the entry's variables.
+  const words = [...argv, '--', ...claim.command];
+  const repair = { launcher, inserted: words.length };
+  return {
+    verb: 'repair',
+    diff: () => wordsDiff(launcher, words),
+    change: changeOf(placed, replaceWords(dialect, keyOfEntry(placed), launcher.length, words)),
+    owned: { ...owner, part: 'server', path: placed.layer.file.path, name, hash: valueHash(words), repair },
+  };
+}
+
+export function restoreLauncher(dialect: Dialect, placed: Placed, repair: NonNullable<Owned['repair']>): Action {
+  // The user may have dropped the words after the launcher since.
+  const count = Math.min(repair.inserted, placed.server.argv.length);
+  return {
+    verb: 'restore',
+    diff: () => wordsDiff(placed.server.argv.slice(0, LAUNCHER_WORDS), repair.launcher),
+    change: changeOf(placed, replaceWords(dialect, keyOfEntry(placed), count, repair.launcher)),
+  };
+}
+
+export function removeEntry(placed: Placed): Action {
+  const { argv } = placed.server;
+  return {
+    verb: 'remove',
+    diff: () => (argv.length > 0 ? wordsDiff(argv.slice(0, LAUNCHER_WORDS), []) : []),
+    change: changeOf(placed, [{ op: 'remove', path: keyOfEntry(placed) }]),
+  };
+}
+
+function keyOfEntry({ layer, server }: Placed): string[] {
+  return [...layer.key, server.name];
+}
+
+function changeOf(placed: Placed, edits: readonly Edit[]): ConfigChange {
+  return { type: 'config', file: placed.layer.file, key: keyOfEntry(placed), before: placed.value, edits };
+}
+
+function wordsDiff(before: readonly string[], after: readonly string[]): string[] {
+  const lines = (command: readonly string[]) => (command.length > 0 ? entryLines({ command }) : []);
+  return lineDiff(lines(before), lines(after));
+}

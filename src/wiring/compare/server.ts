@@ -1,0 +1,158 @@
+import { isFile } from '../../base/files.ts';
+import { isRunnable } from '../../base/programs.ts';
+import { canonical, sameValue, stringsIn } from '../../base/values.ts';
+import { secretsInEntry } from '../../secrets/literals.ts';
+import type { Wanted } from '../desired.ts';
+import { type Entry, localEntry, remoteEntry } from '../dialect.ts';
+import type { Finding, Outcome } from '../finding.ts';
+import { INHERITED, type Launcher, launcherArgv, launcherFor, parseLauncher } from '../launcher.ts';
+import { keyOf, type Owned } from '../ledger.ts';
+import type { LoadedServer, Placed } from '../survey.ts';
+import { type Comparison, conflict, isAnothers, mendable, switchedOff, WIRED } from './comparison.ts';
+import { type Owner, repairLauncher, updateLauncher, updateRemote, writeEntry } from './server-actions.ts';
+
+interface Goal extends Wanted {
+  readonly owner: Owner;
+  readonly argv: readonly string[];
+  readonly inherits: readonly string[];
+  readonly entry: Entry;
+}
+
+const OUTDATED = 'the MCP server is out of date';
+
+/** `spare` holds the servers that bear no capability's name. The one that turns out to be this capability is taken out. */
+export function compareServer(comparison: Comparison, wanted: Wanted, spare: Set<LoadedServer>): Finding[] {
+  const { survey } = comparison;
+  const goal = goalOf(comparison, wanted);
+  const named = survey.servers.get(wanted.capability.shim);
+  const loaded = named?.own ? named : (standIn(comparison, goal, spare) ?? named);
+  if (loaded) spare.delete(loaded);
+  const name = loaded?.effective.name ?? wanted.capability.shim;
+  const { path } = (loaded?.own?.layer ?? survey.layout.target).file;
+  const outcome =
+    unwritable(comparison, goal) ?? (loaded?.own ? existing(comparison, goal, loaded.own) : missing(comparison, goal));
+  const isReplaced = outcome.action?.verb === 'replace' && loaded?.entries.length === 1;
+  const outcomes = [
+    outcome,
+    loaded && !isReplaced ? overridden(loaded) : undefined,
+    switchedOff(comparison, 'server', name),
+  ];
+  const place = { harness: goal.owner.harness, capability: goal.owner.capability, part: 'server', name, path } as const;
+  return outcomes.flatMap((each) => (each ? [{ ...place, ...each }] : []));
+}
+
+function goalOf({ desired, survey }: Comparison, wanted: Wanted): Goal {
+  const { dialect } = survey.layout;
+  const { remote } = wanted.wiring;
+  const owner = { manifest: desired.manifest.path, harness: survey.adapter.name, capability: wanted.capability.id };
+  const argv = launcherArgv(launcherFor(desired.host, owner.manifest, owner.harness, owner.capability));
+  const inherits = [...new Set([...INHERITED, ...(wanted.wiring.inherits ?? [])])];
+  const entry = remote ? remoteEntry(dialect, remote.url, remote.headers) : localEntry(dialect, argv, inherits);
+  return { ...wanted, owner, argv, inherits, entry };
+}
+
+/** A user's server under another name that is this capability: one that acb repaired, would repair, or can leave as is. */
+function standIn(comparison: Comparison, goal: Goal, spare: Set<LoadedServer>): LoadedServer | undefined {
+  const { capability, provider } = goal;
+  const usable = (server: LoadedServer) => !server.disabledIn && !server.shapeFault;
+  let claimed: LoadedServer | undefined;
+  for (const server of spare) {
+    if (!server.own) continue;
+    const owned = ownerOf(comparison, server.own);
+    if (owned?.repair && owned.capability === capability.id && !isAnothers(comparison, owned.manifest)) return server;
+    if (claimed || owned || !usable(server)) continue;
+    if (provider.matches?.(capability, server.own.server) || provider.claim?.(capability, server.own.server)) {
+      claimed = server;
+    }
+  }
+  return claimed;
+}
+
+function missing(comparison: Comparison, { owner, capability, entry }: Goal): Outcome {
+  const { layout, read } = comparison.survey;
+  const ignored = layout.ignoredLayers.find(({ file, key }) => read(file, ...key, capability.shim) !== undefined);
+  const aside = ignored ? `; ${owner.harness} ignores \`${ignored.key.join('.')}\` in ${ignored.file.path}` : '';
+  const action = writeEntry(layout.dialect, owner, layout.target, capability.shim, entry);
+  return mendable(comparison, 'absent', `the MCP server is not configured${aside}`, action);
+}
+
+function existing(comparison: Comparison, goal: Goal, placed: Placed): Outcome {
+  const { capability, provider, owner } = goal;
+  const { server, layer } = placed;
+  const where = `the server ${server.name} in ${layer.file.path}`;
+  const owned = ownerOf(comparison, placed);
+  const launcher = parseLauncher(server.argv);
+  const { dialect } = comparison.survey.layout;
+  const { remote } = goal.wiring;
+  const replace = writeEntry(dialect, owner, layer, server.name, goal.entry, placed);
+  const isOurs = owned && !isAnothers(comparison, owned.manifest);
+  if (isOurs && launcher && !remote) return launched(comparison, goal, placed, owned, launcher);
+  if (isOurs && !launcher && remote) {
+    if (sameValue(remote, { url: server.url, headers: server.headers })) return WIRED;
+    return mendable(comparison, 'broken', OUTDATED, updateRemote(dialect, owner, placed, goal.entry));
+  }
+  if (sameValue(placed.entry, goal.entry) || (!owned && provider.matches?.(capability, server))) return WIRED;
+  const claim = owned ? undefined : provider.claim?.(capability, server);
+  if (claim) {
+    const action = repairLauncher(dialect, owner, placed, claim, goal.argv);
+    return mendable(comparison, 'broken', `${where} is fetched at every launch, so it fails with no network`, action);
+  }
+  const [secret] = secretsInEntry(placed);
+  if (secret) {
+    const fix = 'Move that secret into a credential and remove the entry, or give this capability another `shim` name';
+    return {
+      state: 'broken',
+      detail: `${where} is in the way, and ${secret} holds a secret`,
+      fix,
+      blocked: 'conflict',
+    };
+  }
+  if (isOurs && !owned.repair) return mendable(comparison, 'broken', OUTDATED, { ...replace, verb: 'update' });
+  const whose = owned && !isOurs ? `was written for another manifest, ${owned.manifest}` : 'was not written by acb';
+  return conflict(comparison, `${where} ${whose}`, 'Give this capability another `shim` name', replace);
+}
+
+function launched(comparison: Comparison, goal: Goal, placed: Placed, owned: Owned, launcher: Launcher): Outcome {
+  const { dialect } = comparison.survey.layout;
+  const forwarded = dialect.forwardsKey && !owned.repair ? stringsIn(placed.entry[dialect.forwardsKey]) : goal.inherits;
+  const unforwarded = goal.inherits.filter((name) => !forwarded.includes(name));
+  const isCurrent = (argv: readonly string[]) => unforwarded.length === 0 && sameValue(argv, goal.argv);
+  if (isCurrent(launcherArgv(launcher))) return WIRED;
+  const action = updateLauncher(dialect, { ...owned, ...goal.owner }, placed, goal.argv, unforwarded);
+  const gone = isRunnable(launcher.node)
+    ? [launcher.entry, launcher.manifest].find((path) => !isFile(path))
+    : launcher.node;
+  if (gone) return mendable(comparison, 'broken', `the MCP server needs ${gone}, which is gone`, action);
+  // Another Node, or another path to this manifest, does no harm while it lasts.
+  const manifest = comparison.desired.isThisManifest(launcher.manifest) ? goal.owner.manifest : launcher.manifest;
+  const works = isCurrent(launcherArgv({ ...launcher, node: comparison.desired.host.node, manifest }));
+  return mendable(comparison, works ? 'ok' : 'broken', OUTDATED, action);
+}
+
+/** What other layers, or the entry's own shape, make of it. */
+function overridden({ effective, own, entries, disabledIn, shapeFault, fatal }: LoadedServer): Outcome | undefined {
+  const broken = (cause: string, fix: string): Outcome => ({
+    state: 'broken',
+    detail: `the server ${effective.name} ${cause}`,
+    fix,
+  });
+  const winner = entries.at(-1)?.layer.file.path;
+  if (disabledIn)
+    return broken(`is switched off in ${disabledIn}`, `Remove its \`enabled\` setting from ${disabledIn}`);
+  // That is reported once, for the whole config.
+  if (fatal) return undefined;
+  if (shapeFault) return broken(`cannot load: ${shapeFault}`, `Correct it in ${winner}`);
+  if (!own || sameValue([effective.argv, effective.url], [own.server.argv, own.server.url])) return undefined;
+  return broken(`is overridden by the entry of that name in ${winner}`, 'Rename or remove that entry');
+}
+
+function unwritable({ survey }: Comparison, { entry, owner }: Goal): Outcome | undefined {
+  const [found] = survey.layout.dialect.expands?.exec(canonical(entry)) ?? [];
+  if (!found) return undefined;
+  const detail = `${owner.harness} would expand \`${found}\` in the server's paths or address, and has no way to escape it`;
+  return { state: 'broken', detail, fix: 'Keep acb and the manifest at paths without it', blocked: 'failed' };
+}
+
+function ownerOf({ owned }: Comparison, { layer, server }: Placed): Owned | undefined {
+  return owned.get(keyOf({ part: 'server', path: layer.file.path, name: server.name }));
+}

@@ -1,0 +1,102 @@
+import { AcbError } from '../../base/errors.ts';
+import { isFile } from '../../base/files.ts';
+import { isRunnable } from '../../base/programs.ts';
+import type { Wanted } from '../desired.ts';
+import type { Action, Finding, Outcome } from '../finding.ts';
+import { keyOf } from '../ledger.ts';
+import { readSeal } from '../seal.ts';
+import { isOriginalSkill, saysExec, skillText } from '../skill-text.ts';
+import { readOwnable, skillPath } from '../survey.ts';
+import { type Comparison, conflict, isAnothers, mendable, switchedOff, WIRED } from './comparison.ts';
+import { writeOwned } from './file-actions.ts';
+
+type Place = Pick<Finding, 'harness' | 'capability' | 'name' | 'path'> & { readonly part: 'skill' };
+
+export function compareSkill(comparison: Comparison, wanted: Wanted): Finding[] {
+  const { adapter, layout } = comparison.survey;
+  const { id, shim } = wanted.capability;
+  const path = skillPath(layout.skills, shim);
+  const place: Place = { harness: adapter.name, capability: id, part: 'skill', name: shim, path };
+  const outcomes = [
+    ownCopy(comparison, wanted, place),
+    switchedOff(comparison, 'skill', shim),
+    rivalCopy(comparison, wanted),
+  ];
+  return outcomes.flatMap((outcome) => (outcome ? [{ ...place, ...outcome }] : []));
+}
+
+function ownCopy(comparison: Comparison, wanted: Wanted, place: Place): Outcome {
+  const { desired, survey } = comparison;
+  const { name, path, capability } = place;
+  const text = survey.skills.get(name);
+  if (text === wanted.skill) return WIRED;
+  if (text instanceof AcbError) {
+    return { state: 'broken', detail: text.message, fix: 'Make it a file that you can read.', blocked: 'failed' };
+  }
+  const seal = text === undefined ? undefined : readSeal(text);
+  const write = (verb: Action['verb']) =>
+    writeOwned(verb, { manifest: desired.manifest.path, ...place }, text, wanted.skill);
+  if (text === undefined) {
+    const ignored = survey.layout.ignoredSkills(name).find(isFile);
+    const aside = ignored ? `; ${place.harness} never shows ${ignored} to the model` : '';
+    return mendable(comparison, 'absent', `the skill is not installed${aside}`, write('add'));
+  }
+  if (seal && isAnothers(comparison, seal.manifest)) {
+    const detail = `the skill ${name} was written for another manifest, ${seal.manifest}`;
+    return conflict(comparison, detail, 'Give this capability another `shim` name', write('replace'));
+  }
+  if (seal?.intact) {
+    const state = stillWorks(comparison, wanted, text) ? 'ok' : 'broken';
+    return mendable(comparison, state, 'the skill is out of date', write('update'));
+  }
+  if (!seal && isOriginalSkill(text)) {
+    return mendable(comparison, 'broken', 'the skill is the one that the Python acb wrote', write('update'));
+  }
+  const wasOurs = seal !== undefined || comparison.owned.has(keyOf(place));
+  const works = saysExec(text, capability) && hasFrontMatter(text, name);
+  const fault = saysExec(text, capability)
+    ? `its front matter must give \`name: ${name}\` and a description, and not hide it from the model`
+    : '';
+  const whose = `${path} ${wasOurs ? 'was edited by hand' : 'was not written by acb'}`;
+  const detail = works ? whose : `${whose}, and ${fault || `it does not say \`acb exec ${capability}\``}`;
+  return {
+    ...conflict(comparison, detail, 'Keep it under another name', write('replace')),
+    ...(works ? { state: 'ok' } : { clobbered: !fault }),
+  };
+}
+
+/** A skill of the same name in another folder, which the harness may show in place of ours. */
+function rivalCopy(comparison: Comparison, wanted: Wanted): Outcome | undefined {
+  const { desired, survey } = comparison;
+  for (const folder of survey.layout.rivalSkills) {
+    const path = skillPath(folder, wanted.capability.shim);
+    const text = readOwnable(path);
+    if (typeof text !== 'string' || text === wanted.skill || stillWorks(comparison, wanted, text)) continue;
+    const isAcbs = readSeal(text)?.intact || isOriginalSkill(text);
+    if (!isAcbs && saysExec(text, wanted.capability.id)) continue;
+    // While our own is stale or missing, a stale copy in another harness's folder is one fault with it.
+    const own = survey.skills.get(wanted.capability.shim);
+    if (isAcbs && (own === undefined || own === text)) continue;
+    const fix = isAcbs
+      ? `${desired.command('reconcile', '--apply')}, or remove that copy`
+      : 'Rename or remove that copy';
+    return { state: 'broken', detail: `${survey.adapter.name} may use ${path}, which differs, as the skill`, fix };
+  }
+  return undefined;
+}
+
+/** True when it differs only in its line ends, or in naming another Node that is still there. */
+function stillWorks({ desired }: Comparison, { capability, wiring }: Wanted, text: string): boolean {
+  const node = readSeal(text)?.node;
+  if (!node || !isRunnable(node)) return false;
+  return skillText(capability, wiring.usage, { ...desired.facts, node }) === text.replaceAll('\r\n', '\n');
+}
+
+/** Harnesses drop a skill whose front matter is not first, or lacks either key. Claude Code also hides one on request. */
+function hasFrontMatter(text: string, name: string): boolean {
+  const matter = /^---\r?\n(.*?\n)---/s.exec(text)?.[1] ?? '';
+  const named = /^name:[ \t]*["']?([^"'\s]*)/m.exec(matter)?.[1];
+  return (
+    named === name && /^description:\s*\S/m.test(matter) && !/^disable-model-invocation:\s*["']?true/m.test(matter)
+  );
+}

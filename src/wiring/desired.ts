@@ -1,0 +1,65 @@
+// What the manifest asks for, worked out once for all harnesses.
+
+import type { Capability, Manifest } from '../api/manifest.ts';
+import type { Provider, Wiring } from '../api/provider.ts';
+import { type Library, providerOf, requiredBy } from '../api/registry.ts';
+import { realPath } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { shellLine } from '../base/shell.ts';
+import { locateManifest } from '../manifest/locate.ts';
+import { RUN_VARIABLES } from '../policy/role.ts';
+import { type SkillFacts, skillText } from './skill-text.ts';
+
+export interface Desired {
+  readonly host: Host;
+  readonly library: Library;
+  readonly manifest: Manifest;
+  readonly facts: SkillFacts;
+  readonly wanted: readonly Wanted[];
+  /** A command line for the user to run here, on this manifest. */
+  command(verb: string, ...words: readonly string[]): string;
+  isThisManifest(path: string): boolean;
+}
+
+export interface Wanted {
+  readonly capability: Capability;
+  readonly provider: Provider;
+  readonly wiring: Wiring;
+  readonly skill: string;
+}
+
+export function desire(host: Host, library: Library, manifest: Manifest): Desired {
+  const real = realPath(manifest.path);
+  const isThisManifest = (path: string) => path === manifest.path || realPath(path) === real;
+  const isFound = (by: Host, trustedOnly: boolean) => {
+    try {
+      const found = locateManifest(by);
+      return found !== undefined && (found.trusted || !trustedOnly) && isThisManifest(found.path);
+    } catch {
+      return false;
+    }
+  };
+  const bareShell = { ...host, env: { APPDATA: host.env.APPDATA } };
+  const facts = {
+    manifest: manifest.path,
+    namesManifest: !isFound(bareShell, true),
+    node: host.node,
+    entry: host.entry,
+  };
+  const flag = isFound(host, false) ? [] : ['-m', manifest.path];
+  // A harness that starts its servers in a bare environment would otherwise lose the role.
+  const ofRuns = manifest.roles.size > 0 ? RUN_VARIABLES : [];
+  const wanted = [...manifest.capabilities.values()].map((capability) => {
+    const provider = providerOf(library, capability);
+    const own = provider.wiring(capability);
+    const lent = requiredBy(library, manifest, capability).map((each) => providerOf(library, each).wiring(each));
+    const wiring = { ...own, inherits: [...[own, ...lent].flatMap(({ inherits }) => inherits ?? []), ...ofRuns] };
+    return { capability, provider, wiring, skill: skillText(capability, wiring.usage, facts) };
+  });
+  const command = (verb: string, ...words: readonly string[]) => shellLine(['acb', verb, ...words, ...flag]);
+  return { host, library, manifest, facts, wanted, command, isThisManifest };
+}
+
+export function wantedIn({ wanted }: Desired, harness: string): Wanted[] {
+  return wanted.filter(({ capability }) => capability.harnesses.includes(harness));
+}

@@ -1,0 +1,70 @@
+// What comparing the manifest with a harness gives. doctor prints the findings; reconcile runs their actions.
+
+import type { ConfigFile } from '../api/adapter.ts';
+import type { Edit, KeyPath } from '../edit/types.ts';
+import type { Owned } from './ledger.ts';
+
+export interface Finding {
+  readonly harness: string;
+  readonly capability: string;
+  readonly part: Owned['part'] | 'setup';
+  readonly name: string;
+  readonly path: string;
+  /** `leftover` is wiring that the manifest no longer asks for. */
+  readonly state: 'ok' | 'absent' | 'broken' | 'unknown' | 'leftover';
+  readonly detail: string;
+  readonly fix?: string | undefined;
+  readonly action?: Action | undefined;
+  /**
+   * Why there is no action although one is wanted: it would replace the user's work, the file is unusable, or the
+   * capability is not approved.
+   */
+  readonly blocked?: 'conflict' | 'failed' | 'refused' | undefined;
+  /** The skill no longer says `acb exec <id>`. */
+  readonly clobbered?: boolean;
+}
+
+/** A finding, less the place that it is about. */
+export type Outcome = Omit<Finding, 'harness' | 'capability' | 'part' | 'name' | 'path'>;
+
+export interface Action {
+  readonly verb: 'add' | 'update' | 'replace' | 'repair' | 'restore' | 'remove' | 'run';
+  /** acb's own lines, each with `+` or `-`. It never shows what a user wrote. */
+  diff(): readonly string[];
+  readonly change: FileChange | ConfigChange | Task;
+  /** What the ledger holds afterwards; nothing when the place is no longer acb's. */
+  readonly owned?: Owned;
+}
+
+/** A file that acb owns whole. Undefined stands for no file. */
+export interface FileChange {
+  readonly type: 'file';
+  readonly before: string | undefined;
+  readonly after: string | undefined;
+  readonly backup: boolean;
+}
+
+export interface ConfigChange {
+  readonly type: 'config';
+  readonly file: ConfigFile;
+  /** The edits are made only if this key still holds what the plan saw. */
+  readonly key: KeyPath;
+  readonly before: unknown;
+  readonly edits: readonly Edit[];
+}
+
+export interface Task {
+  readonly type: 'task';
+  run(): Promise<void>;
+}
+
+export type Actionable = Finding & { readonly action: Action };
+
+export function hasAction(finding: Finding): finding is Actionable {
+  return finding.action !== undefined;
+}
+
+/** The action's name in JSON and in provenance, such as `add_skill`. */
+export function actionKind({ action, part }: Finding): string {
+  return `${action?.verb ?? 'keep'}_${part}`;
+}

@@ -1,0 +1,39 @@
+// The command by which a harness starts a capability's server. It names no secret and fetches nothing.
+import type { Host } from '../base/host.ts';
+
+export interface Launcher {
+  readonly node: string;
+  readonly entry: string;
+  readonly manifest: string;
+  readonly harness: string;
+  readonly capability: string;
+}
+
+export const LAUNCHER_WORDS = 8;
+
+/** What acb itself needs from a harness that passes on only the variables it is told to. */
+export const INHERITED = [
+  'ACB_STATE_DIR',
+  'ACB_VAULT_ENV',
+  'ACB_ROLE',
+  'ACB_RUN_ID',
+  'AGENT_SUITE_CONFIG',
+  'CODEX_HOME',
+  'XDG_CONFIG_HOME',
+  'XDG_STATE_HOME',
+];
+
+export function launcherArgv({ node, entry, manifest, harness, capability }: Launcher): string[] {
+  return [node, entry, 'exec', '-m', manifest, '--harness', harness, capability];
+}
+
+export function launcherFor(host: Host, manifest: string, harness: string, capability: string): Launcher {
+  return { node: host.node, entry: host.entry, manifest, harness, capability };
+}
+
+/** Undefined when the argv is not one that acb writes. A repaired server's own command may follow `--`. */
+export function parseLauncher(argv: readonly string[]): Launcher | undefined {
+  const [node = '', entry = '', verb, manifestFlag, manifest = '', harnessFlag, harness = '', capability, rest] = argv;
+  const matches = verb === 'exec' && manifestFlag === '-m' && harnessFlag === '--harness' && (rest ?? '--') === '--';
+  return matches && capability ? { node, entry, manifest, harness, capability } : undefined;
+}

@@ -1,0 +1,94 @@
+// What acb wrote into harnesses' files: places and hashes, never content.
+
+import { isUtf8 } from 'node:buffer';
+import { join } from 'node:path';
+import * as z from 'zod/mini';
+import { AcbError } from '../base/errors.ts';
+import { MIB, readBytes } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { stateFolder } from '../base/places.ts';
+import { jsonIn, valueAt } from '../base/values.ts';
+import type { Traces } from '../edit/types.ts';
+
+const VERSION = 1;
+
+const ownedSchema = z.object({
+  manifest: z.string(),
+  harness: z.string(),
+  capability: z.string(),
+  part: z.enum(['skill', 'server', 'rule']),
+  path: z.string(),
+  name: z.string(),
+  hash: z.string(),
+  /** The hash before a write that may not have finished. */
+  formerHash: z.optional(z.string()),
+  /** For a user's own server: the words that acb replaced (none, if a lost ledger held them), and how many it put in. */
+  repair: z.optional(z.object({ launcher: z.array(z.string()), inserted: z.number() })),
+});
+
+const ledgerSchema = z.object({
+  entries: z.array(ownedSchema),
+  files: z.record(z.string(), z.object({ created: z.boolean(), traces: z.array(z.any()) })),
+  folders: z.array(z.string()),
+  unfinished: z.optional(z.record(z.string(), z.object({ harnessLock: z.boolean() }))),
+});
+
+export type Owned = Readonly<z.infer<typeof ownedSchema>>;
+
+export interface Ledger {
+  readonly entries: Map<string, Owned>;
+  /** Per config file: whether acb made it, and what the editor needs to undo its edits. */
+  readonly files: Map<string, { readonly created: boolean; readonly traces: Traces }>;
+  /** The folders that acb made. */
+  readonly folders: Set<string>;
+  /** The files that a run has set out to write. Any that the next run finds here were a killed run's. */
+  readonly unfinished: Map<string, { readonly harnessLock: boolean }>;
+}
+
+export function ledgerPath(host: Host): string {
+  return join(stateFolder(host), 'ledger.json');
+}
+
+export function keyOf({ part, path, name }: Pick<Owned, 'part' | 'path' | 'name'>): string {
+  return `${part}\0${path}\0${name}`;
+}
+
+/** A missing or damaged ledger reads as empty, and is then rebuilt from the wiring itself. */
+export function readLedger(host: Host): Ledger {
+  const stored = jsonIn(storedBytes(host)?.toString() ?? '');
+  const version = valueAt(stored, ['version']);
+  if (typeof version === 'number' && version > VERSION) {
+    throw new AcbError('LEDGER_ERROR', `${ledgerPath(host)} was written by a newer acb`, { hint: 'Upgrade acb.' });
+  }
+  const { entries = [], files = {}, folders = [], unfinished = {} } = ledgerSchema.safeParse(stored).data ?? {};
+  return {
+    entries: new Map(entries.map((owned) => [keyOf(owned), owned])),
+    files: new Map(Object.entries(files)),
+    folders: new Set(folders),
+    unfinished: new Map(Object.entries(unfinished)),
+  };
+}
+
+export function isNoise(host: Host): boolean {
+  const bytes = storedBytes(host);
+  return bytes !== undefined && (!isUtf8(bytes) || bytes.includes(0));
+}
+
+export function ledgerText({ entries, files, folders, unfinished }: Ledger): string {
+  const stored = {
+    entries: [...entries.values()].map(inOrder),
+    files: Object.fromEntries(files),
+    folders: [...folders],
+    ...(unfinished.size > 0 && { unfinished: Object.fromEntries(unfinished) }),
+  };
+  return `${JSON.stringify({ version: VERSION, ...stored }, null, 1)}\n`;
+}
+
+/** Equal entries must give equal text, or a run with nothing to do would rewrite the ledger. */
+function inOrder({ manifest, harness, capability, part, path, name, hash, formerHash, repair }: Owned): Owned {
+  return { manifest, harness, capability, part, path, name, hash, formerHash, repair };
+}
+
+function storedBytes(host: Host): Buffer | undefined {
+  return readBytes(ledgerPath(host), 256 * MIB);
+}

@@ -1,0 +1,50 @@
+import type { Adapter } from '../api/adapter.ts';
+import { type Compared, compare, type Intent } from './compare/harness.ts';
+import type { Desired } from './desired.ts';
+import { type Finding, hasAction } from './finding.ts';
+import { type Ledger, ledgerText, readLedger } from './ledger.ts';
+
+export interface Plan {
+  readonly harnesses: readonly Compared[];
+  readonly ledger: Ledger;
+  /** The stored ledger does not match the files, or tells of a run that did not finish. */
+  readonly ledgerIsStale: boolean;
+}
+
+/** One line of what reconcile and install-harness report. */
+export interface Step {
+  readonly finding: Finding;
+  /** `skipped` is something that acb leaves as it is, and that stops nothing. */
+  readonly status: 'planned' | 'applied' | 'failed' | 'conflict' | 'refused' | 'skipped';
+  readonly detail: string;
+  readonly fix?: string | undefined;
+  readonly backup?: string | undefined;
+}
+
+export async function plan(desired: Desired, adapters: readonly Adapter[], intent: Intent = {}): Promise<Plan> {
+  const ledger = readLedger(desired.host);
+  const stored = ledgerText(ledger);
+  const harnesses: Compared[] = [];
+  for (const adapter of adapters) harnesses.push(await compare(desired, adapter, ledger, intent));
+  return { harnesses, ledger, ledgerIsStale: ledger.unfinished.size > 0 || ledgerText(ledger) !== stored };
+}
+
+/** The plan as steps. A dry run prints them, and apply runs those that are `planned`. */
+export function stepsOf({ harnesses }: Plan): Step[] {
+  const seen = new Set<string>();
+  // A setup serves every harness, and a config's fault touches every capability: each is one step.
+  const isRepeat = ({ part, name, path, detail }: Finding) =>
+    (part === 'setup' || name === '') && seen.size === seen.add(`${path}\0${detail}`).size;
+  return harnesses
+    .flatMap(({ findings }) => findings)
+    .filter((finding) => (finding.action || finding.blocked || finding.state !== 'ok') && !isRepeat(finding))
+    .map((finding) =>
+      hasAction(finding)
+        ? { finding, status: 'planned', detail: finding.detail }
+        : { finding, status: finding.blocked ?? 'skipped', detail: finding.detail, fix: finding.fix },
+    );
+}
+
+export function isTrouble({ status }: Step): boolean {
+  return status === 'failed' || status === 'conflict' || status === 'refused';
+}

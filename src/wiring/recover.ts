@@ -1,0 +1,105 @@
+// Brings the ledger, in memory, in line with the files: they may have been edited, or the ledger lost.
+
+import type { Server } from '../api/adapter.ts';
+import { hashOf, valueHash } from '../base/hash.ts';
+import { LAUNCHER_WORDS, parseLauncher } from './launcher.ts';
+import { keyOf, type Ledger, type Owned } from './ledger.ts';
+import { listedRules, listsOf, ruleFileNames, rulePath } from './rules.ts';
+import { readSeal } from './seal.ts';
+import { type Placed, readOwnable, type Survey, skillPath } from './survey.ts';
+
+/** Returns the entries for wiring that this harness now has. */
+export function recover(ledger: Ledger, survey: Survey): Owned[] {
+  const present = [...ownedSkills(ledger, survey), ...ownedServers(ledger, survey), ...ownedRules(ledger, survey)];
+  const keys = new Set(present.map(keyOf));
+  for (const [key, owned] of ledger.entries) {
+    if (!keys.has(key) && wasSurveyed(owned, survey)) ledger.entries.delete(key);
+  }
+  for (const owned of present) ledger.entries.set(keyOf(owned), owned);
+  return present;
+}
+
+/** What a server runs or reaches. Keys that its user adds do not change it. */
+export function serverHash({ argv, url, headers }: Server): string {
+  return valueHash([argv, url, headers]);
+}
+
+export function placedAt(survey: Survey, { name, path }: Owned): Placed | undefined {
+  return survey.servers.get(name)?.entries.find(({ layer }) => layer.own && layer.file.path === path);
+}
+
+function ownedSkills(ledger: Ledger, { adapter, layout, skills }: Survey): Owned[] {
+  return withKnownNames(ledger, adapter.name, 'skill', skills.keys()).flatMap((name) => {
+    const path = skillPath(layout.skills, name);
+    return ownedFile(
+      ledger,
+      { harness: adapter.name, part: 'skill', path, name },
+      skills.get(name) ?? readOwnable(path),
+    );
+  });
+}
+
+function ownedRules(ledger: Ledger, { adapter, layout: { rules }, read }: Survey): Owned[] {
+  if (!rules) return [];
+  if (rules.type === 'files') {
+    return withKnownNames(ledger, adapter.name, 'rule', ruleFileNames(rules)).flatMap((name) => {
+      const path = rulePath(rules, name);
+      return ownedFile(ledger, { harness: adapter.name, part: 'rule', path, name }, readOwnable(path));
+    });
+  }
+  // A listed rule bears no mark, so only the ledger knows that it is acb's. Last first, as removals must go.
+  return listsOf(rules).flatMap((list) =>
+    (listedRules(list, read) ?? [])
+      .toReversed()
+      .flatMap((rule) => ledger.entries.get(keyOf({ part: 'rule', path: list.file.path, name: `${rule}` })) ?? []),
+  );
+}
+
+/** A folder that cannot be listed looks empty, so what the ledger knows of is also looked for by name. */
+function withKnownNames({ entries }: Ledger, harness: string, part: Owned['part'], listed: Iterable<string>): string[] {
+  const known = [...entries.values()].filter((owned) => owned.harness === harness && owned.part === part);
+  return [...new Set([...listed, ...known.map(({ name }) => name)])];
+}
+
+function ownedFile(ledger: Ledger, place: Pick<Owned, 'harness' | 'part' | 'path' | 'name'>, text: unknown): Owned[] {
+  if (text === undefined) return [];
+  const known = ledger.entries.get(keyOf(place));
+  const hash = typeof text === 'string' ? hashOf(text) : '';
+  // The ledger holds the hash only of a text whose seal was intact.
+  if (hash && known?.hash === hash) return [{ ...place, manifest: known.manifest, capability: known.capability, hash }];
+  const seal = typeof text === 'string' ? readSeal(text) : undefined;
+  if (!seal || (known && !seal.intact)) return known ? [known] : [];
+  return [{ ...place, manifest: seal.manifest, capability: seal.capability, hash: seal.intact ? hash : '' }];
+}
+
+function* ownedServers(ledger: Ledger, { adapter, servers, skills }: Survey): Iterable<Owned> {
+  for (const [name, { entries }] of servers) {
+    for (const { layer, server } of entries.filter((placed) => placed.layer.own)) {
+      const place = { part: 'server', path: layer.file.path, name } as const;
+      const known = ledger.entries.get(keyOf(place));
+      const launcher = parseLauncher(server.argv);
+      if (launcher) {
+        const { manifest, capability } = launcher;
+        // A server that acb added has a skill of the same name, and no command of its own.
+        const wasAdded = skills.has(name) && server.argv.length === LAUNCHER_WORDS;
+        const repair = known || wasAdded ? known?.repair : { launcher: [], inserted: LAUNCHER_WORDS };
+        const hash = known?.hash ?? serverHash(server);
+        yield { manifest, harness: adapter.name, capability, ...place, hash, ...(repair && { repair }) };
+      } else if (known && [known.hash, known.formerHash].includes(serverHash(server))) {
+        yield { ...known, hash: serverHash(server), formerHash: undefined };
+      }
+    }
+  }
+}
+
+/** False for a place in a relocated folder or an unreadable file, of which this survey can say nothing. */
+function wasSurveyed({ part, path, name }: Owned, { layout, faults }: Survey): boolean {
+  if (part === 'skill') return path === skillPath(layout.skills, name);
+  if (faults.some((fault) => fault.path === path)) return false;
+  if (part === 'server') return layout.layers.some((layer) => layer.own && layer.file.path === path);
+  const { rules } = layout;
+  if (!rules) return false;
+  return rules.type === 'files'
+    ? path === rulePath(rules, name)
+    : listsOf(rules).some(({ file }) => file.path === path);
+}

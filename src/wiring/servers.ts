@@ -1,0 +1,77 @@
+// What a harness's layers of servers add up to.
+
+import type { Dialect, Layer, Layout, Reader, Server } from '../api/adapter.ts';
+import { isTable, type Table } from '../base/values.ts';
+import { readServer } from './dialect.ts';
+
+export interface LoadedServer {
+  /** What the layers add up to. */
+  readonly effective: Server;
+  /** Its entries, the winning one last. */
+  readonly entries: readonly Placed[];
+  /** The winning entry among those that acb may edit and that say what to run; else what stands in acb's own place. */
+  readonly own: Placed | undefined;
+  /** The file whose `enabled = false` holds. */
+  readonly disabledIn: string | undefined;
+  /** Why the harness will not start it. */
+  readonly shapeFault: string | undefined;
+  /** The file that the harness refuses whole because of this server. */
+  readonly fatal: { readonly path: string; readonly reason: string } | undefined;
+}
+
+export interface Placed {
+  readonly layer: Layer;
+  /** As it stands in the file, table or not. */
+  readonly value: unknown;
+  readonly entry: Table;
+  readonly server: Server;
+}
+
+export function loadServers(layout: Layout, layers: readonly Layer[], read: Reader): Map<string, LoadedServer> {
+  const byName = new Map<string, Placed[]>();
+  for (const layer of layers) {
+    const table = read(layer.file, ...layer.key);
+    for (const [name, value] of Object.entries(isTable(table) ? table : {})) {
+      const entry = isTable(value) ? value : {};
+      const placed = { layer, value, entry, server: readServer(layout.dialect, name, entry) };
+      byName.set(name, [...(byName.get(name) ?? []), placed]);
+    }
+  }
+  return new Map([...byName].map(([name, entries]) => [name, load(layout, name, entries)]));
+}
+
+/** The server as the user's own files have it. What a project's file adds to the entry may be a stranger's. */
+export function usersServer({ effective, entries }: LoadedServer, own: Placed): Server {
+  return entries.every(({ layer }) => layer.own) ? effective : own.server;
+}
+
+function load({ dialect, target }: Layout, name: string, entries: readonly Placed[]): LoadedServer {
+  const counted = dialect.merge === 'keys' ? entries : entries.slice(-1);
+  const merged: Table = Object.fromEntries(counted.flatMap(({ entry }) => Object.entries(kept(dialect, entry))));
+  const switched = counted.findLast(({ entry }) => entry.enabled !== undefined);
+  const own =
+    entries.findLast(({ layer, server }) => layer.own && (server.argv.length > 0 || server.url !== undefined)) ??
+    entries.find(({ layer }) => layer.own && layer.file.path === target.file.path);
+  const judged = (entry: Table, placed: Placed | undefined) => {
+    const reason = dialect.refuses?.(entry);
+    return reason && placed ? [{ path: placed.layer.file.path, reason }] : [];
+  };
+  const [whole] = judged(merged, entries.at(-1));
+  const [each] = entries.flatMap((placed) => (isSwitch(placed.entry) ? [] : judged(placed.entry, placed)));
+  return {
+    effective: readServer(dialect, name, merged),
+    entries,
+    own,
+    disabledIn: dialect.honoursEnabled && switched?.entry.enabled === false ? switched.layer.file.path : undefined,
+    shapeFault: whole && ((own && dialect.refuses?.(own.entry)) ?? whole.reason),
+    fatal: dialect.strict && { merged: whole, each }[dialect.strict],
+  };
+}
+
+function kept(dialect: Dialect, entry: Table): Table {
+  return dialect.strict === 'each' && isSwitch(entry) && dialect.refuses?.(entry) ? { enabled: entry.enabled } : entry;
+}
+
+function isSwitch(entry: Table): boolean {
+  return typeof entry.enabled === 'boolean';
+}

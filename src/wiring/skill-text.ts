@@ -1,0 +1,80 @@
+import type { Capability } from '../api/manifest.ts';
+import type { Usage } from '../api/provider.ts';
+import { literalPattern, unicodeEscape } from '../base/escapes.ts';
+import { inert } from '../base/inert.ts';
+import { shellLine, shellWord } from '../base/shell.ts';
+import { sealed } from './seal.ts';
+
+export interface SkillFacts {
+  readonly manifest: string;
+  /** True when a bare shell's lookup would miss the manifest. */
+  readonly namesManifest: boolean;
+  readonly node: string;
+  readonly entry: string;
+}
+
+const POWERSHELL =
+  "These lines are for Git Bash. In PowerShell, write `--` as `'--'`, put `&` before a line that starts with a quoted " +
+  "path, and in place of `sh -c '... $NAME'` use `powershell -NoProfile -Command '... $env:NAME'`.";
+
+/** The words that an agent types before `--`. Permission rules cover the same words. */
+export function execWords(id: string, facts: Pick<SkillFacts, 'manifest' | 'namesManifest'>): string[] {
+  return ['acb', 'exec', ...(facts.namesManifest ? ['-m', facts.manifest] : []), id];
+}
+
+/** An example as an agent types it. With no command, the capability's own runs. */
+export function exampleLine(exec: readonly string[], command: readonly string[] = []): string {
+  return shellLine(command.length > 0 ? [...exec, '--', ...command] : exec);
+}
+
+/** A skill names no harness: opencode also loads Claude Code's copy, and either may win. */
+export function skillText(capability: Capability, usage: Usage, facts: SkillFacts): string {
+  const exec = execWords(capability.id, facts);
+  const description = capability.description ?? usage.summary;
+  const example = ({ purpose, command }: Usage['examples'][number]) =>
+    `${inert(purpose.replace(/[.:]?$/, ':'))}\n\n${fenced(exampleLine(exec, command))}`;
+  const variables = usage.variables.map(({ name, meaning }) => inert(`- \`${name}\`: ${meaning}`));
+  const paragraphs = [
+    ['---', `name: ${quoted(capability.shim)}`, `description: ${quoted(description)}`, '---'].join('\n'),
+    inert(`# ${capability.id}`),
+    // Codex shows the model only a skill's name until the skill is opened.
+    inert(`Purpose: ${description.replace(/\s+/g, ' ')}`),
+    ...usage.examples.map(example),
+    ...(variables.length > 0 ? [`The command gets these variables:\n\n${variables.join('\n')}`] : []),
+    ...usage.notes.map((note) => inert(note)),
+    ...(facts.node.startsWith('/') ? [] : [POWERSHELL]),
+    '## When it fails',
+    `If the shell cannot find \`acb\`, put this in its place:\n\n${fenced(shellLine([facts.node, facts.entry]))}`,
+    'Exit 125 means that acb refused or failed and ran nothing; its error says why. 124 is a timeout, and 126 or 127 ' +
+      "a command that cannot run. Any other code is the command's own. This names the cause and the fix:",
+    fenced(shellLine(['acb', 'doctor', ...exec.slice(2, -1)])),
+    'Tell the user what it says. Do not look for a secret elsewhere, and do not change the manifest to get past a refusal.',
+  ];
+  return sealed(`${paragraphs.join('\n\n')}\n\n`, { ...facts, capability: capability.id }, 'markdown');
+}
+
+/** Whether a skill, edited or not, still sends the agent to `acb exec <id>`. */
+export function saysExec(text: string, id: string): boolean {
+  const spellings = [shellLine([id]), shellWord(id)].map(literalPattern).join('|');
+  return new RegExp(`acb exec (?:-m (?:'[^']*'|\\\\')+ |[^\\n]* )?(?:${spellings})(?![\\w.-]*\\w)`).test(text);
+}
+
+/** Whether the Python acb wrote this skill. */
+export function isOriginalSkill(text: string): boolean {
+  const hasHeading = /^# \S+ \u2014 broker \S+\r?$/m.test(text) && text.includes('**agent-capability-broker**');
+  return hasHeading || text.includes('<!-- acb:managed-shim -->');
+}
+
+/** A YAML string. Some front matter readers end at any `---`, and some take Unicode's separators for line ends. */
+function quoted(text: string): string {
+  return inert(JSON.stringify(text), unicodeEscape).replace(
+    /-(?=--)|[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    unicodeEscape,
+  );
+}
+
+function fenced(line: string): string {
+  const longest = Math.max(2, ...(line.match(/`+/g) ?? []).map((run) => run.length));
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}sh\n${line}\n${fence}`;
+}

@@ -1,0 +1,105 @@
+// What a harness would load now, read as the harness reads it.
+
+import { sep } from 'node:path';
+import type { Adapter, ConfigFile, Layer, Layout, Reader, Switch } from '../api/adapter.ts';
+import { AcbError, expected } from '../base/errors.ts';
+import { isFile, listFolder, MIB, readBytes } from '../base/files.ts';
+import { isTable, sameValue, type Table, valueAt } from '../base/values.ts';
+import { readConfig } from '../edit/document.ts';
+import { type LoadedServer, loadServers } from './servers.ts';
+
+export type { LoadedServer, Placed } from './servers.ts';
+
+export interface Survey {
+  readonly adapter: Adapter;
+  readonly layout: Layout;
+  readonly read: Reader;
+  /** The text of each skill in the harness's own folder, or why it cannot be read. */
+  readonly skills: ReadonlyMap<string, string | AcbError>;
+  readonly servers: ReadonlyMap<string, LoadedServer>;
+  readonly switches: readonly Switch[];
+  /** Files that the harness reads and that it, or acb, cannot use. */
+  readonly faults: readonly ConfigFault[];
+  /** Files that stop the harness because they hold no value. acb can still add to them. */
+  readonly blanks: readonly string[];
+}
+
+export interface ConfigFault {
+  readonly path: string;
+  readonly own: boolean;
+  readonly vital?: boolean | undefined;
+  readonly error: AcbError;
+}
+
+export async function survey(adapter: Adapter, layout: Layout): Promise<Survey> {
+  const documents = new Map<string, Table | undefined | AcbError>();
+  const layerFiles = [...layout.layers, ...layout.ignoredLayers].map((layer) => layer.file);
+  for (const { path, format, forbids } of [...layerFiles, ...(layout.settings ?? [])]) {
+    if (!documents.has(path)) documents.set(path, await readConfig(path, format, forbids).catch(expected));
+  }
+  const read: Reader = (file, ...key) => {
+    const document = documents.get(file.path);
+    return document instanceof AcbError ? undefined : valueAt(document, key);
+  };
+  const layers = layout.layers.filter((layer) => layer.applies?.(read) ?? true);
+  const unreadable = (file: ConfigFile, own: boolean): ConfigFault[] => {
+    const error = documents.get(file.path);
+    return error instanceof AcbError ? [{ path: file.path, own, vital: file.vital, error }] : [];
+  };
+  const faults = [
+    ...layers.flatMap((layer) => [...unreadable(layer.file, layer.own ?? false), ...misshapen(layer, read)]),
+    ...(layout.settings ?? []).flatMap((file) => unreadable(file, false)),
+  ];
+  const servers = loadServers(layout, layers, read);
+  const skills = readSkills(layout.skills);
+  const present = { skills: [...skills.keys()], servers: [...servers.values()].map(({ effective }) => effective) };
+  const switches = layout.switches?.(read, present) ?? [];
+  const blanks = layers.flatMap(({ file }) => (file.refusesBlank && holdsNoValue(file, read) ? [file.path] : []));
+  return { adapter, layout, read, skills, servers, switches, faults, blanks };
+}
+
+/** The setting that keeps a skill or server from the model, if there is one. */
+export function switchAgainst({ switches }: Survey, part: Switch['part'], name: string): Switch | undefined {
+  return switches.find((each) => each.part === part && each.names.includes(name) !== (each.allBut ?? false));
+}
+
+export function skillPath(folder: string, name: string): string {
+  // Not `join`, which took a twentieth of doctor's time here and has nothing to tidy.
+  return `${folder}${sep}${name}${sep}SKILL.md`;
+}
+
+export function skillNames(folder: string): string[] {
+  return listFolder(folder).filter((name) => isFile(skillPath(folder, name)));
+}
+
+/** A small file that acb may own: its text, undefined when it is missing, or why it cannot be read. */
+export function readOwnable(path: string): string | undefined | AcbError {
+  try {
+    return readBytes(path, 4 * MIB)?.toString();
+  } catch (error) {
+    return expected(error);
+  }
+}
+
+function readSkills(folder: string): Map<string, string | AcbError> {
+  const skills = new Map<string, string | AcbError>();
+  for (const name of listFolder(folder)) {
+    const text = readOwnable(skillPath(folder, name));
+    if (text !== undefined) skills.set(name, text);
+  }
+  return skills;
+}
+
+/** With no key there is no string, so whatever looks like a comment is one. */
+function holdsNoValue(file: ConfigFile, read: Reader): boolean {
+  const text = sameValue(read(file), {}) && readOwnable(file.path);
+  return typeof text === 'string' && text.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, '').trim() === '';
+}
+
+function misshapen(layer: Layer, read: Reader): ConfigFault[] {
+  const { path } = layer.file;
+  if (isTable(read(layer.file, ...layer.key) ?? {})) return [];
+  const hint = 'Make it a table of servers by name, or remove it.';
+  const error = new AcbError('CONFIG_ERROR', `\`${layer.key.at(-1)}\` in ${path} is not a table`, { hint });
+  return [{ path, own: layer.own ?? false, vital: layer.file.vital, error }];
+}

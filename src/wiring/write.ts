@@ -1,0 +1,150 @@
+// Makes planned changes. The ledger learns of an addition before it is made and of a removal after, so that after a
+// crash at any point it knows of all that acb wrote.
+import { rmdirSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { AcbError, reasonOf } from '../base/errors.ts';
+import { exists } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { sameValue, valueAt } from '../base/values.ts';
+import { parseDocument } from '../edit/document.ts';
+import { editText } from '../edit/edit-text.ts';
+import { updateFile } from '../edit/update-file.ts';
+import type { Actionable, ConfigChange, FileChange, Finding } from './finding.ts';
+import { isNoise, keyOf, type Ledger, ledgerPath, ledgerText } from './ledger.ts';
+import type { Step } from './plan.ts';
+import { readOwnable } from './survey.ts';
+
+type Result = Pick<Step, 'status'> & Partial<Step>;
+
+/** A file that fails does not stop the others. */
+export async function writeChanges(
+  host: Host,
+  ledger: Ledger,
+  findings: readonly Actionable[],
+): Promise<Map<Finding, Result>> {
+  await clearUnfinished(host, ledger);
+  const former = new Map(ledger.entries);
+  for (const { action, path } of findings) {
+    const { change } = action;
+    const harnessLock = change.type === 'config' && (change.file.harnessLock ?? false);
+    if (change.type !== 'task') ledger.unfinished.set(path, { harnessLock });
+    if (!action.owned) continue;
+    const key = keyOf(action.owned);
+    ledger.entries.set(key, { ...action.owned, formerHash: former.get(key)?.hash });
+    for (let folder = dirname(path); !exists(folder) && !ledger.folders.has(folder); folder = dirname(folder)) {
+      ledger.folders.add(folder);
+    }
+  }
+  const results = new Map<Finding, Result>();
+  const unwritable = await saveLedger(host, ledger).catch(failure);
+  for (const group of byPath(findings)) {
+    const result = unwritable ?? (await writeOne(host, ledger, group).catch(failure));
+    for (const finding of group) {
+      results.set(finding, result);
+      if (finding.part === 'setup') continue;
+      const key = keyOf({ ...finding, part: finding.part });
+      const owned = result.status === 'applied' ? finding.action.owned : former.get(key);
+      if (owned) ledger.entries.set(key, owned);
+      else ledger.entries.delete(key);
+    }
+  }
+  if (unwritable) return results;
+  for (const { action, path, part } of findings) {
+    // A skill's own folder goes with it even when a lost ledger no longer says who made it.
+    if (!action.owned) removeEmptyFolders(ledger, path, part === 'skill');
+  }
+  ledger.unfinished.clear();
+  // The next run repairs the ledger if this fails, and the results above stay true.
+  await saveLedger(host, ledger).catch(failure);
+  return results;
+}
+
+/** Clears the locks, temporary files and empty folders of a killed run, also beside files that need no more work. */
+export async function clearUnfinished(host: Host, ledger: Ledger): Promise<void> {
+  for (const [path, { harnessLock }] of ledger.unfinished) {
+    await updateFile(path, (text) => text, { backup: false, now: host.now(), harnessLock }).catch(failure);
+    removeEmptyFolders(ledger, path, false);
+    if (!exists(path)) ledger.files.delete(path);
+  }
+  ledger.unfinished.clear();
+}
+
+export async function saveLedger(host: Host, ledger: Ledger): Promise<undefined> {
+  // Unlike a user's file, a ledger that a crash has turned into noise is simply replaced.
+  if (isNoise(host)) rmSync(ledgerPath(host), { force: true });
+  await updateFile(ledgerPath(host), () => ledgerText(ledger), { backup: false, now: host.now(), mode: 0o600 });
+}
+
+async function writeOne(host: Host, ledger: Ledger, group: readonly [Actionable, ...Actionable[]]): Promise<Result> {
+  const [{ path, action }] = group;
+  const { change } = action;
+  if (change.type === 'task') return change.run().then(() => ({ status: 'applied' }));
+  const { backup } = await (change.type === 'file' ? writeFile(host, path, change) : editConfig(host, ledger, group));
+  return { status: 'applied', backup };
+}
+
+function writeFile(host: Host, path: string, { before, after, backup }: FileChange) {
+  const replace = (text: string | undefined) => {
+    // Two harnesses may share one file through a link.
+    if (text !== before && text !== after) throw changedMeanwhile(path);
+    return after;
+  };
+  return updateFile(path, replace, { backup, now: host.now(), mode: 0o644, durable: false });
+}
+
+async function editConfig(host: Host, ledger: Ledger, group: readonly Actionable[]) {
+  const changes = group.map(({ action }) => action.change as ConfigChange);
+  const { path, format, harnessLock = false } = (changes[0] as ConfigChange).file;
+  const adds = group.some(({ action }) => action.owned);
+  const edits = changes.flatMap((change) => change.edits);
+  const known = ledger.files.get(path);
+  let next = known;
+  const edit = async (text: string | undefined) => {
+    const document = await parseDocument(text ?? '', format);
+    if (changes.some(({ key, before }) => !sameValue(valueAt(document, key), before))) throw changedMeanwhile(path);
+    const edited = await editText(text ?? '', format, edits, text === undefined ? [] : (known?.traces ?? []));
+    next = { created: text === undefined || (known?.created ?? false), traces: edited.traces };
+    if (adds) await saveLedger(host, { ...ledger, files: new Map(ledger.files).set(path, next) });
+    return next.created && edited.text === '' ? undefined : edited.text;
+  };
+  // A file that holds nothing but acb's entries has nothing to back up.
+  const current = known?.created && !adds ? readOwnable(path) : undefined;
+  const backup = typeof current !== 'string' || (await edit(current)) !== undefined;
+  const result = await updateFile(path, edit, { backup, now: host.now(), mode: 0o600, harnessLock });
+  if (next && exists(path) && (next.created || next.traces.length > 0)) ledger.files.set(path, next);
+  else ledger.files.delete(path);
+  return result;
+}
+
+/** Setups go first, since wiring may rely on them. */
+function byPath(findings: readonly Actionable[]): [Actionable, ...Actionable[]][] {
+  const groups = new Map<string, [Actionable, ...Actionable[]]>();
+  for (const finding of findings.toSorted((a, b) => Number(b.part === 'setup') - Number(a.part === 'setup'))) {
+    const group = groups.get(finding.path);
+    if (group) group.push(finding);
+    else groups.set(finding.path, [finding]);
+  }
+  return [...groups.values()];
+}
+
+function removeEmptyFolders({ folders }: Ledger, path: string, hasOwnFolder: boolean): void {
+  const first = dirname(path);
+  for (let folder = first; folders.has(folder) || (hasOwnFolder && folder === first); folder = dirname(folder)) {
+    try {
+      rmdirSync(folder);
+    } catch {
+      if (exists(folder)) return;
+    }
+    folders.delete(folder);
+  }
+}
+
+function changedMeanwhile(path: string): AcbError {
+  return new AcbError('CONFIG_ERROR', `${path} changed while acb was working on it`, {
+    hint: 'Run the command again.',
+  });
+}
+
+function failure(error: unknown): Result {
+  return { status: 'failed', detail: reasonOf(error), fix: error instanceof AcbError ? error.extras.hint : undefined };
+}
