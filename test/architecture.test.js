@@ -3,14 +3,22 @@ import { join, posix } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeHome, ROOT } from './support/home.js';
 
-// Each layer may import itself and the layers listed. A file belongs to the first layer whose folder holds it.
-const LAYERS = {
-  'src/cli/': ['src/agents/', 'adapters/', 'providers/', 'src/'],
-  'src/agents/': ['src/'],
-  'adapters/': ['src/'],
-  'providers/': ['src/'],
-  'src/': [],
-};
+// A folder imports only from the rows before its own.
+const ROWS = [
+  ['base'],
+  ['edit', 'provenance'],
+  ['api', 'process'],
+  ['manifest', 'secrets'],
+  ['policy'],
+  ['broker'],
+  ['exec', 'wiring', 'forward'],
+  ['doctor', 'scan', 'init', 'onboard'],
+  ['agents', 'plugins'],
+  ['cli'],
+];
+/** Adapters and providers import rows 0 to 3. */
+const PARTS_ROW = 4;
+const MOST_FILES = 20;
 const IMPORT = /^(?:import|export)( type)?\s(?:[^;']*?\sfrom\s)?'(\.[^']*)'|\bimport\(\s*'(\.[^']*)'/gm;
 const WRITES = /\b(?:writeFile|appendFile|copyFile|rename|unlink|rm|rmdir|mkdir|f?chmod|f?chown)(?:Sync)?\(/;
 
@@ -25,13 +33,44 @@ const imports = sources.flatMap((from) =>
     typeOnly,
   })),
 );
-const layerOf = (file) => Object.keys(LAYERS).find((folder) => file.startsWith(folder));
 const named = ({ from, to }) => `${from} imports ${to}`;
+const areaOf = (file) => file.split('/')[file.startsWith('src/') ? 1 : 0];
+const rowOf = (file) => (file.startsWith('src/') ? ROWS.findIndex((row) => row.includes(areaOf(file))) : PARTS_ROW);
 
-test('imports point inward: the core knows nothing of the CLI, the agents, an adapter or a provider', () => {
-  const crossing = imports.filter(({ from, to }) => layerOf(from) !== layerOf(to));
+test('every file is in a folder of a row, and no folder is crowded', () => {
+  expect(sources.filter((file) => rowOf(file) < 0 || file.split('/').length < 3)).toEqual([]);
+  const folders = sources.map(posix.dirname);
+  const isCrowded = (folder) => folders.filter((each) => each === folder).length > MOST_FILES;
+  expect([...new Set(folders)].filter(isCrowded)).toEqual([]);
+});
+
+test('imports point down the rows, type imports too, and only the CLI knows of adapters and providers', () => {
+  const crossing = imports.filter(({ from, to }) => areaOf(from) !== areaOf(to));
   expect(crossing.map(named)).toContain('src/cli/builtins.ts imports adapters/claude/index.ts');
-  expect(crossing.filter(({ from, to }) => !LAYERS[layerOf(from)].includes(layerOf(to))).map(named)).toEqual([]);
+  expect(crossing.some(({ typeOnly }) => typeOnly)).toBe(true);
+  const isAllowed = ({ from, to }) => (to.startsWith('src/') ? rowOf(to) < rowOf(from) : areaOf(from) === 'cli');
+  expect(crossing.filter((each) => !isAllowed(each)).map(named)).toEqual([]);
+});
+
+test('folders that lie side by side form no cycle, at any depth', () => {
+  const edges = imports.flatMap(({ from, to }) => {
+    const [one, other] = [from, to].map((file) => posix.dirname(file).split('/'));
+    const depth = one.findIndex((name, at) => name !== other[at]) + 1;
+    return depth > 1 && other.length >= depth ? [[one, other].map((path) => path.slice(0, depth).join('/'))] : [];
+  });
+  const leadsBack = (start) => {
+    const reached = new Set([start]);
+    for (const folder of reached) for (const [from, to] of edges) if (from === folder) reached.add(to);
+    return edges.some(([from, to]) => to === start && reached.has(from));
+  };
+  expect(edges).toContainEqual(['src/edit/text', 'src/edit/read']);
+  expect([...new Set(edges.flat())].filter(leadsBack)).toEqual([]);
+});
+
+test("a harness's files stay together: no other adapter imports them", () => {
+  const own = imports.filter(({ to }) => to.startsWith('adapters/') && !to.startsWith('adapters/common/'));
+  const strangers = own.filter(({ from, to }) => posix.dirname(from) !== posix.dirname(to));
+  expect([...new Set(strangers.map(({ from }) => from))]).toEqual(['src/cli/builtins.ts']);
 });
 
 test('the CLI reaches adapters and providers only through the registry', () => {

@@ -6,9 +6,9 @@ import type { Host } from '../../src/base/host.ts';
 import { pathFromVariable, xdgFolder } from '../../src/base/places.ts';
 import { shellLine } from '../../src/base/shell.ts';
 import { stringsIn, type Table } from '../../src/base/values.ts';
-import { INSPECTIONS } from '../common/inspect.ts';
 import { foldersAbove, mainCheckout } from '../common/project.ts';
-import { claudeRunner } from '../common/runners.ts';
+import { inspect, runner } from './cli.ts';
+
 import { claudeSwitches, overruledBy } from './settings.ts';
 
 const REMOTE_TYPES: readonly unknown[] = ['http', 'streamable-http', 'sse', 'ws'];
@@ -18,9 +18,9 @@ export const claude: Adapter = {
   description: 'Claude Code',
   markers: ['CLAUDECODE'],
   program: 'claude',
-  runner: claudeRunner,
+  runner,
   proven: true,
-  inspect: INSPECTIONS.claude,
+  inspect,
   folder: (host) => relocated(host) ?? join(host.home, '.claude'),
   records(host) {
     const temporary = pathFromVariable(host, 'CLAUDE_CODE_TMPDIR') ?? pathFromVariable(host, 'TMPDIR') ?? '/tmp';

@@ -3,9 +3,9 @@ import type { Adapter, ConfigFile, Layer, Reader, Switch } from '../../src/api/a
 import { type Kinds, lacksAll, SPLIT_COMMAND, wrongKind } from '../../src/api/shapes.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
 import { type Table, tablesIn } from '../../src/base/values.ts';
-import { INSPECTIONS } from '../common/inspect.ts';
 import { mainCheckout, projectFolders, projectRoot } from '../common/project.ts';
-import { codexRunner } from '../common/runners.ts';
+import { inspect, runner } from './cli.ts';
+
 import { codexWithholds } from './environment.ts';
 import { codexSandbox } from './sandbox.ts';
 
@@ -23,9 +23,9 @@ export const codex: Adapter = {
   description: 'Codex',
   markers: ['CODEX_THREAD_ID', 'CODEX_SESSION_ID'],
   program: 'codex',
-  runner: codexRunner,
+  runner,
   proven: true,
-  inspect: INSPECTIONS.codex,
+  inspect,
   passes: (name) => /^(HOME|LANG|LC_ALL|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER)$/.test(name),
   loginShell: true,
   folder: (host) =>

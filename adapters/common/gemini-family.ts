@@ -1,9 +1,12 @@
 // Qwen Code is a fork of Gemini CLI, and keeps its files in the same way.
+
 import { join } from 'node:path';
 import type { ConfigFile, Dialect, Layer, Layout, Switch } from '../../src/api/adapter.ts';
+import type { Question } from '../../src/api/inspection.ts';
 import { lacksAll, SPLIT_COMMAND, wrongKind } from '../../src/api/shapes.ts';
 import type { Host } from '../../src/base/host.ts';
 import { stringsIn } from '../../src/base/values.ts';
+import { lines } from './inspect.ts';
 
 export interface Family {
   readonly folder: string;
@@ -52,4 +55,14 @@ export function familyLayout(host: Host, { folder, projectName, remote, vital }:
       expands: /\$[{\w]/,
     },
   };
+}
+
+export const GEMINI_QUIET = JSON.stringify({
+  privacy: { usageStatisticsEnabled: false },
+  telemetry: { enabled: false },
+  general: { enableAutoUpdate: false },
+});
+
+export function geminiServers(): Question {
+  return lines('server', ['mcp', 'list'], /MCP servers/, /^\S (.+?): .* - (.*)$/gm);
 }

@@ -1,7 +1,6 @@
 import { basename, dirname, join, resolve } from 'node:path';
-import { exists, realPath } from '../../src/base/files.ts';
+import { exists, realPath, textOrError } from '../../src/base/files.ts';
 import type { Host } from '../../src/base/host.ts';
-import { readOwnable } from '../../src/wiring/survey.ts';
 
 /** The repository that holds the working directory, else that directory itself. */
 export function projectRoot(host: Host): string {
@@ -11,7 +10,7 @@ export function projectRoot(host: Host): string {
 /** As `projectRoot`, but a linked worktree counts as the checkout that it was made from. */
 export function mainCheckout(host: Host): string {
   const root = projectRoot(host);
-  const link = readOwnable(join(root, '.git'));
+  const link = textOrError(join(root, '.git'));
   const [, named] = (typeof link === 'string' && /^gitdir: (.+)[\\/]worktrees[\\/][^\\/]+$/.exec(link.trim())) || [];
   return named && basename(named) === '.git' ? realPath(dirname(resolve(root, named))) : root;
 }

@@ -6,8 +6,8 @@ import { shellLine } from '../../src/base/shell.ts';
 import { isTable, stringsIn, valueAt } from '../../src/base/values.ts';
 import { entryLines } from '../../src/edit/diff.ts';
 import { familyLayout } from '../common/gemini-family.ts';
-import { INSPECTIONS } from '../common/inspect.ts';
-import { geminiRunner } from '../common/runners.ts';
+import { inspect, runner } from './cli.ts';
+
 import { distrust, trustFile } from './trust.ts';
 
 const WITHHELD_NAME =
@@ -20,9 +20,9 @@ export const gemini: Adapter = {
   description: 'Gemini CLI',
   markers: ['GEMINI_CLI'],
   program: 'gemini',
-  runner: geminiRunner,
+  runner,
   proven: true,
-  inspect: INSPECTIONS.gemini,
+  inspect,
   // An entry could name the rest as `$NAME`, but `gemini mcp add` would then write their values into the file.
   passes: (name, value) => !WITHHELD_NAME.test(name) && !WITHHELD_VALUE.test(value),
   folder: (host) => join(pathFromVariable(host, 'GEMINI_CLI_HOME') ?? host.home, '.gemini'),

@@ -6,14 +6,17 @@ import { isFile, MIB, readText } from '../../src/base/files.ts';
 import type { Host } from '../../src/base/host.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
 import { stringsIn } from '../../src/base/values.ts';
-import { hermesRunner } from '../common/runners.ts';
 
 export const hermes: Adapter = {
   name: 'hermes',
   description: 'Hermes Agent',
   markers: ['HERMES_AGENT'],
   program: 'hermes',
-  runner: hermesRunner,
+  runner: {
+    argv: ['chat', '--quiet', '--model={model}', '--max-turns={turns}', '--resume={session}', '--query={prompt}'],
+    bareServers: true,
+    sessionLine: /^session_id: (\S+)$/m,
+  },
   passes: (name) => /^(HOME|LANG|LC_ALL|PATH|SHELL|TERM|TMPDIR|USER|XDG_.*)$/.test(name),
   folder: (host) => dirname(configPath(host)),
   // Every profile, and not only the one in use.

@@ -6,9 +6,9 @@ import type { Host } from '../../src/base/host.ts';
 import { pathFromVariable, xdgFolder } from '../../src/base/places.ts';
 import { shellLine } from '../../src/base/shell.ts';
 import type { Table } from '../../src/base/values.ts';
-import { INSPECTIONS } from '../common/inspect.ts';
 import { foldersAbove, projectFolders } from '../common/project.ts';
-import { opencodeRunner } from '../common/runners.ts';
+import { inspect, runner } from './cli.ts';
+
 import { displaced, opencodeSwitches, overruledBy } from './permissions.ts';
 
 const NAMES = ['opencode.json', 'opencode.jsonc'];
@@ -20,9 +20,9 @@ export const opencode: Adapter = {
   description: 'opencode',
   markers: ['OPENCODE'],
   program: 'opencode',
-  runner: opencodeRunner,
+  runner,
   proven: true,
-  inspect: INSPECTIONS.opencode,
+  inspect,
   folder(host) {
     const named = pathFromVariable(host, 'ACB_OPENCODE_CONFIG');
     return named ? dirname(named) : join(xdgFolder(host, 'XDG_CONFIG_HOME') ?? join(host.home, '.config'), 'opencode');

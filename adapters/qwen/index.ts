@@ -2,8 +2,7 @@ import { join } from 'node:path';
 import type { Adapter } from '../../src/api/adapter.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
 import { familyLayout } from '../common/gemini-family.ts';
-import { INSPECTIONS } from '../common/inspect.ts';
-import { qwenRunner } from '../common/runners.ts';
+import { inspect, runner } from './cli.ts';
 
 /** It gets no permission rule: Qwen's also match behind any `VAR=value`, and `NODE_OPTIONS` would then run any code. */
 export const qwen: Adapter = {
@@ -11,9 +10,9 @@ export const qwen: Adapter = {
   description: 'Qwen Code',
   markers: ['QWEN_CODE'],
   program: 'qwen',
-  runner: qwenRunner,
+  runner,
   proven: true,
-  inspect: INSPECTIONS.qwen,
+  inspect,
   folder: (host) => pathFromVariable(host, 'QWEN_HOME') ?? join(host.home, '.qwen'),
   records: (host) => [pathFromVariable(host, 'QWEN_RUNTIME_DIR') ?? qwen.folder(host)],
   layout: (host) =>

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { Field } from '../../src/api/provider.ts';
-import { VARIABLE_NAME } from '../../src/exec/names.ts';
 import { argv, flag, listOf, matching, type SettingsOf, tableOf, text } from '../../src/manifest/keys.ts';
+import { VARIABLE_NAME } from '../../src/secrets/variables.ts';
 
 export const VARIABLE_RULE = 'a capital letter, then up to 63 capitals, digits and _';
 

@@ -1,7 +1,7 @@
 import { isAbsolute } from 'node:path';
 import type { Origin, Problem } from '../../src/api/manifest.ts';
-import { VARIABLE_NAME } from '../../src/exec/names.ts';
 import { quoted, suggest } from '../../src/manifest/table.ts';
+import { VARIABLE_NAME } from '../../src/secrets/variables.ts';
 import { type CredSettings, deliveredFields, VARIABLE_RULE } from './settings.ts';
 
 /** Faults in how a credential's fields are named and delivered. */

@@ -1,8 +1,9 @@
+import type { DeclaredAgent } from '../api/manifest.ts';
 import type { Library } from '../api/registry.ts';
 import type { Runner } from '../api/runner.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
-import { type DeclaredAgent, MODEL_SLOT } from '../manifest/agents.ts';
+import { MODEL_SLOT } from '../manifest/agents.ts';
 import { suggest } from '../manifest/table.ts';
 import type { Setting } from './setting.ts';
 

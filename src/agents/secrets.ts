@@ -4,9 +4,9 @@ import type { Secret } from '../api/provider.ts';
 import type { Environment } from '../base/host.ts';
 import { jsonIn, tablesIn, valueAt } from '../base/values.ts';
 import { credentialsIn, sourceVariables } from '../broker/credentials.ts';
-import { LOGIN_VARIABLES, RECEIPT_VARIABLE } from '../exec/names.ts';
 import { type Form, formsOf } from '../secrets/mask/forms.ts';
 import { Masker } from '../secrets/mask/masker.ts';
+import { LOGIN_VARIABLES, RECEIPT_VARIABLE } from '../secrets/variables.ts';
 import type { Setting } from './setting.ts';
 
 export type Mask = (text: string) => string;

@@ -1,10 +1,9 @@
-import type { Manifest } from '../api/manifest.ts';
+import type { Manifest, Role } from '../api/manifest.ts';
 import type { Library } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Environment, Host } from '../base/host.ts';
 import { findManifest, loadManifest } from '../manifest/load.ts';
 import { parseManifest } from '../manifest/parse.ts';
-import type { Role } from '../manifest/roles.ts';
 import { roleInForce, roleOf } from '../policy/role.ts';
 
 /** Only what drives the model can count these. */

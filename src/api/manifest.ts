@@ -1,8 +1,5 @@
 import type { ZodMiniType } from 'zod/mini';
 import type { AcbError } from '../base/errors.ts';
-import type { DeclaredAgent } from '../manifest/agents.ts';
-import type { Role } from '../manifest/roles.ts';
-import type { Sink } from '../manifest/sinks.ts';
 
 export interface Manifest {
   readonly path: string;
@@ -11,9 +8,7 @@ export interface Manifest {
   readonly capabilities: ReadonlyMap<string, Capability>;
   /** Where provenance is forwarded to. */
   readonly sinks?: readonly Sink[];
-  /** @internal */
   readonly agents: ReadonlyMap<string, DeclaredAgent>;
-  /** @internal */
   readonly roles: ReadonlyMap<string, Role>;
   /** Every table as the file has it, validated. Approval goes by these. */
   readonly document: Readonly<Record<string, unknown>>;
@@ -40,6 +35,27 @@ export interface Capability<Settings = unknown> {
   /** Why its table was refused, where a broken plugin may be the cause. Its wiring is then left as it is. */
   readonly unusable?: AcbError;
 }
+
+export interface Role {
+  readonly name: string;
+  readonly settings: Readonly<
+    { capabilities: readonly string[]; objective?: string; any_command?: boolean } & Partial<
+      Record<'timeout_seconds' | 'max_turns' | 'max_tokens' | 'depth', number>
+    >
+  >;
+}
+
+/** Another CLI, with `command`, or an OpenAI-compatible endpoint, with `url`. */
+export interface DeclaredAgent {
+  readonly name: string;
+  readonly settings: Readonly<{ command?: readonly string[]; url?: string; model?: string; cred?: string }>;
+}
+
+/** One key of `[provenance]`. `cred` names the credential that holds its bearer token. */
+export type Sink =
+  | { readonly name: 'otlp'; readonly url: string; readonly cred?: string }
+  | { readonly name: 'regista'; readonly url: string; readonly cred: string; readonly work_item_id: string }
+  | { readonly name: 'cairn'; readonly argv: readonly string[]; readonly cred?: undefined };
 
 /**
  * Manifest keys and their schemas. A key is required unless its schema is `z.optional`, and no default is filled in.

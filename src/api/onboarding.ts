@@ -27,7 +27,7 @@ export interface Place {
 export interface OnboardStep extends Place {
   readonly summary: string;
   /** Changes nothing. Steps are looked at in order. */
-  inspect(): Promise<Inspection>;
+  inspect(): Promise<StepState>;
   /**
    * Before each write, it pushes that write's undo, for a reply can be lost. It gives a reason when it found, after
    * all, that there was nothing for it to make.
@@ -35,7 +35,7 @@ export interface OnboardStep extends Place {
   make(undos: Undo[]): Promise<string | undefined>;
 }
 
-export interface Inspection {
+export interface StepState {
   /** `drift` is something else in its place, which acb never replaces. */
   readonly state: 'ok' | 'missing' | 'drift' | 'unknown';
   readonly detail: string;
@@ -48,7 +48,7 @@ export type Undo = () => Promise<string>;
 
 export interface StepResult extends Place {
   readonly status:
-    | Inspection['state']
+    | StepState['state']
     | 'applied'
     | 'converged'
     | 'skipped'
@@ -59,7 +59,7 @@ export interface StepResult extends Place {
   readonly detail: string;
 }
 
-export type Inspected = Inspection & { readonly step: OnboardStep };
+export type Inspected = StepState & { readonly step: OnboardStep };
 
 export async function inspectAll(steps: readonly OnboardStep[], stop: AbortSignal): Promise<Inspected[]> {
   const inspected: Inspected[] = [];

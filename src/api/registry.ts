@@ -3,6 +3,7 @@ import { nearestName } from '../base/nearest.ts';
 import type { Adapter } from './adapter.ts';
 import type { Capability, Manifest } from './manifest.ts';
 import type { Provider } from './provider.ts';
+import type { SecretSource } from './source.ts';
 import { unusableProvider } from './unusable.ts';
 
 /** The harnesses and kinds of capability that this run knows, by name. */
@@ -10,6 +11,12 @@ export interface Library {
   readonly adapters: ReadonlyMap<string, Adapter>;
   readonly providers: ReadonlyMap<string, Provider>;
   readonly broken: readonly BrokenPlugin[];
+}
+
+export interface Parts {
+  readonly adapters: Adapter[];
+  readonly providers: Provider[];
+  readonly sources: SecretSource[];
 }
 
 export interface BrokenPlugin {

@@ -1,8 +1,21 @@
 import type { Capability, Manifest } from '../api/manifest.ts';
+import type { Provider, Terms } from '../api/provider.ts';
 import type { Library } from '../api/registry.ts';
+import { providerOf } from '../api/registry.ts';
 import { AcbError, expected } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
-import { type Part, partOf } from '../exec/plan.ts';
+
+/** A capability, with what its provider says of lending it. */
+export interface Part {
+  readonly capability: Capability;
+  readonly provider: Provider;
+  readonly terms: Terms;
+}
+
+export function partOf(host: Host, library: Library, capability: Capability, given: readonly string[] = []): Part {
+  const provider = providerOf(library, capability);
+  return { capability, provider, terms: provider.terms(capability, given, host) };
+}
 
 /** The manifest's credentials, of whichever provider, but for those of a broken plugin. Asking fetches nothing. */
 export function credentialsIn(host: Host, library: Library, manifest: Manifest): Part[] {

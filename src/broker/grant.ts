@@ -1,6 +1,6 @@
 import type { Context, Field, Secret } from '../api/provider.ts';
 import { AcbError } from '../base/errors.ts';
-import type { Part } from '../exec/plan.ts';
+import type { Part } from './credentials.ts';
 
 export interface Value {
   readonly capability: string;

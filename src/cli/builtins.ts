@@ -12,19 +12,10 @@ import { suiteSource } from '../../providers/cred/sources/suite/index.ts';
 import { vaultSource } from '../../providers/cred/sources/vault/index.ts';
 import { e2eProvider } from '../../providers/e2e/index.ts';
 import { mcpProvider } from '../../providers/mcp/index.ts';
-import type { Adapter } from '../api/adapter.ts';
-import type { Provider } from '../api/provider.ts';
-import type { Library } from '../api/registry.ts';
-import type { SecretSource } from '../api/source.ts';
+import type { Library, Parts } from '../api/registry.ts';
 import { exists, listFolder } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { acbConfigFolder } from '../base/places.ts';
-
-export interface Parts {
-  readonly adapters: Adapter[];
-  readonly providers: Provider[];
-  readonly sources: SecretSource[];
-}
 
 /** The registry: a new harness, provider or secret source is one line here, or comes from a plugin. */
 export async function openLibrary(host: Host, note: (line: string) => void): Promise<Library> {

@@ -1,7 +1,7 @@
-import { RECEIPT_VARIABLE } from '../exec/names.ts';
 import { readManifestText } from '../manifest/load.ts';
 import { locateManifest } from '../manifest/locate.ts';
 import { parseManifest } from '../manifest/parse.ts';
+import { RECEIPT_VARIABLE } from '../secrets/variables.ts';
 import type { Call } from './call.ts';
 
 const FIRST_MS = 1000;

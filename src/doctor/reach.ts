@@ -1,13 +1,13 @@
 // Whether an agent that follows a skill gets as far as running acb.
 
 import { dirname } from 'node:path';
+import { textOrError } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { findProgram } from '../base/programs.ts';
 import { shellLine } from '../base/shell.ts';
 import { runHelper } from '../process/helper.ts';
 import type { Compared } from '../wiring/compare/harness.ts';
 import { type Desired, wantedIn } from '../wiring/desired.ts';
-import { readOwnable } from '../wiring/survey.ts';
 import { auditCheck, type Check, type Fault } from './check.ts';
 
 const LOGIN_SHELL_SECONDS = 3;
@@ -29,7 +29,7 @@ export async function reach(desired: Desired, { adapter, survey }: Compared): Pr
 function pathFault(host: Host): Fault | undefined {
   const found = findProgram(host, 'acb');
   if (!found) return warning(host, '`acb` is not on PATH, so agents must fall back on its full path');
-  const script = readOwnable(found);
+  const script = textOrError(found);
   if (typeof script !== 'string' || !/^#!.*python/.test(script)) return undefined;
   return { status: 'warn', detail: `\`acb\` on PATH is the Python acb, ${found}`, fix: 'Uninstall that one' };
 }

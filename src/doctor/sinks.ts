@@ -1,4 +1,5 @@
 // What doctor says of the sinks. It sends no event and fetches no token.
+import type { Sink } from '../api/manifest.ts';
 import { expected } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { Scope } from '../base/scope.ts';
@@ -6,7 +7,6 @@ import { backlogOf, readCursor } from '../forward/cursor.ts';
 import { isRegistaReady } from '../forward/regista.ts';
 import { barOf, placeOf } from '../forward/sink.ts';
 import { isTended } from '../forward/start.ts';
-import type { Sink } from '../manifest/sinks.ts';
 import type { Desired } from '../wiring/desired.ts';
 import { auditCheck, type Check, type Fault } from './check.ts';
 

@@ -1,9 +1,9 @@
 import { AcbError } from '../base/errors.ts';
 import { type Host, variableKey } from '../base/host.ts';
+import type { Part } from '../broker/credentials.ts';
 import type { Loan, Value } from '../broker/grant.ts';
+import { isLoaderVariable, LOGIN_VARIABLES } from '../secrets/variables.ts';
 import type { PrivateFolder } from './folder.ts';
-import { isLoaderVariable, LOGIN_VARIABLES } from './names.ts';
-import type { Part } from './plan.ts';
 
 const MINIMAL = ['LANG', 'LC_ALL', 'SYSTEMROOT', 'TEMP', 'TMP', 'TZ', 'WINDIR'];
 

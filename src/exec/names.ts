@@ -1,31 +1,12 @@
 import { AcbError } from '../base/errors.ts';
 import { type Host, variableKey } from '../base/host.ts';
-import type { Part } from './plan.ts';
-
-export const RECEIPT_VARIABLE = 'ACB_CHECKOUT_RECEIPT';
-
-/** What acb itself logs in with. A child that had these could fetch more than it was lent. */
-export const LOGIN_VARIABLES = [
-  'VAULT_TOKEN',
-  'VAULT_ROLE_ID',
-  'VAULT_ROLE_ID_FILE',
-  'VAULT_SECRET_ID',
-  'VAULT_SECRET_ID_FILE',
-  'AZURE_CLIENT_SECRET',
-  'AZURE_CLIENT_CERTIFICATE_PASSWORD',
-];
-
-export const VARIABLE_NAME = /^[A-Z][A-Z0-9_]{0,63}$/;
+import type { Part } from '../broker/credentials.ts';
+import { isLoaderVariable, LOGIN_VARIABLES, RECEIPT_VARIABLE, VARIABLE_NAME } from '../secrets/variables.ts';
 
 const RESERVED = new Set(
   `${RECEIPT_VARIABLE} CODEX_HOME COMSPEC HOME LANG LC_ALL LC_CTYPE LOGNAME PATH PATHEXT PYTHONHOME PYTHONPATH SHELL
   SYSTEMROOT TEMP TMP USER USERNAME USERPROFILE WINDIR`.split(/\s+/),
 );
-
-/** A variable that makes a program load other code. */
-export function isLoaderVariable(name: string): boolean {
-  return /^(LD_|DYLD_|NODE_OPTIONS$|BASH_ENV$)/.test(name);
-}
 
 export function checkNames(host: Host, parts: readonly Part[]): void {
   const credentials = parts.filter(({ terms }) => terms.fields);

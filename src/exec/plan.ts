@@ -1,19 +1,16 @@
 import type { Capability, Manifest } from '../api/manifest.ts';
-import type { Provider, Terms } from '../api/provider.ts';
-import { type Library, providerOf, requiredBy } from '../api/registry.ts';
+import { type Library, requiredBy } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
+import { shellLine } from '../base/shell.ts';
+import type { Part } from '../broker/credentials.ts';
+import { partOf } from '../broker/credentials.ts';
 import { requireApproved } from '../policy/approval/require.ts';
-import { type Command, chooseCommand } from '../process/command.ts';
-import { checkNames, RECEIPT_VARIABLE } from './names.ts';
+import { isSameCommand } from '../policy/trusted-command.ts';
+import { type Command, commandOf } from '../process/command.ts';
+import { RECEIPT_VARIABLE } from '../secrets/variables.ts';
+import { checkNames } from './names.ts';
 import { checkReceiptSize } from './receipt.ts';
-
-/** One capability of an exec. */
-export interface Part {
-  readonly capability: Capability;
-  readonly provider: Provider;
-  readonly terms: Terms;
-}
 
 /** All that is settled before a value is fetched. */
 export interface Plan {
@@ -60,11 +57,6 @@ export function planExec(
   };
 }
 
-export function partOf(host: Host, library: Library, capability: Capability, given: readonly string[] = []): Part {
-  const provider = providerOf(library, capability);
-  return { capability, provider, terms: provider.terms(capability, given, host) };
-}
-
 function withRequired(
   host: Host,
   library: Library,
@@ -98,4 +90,26 @@ function checkCompany(host: Host, parts: readonly Part[]): void {
       hint: `${RECEIPT_VARIABLE} is set. Run it from outside that command.`,
     });
   }
+}
+
+/** The command that satisfies every capability; undefined when the caller gave none and no capability has one. */
+export function chooseCommand(host: Host, parts: readonly Part[], given: readonly string[]): Command | undefined {
+  const [own, ...others] = parts.flatMap(({ terms }) => (terms.command ? [terms.command] : []));
+  if (own && others.some((other) => shellLine(other) !== shellLine(own))) {
+    throw new AcbError('EXEC_ERROR', 'these capabilities each have a command of their own', {
+      hint: 'Run them one at a time, or give one command after --.',
+    });
+  }
+  let argv = own ?? (given.length > 0 ? given : undefined);
+  for (const { capability, terms } of parts) {
+    if (!terms.trustedArgv) continue;
+    // The refused words are not shown: a shell may have expanded a secret into them.
+    if (argv && !isSameCommand(host, argv, terms.trustedArgv)) {
+      throw new AcbError('EXEC_ERROR', `${capability.id} may run only the command in its trusted_argv`, {
+        hint: `Run: ${shellLine(['acb', 'exec', capability.id, '--', ...terms.trustedArgv])}`,
+      });
+    }
+    argv = terms.trustedArgv;
+  }
+  return argv && commandOf(host, argv);
 }

@@ -1,5 +1,5 @@
 import { AcbError } from '../base/errors.ts';
-import type { Part } from './plan.ts';
+import type { Part } from '../broker/credentials.ts';
 
 const LARGEST_RECEIPT = 16 * 1024;
 const HOUR_SECONDS = 3600;

@@ -3,13 +3,14 @@ import type { Manifest } from '../api/manifest.ts';
 import type { Library } from '../api/registry.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
+import type { Part } from '../broker/credentials.ts';
 import { capabilityOf, noteIfUntrusted } from '../manifest/load.ts';
 import { checkRole, roleInForce } from '../policy/role.ts';
 import { type Command, nameOfProgram } from '../process/command.ts';
 import type { Ending } from '../process/supervise.ts';
 import { type Act, type Outcome, recordRefusal, startActs } from '../provenance/record.ts';
 import { lend } from './lend.ts';
-import { type Part, type Plan, planExec } from './plan.ts';
+import { type Plan, planExec } from './plan.ts';
 import { explainSandbox } from './sandbox.ts';
 import type { Outlets } from './streams.ts';
 

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Sink } from '../api/manifest.ts';
 import { AcbError } from '../base/errors.ts';
 import { isHeld, withLock } from '../base/lock.ts';
 import { stateFolder } from '../base/places.ts';
 import { sameValue } from '../base/values.ts';
 import { loadManifest } from '../manifest/load.ts';
-import type { Sink } from '../manifest/sinks.ts';
 import { readHead } from '../provenance/store.ts';
 import { isDue, sinkFile } from './cursor.ts';
 import { drain, type Forwarding } from './drain.ts';

@@ -6,8 +6,8 @@ import { AcbError } from '../base/errors.ts';
 import { environmentWithout } from '../base/host.ts';
 import { findProgram } from '../base/programs.ts';
 import { jsonIn, valueAt } from '../base/values.ts';
-import { LOGIN_VARIABLES } from '../exec/names.ts';
 import { runHelper } from '../process/helper.ts';
+import { LOGIN_VARIABLES } from '../secrets/variables.ts';
 import { Rejection, type Sender, sinkDown } from './sink.ts';
 
 const TIMEOUT_SECONDS = 30;

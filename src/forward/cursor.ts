@@ -1,12 +1,12 @@
 // How far each sink has come. A sink is known by where it sends, so a new address gets the whole log.
 
 import { join } from 'node:path';
+import type { Sink } from '../api/manifest.ts';
 import { AcbError } from '../base/errors.ts';
 import { MIB, readBytes } from '../base/files.ts';
 import { hashOf } from '../base/hash.ts';
 import type { Host } from '../base/host.ts';
 import { stateFolder } from '../base/places.ts';
-import type { Sink } from '../manifest/sinks.ts';
 import { readEvents } from '../provenance/read.ts';
 import { asPosition, type Position } from '../provenance/store.ts';
 

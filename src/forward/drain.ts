@@ -1,5 +1,5 @@
 import { callersOf } from '../api/callers.ts';
-import type { Manifest } from '../api/manifest.ts';
+import type { Manifest, Sink } from '../api/manifest.ts';
 import type { Library } from '../api/registry.ts';
 import { type AcbError, expected, wrapError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
@@ -7,7 +7,6 @@ import { withLock } from '../base/lock.ts';
 import { stateFolder } from '../base/places.ts';
 import { Scope } from '../base/scope.ts';
 import { commit, stage, sweep } from '../edit/disk/replace.ts';
-import type { Sink } from '../manifest/sinks.ts';
 import { readEvents, type StoredEvent } from '../provenance/read.ts';
 import * as cursors from './cursor.ts';
 import { deliver } from './deliver.ts';

@@ -1,8 +1,8 @@
+import type { Sink } from '../api/manifest.ts';
 import type { Context } from '../api/provider.ts';
 import type { Library } from '../api/registry.ts';
 import { bearerIn } from '../broker/bearer.ts';
 import { sourceVariables } from '../broker/credentials.ts';
-import type { Sink } from '../manifest/sinks.ts';
 import { otlpSender } from './otlp.ts';
 import { registaSender } from './regista.ts';
 import type { Sender } from './sink.ts';

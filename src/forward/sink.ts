@@ -1,7 +1,6 @@
-import type { Manifest } from '../api/manifest.ts';
+import type { Manifest, Sink } from '../api/manifest.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
-import type { Sink } from '../manifest/sinks.ts';
 import { approvalFault } from '../policy/approval/require.ts';
 import type { StoredEvent } from '../provenance/read.ts';
 

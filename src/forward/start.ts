@@ -4,7 +4,7 @@
 import { spawn } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Manifest } from '../api/manifest.ts';
+import type { Manifest, Sink } from '../api/manifest.ts';
 import type { Library } from '../api/registry.ts';
 import { statsOf } from '../base/files.ts';
 import { makeFolder } from '../base/folders.ts';
@@ -12,7 +12,6 @@ import type { Host } from '../base/host.ts';
 import { environmentWithout } from '../base/host.ts';
 import { isHeld } from '../base/lock.ts';
 import { sourceVariables } from '../broker/credentials.ts';
-import type { Sink } from '../manifest/sinks.ts';
 import { isDue, sinkFile } from './cursor.ts';
 import { barOf } from './sink.ts';
 

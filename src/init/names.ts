@@ -1,5 +1,6 @@
+import { textOrError } from '../base/files.ts';
 import { readSeal } from '../wiring/seal.ts';
-import { readOwnable, skillPath } from '../wiring/survey.ts';
+import { skillPath } from '../wiring/survey.ts';
 import type { Found, Machine } from './machine.ts';
 
 /** Picks names for skills and servers that nothing in any harness has yet. */
@@ -36,6 +37,6 @@ export function slugOf(name: string): string {
 }
 
 function isUsers(skill: string): boolean {
-  const text = readOwnable(skill);
+  const text = textOrError(skill);
   return text !== undefined && !(typeof text === 'string' && readSeal(text)?.intact);
 }

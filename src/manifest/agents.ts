@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import type { Capability, Problem } from '../api/manifest.ts';
+import type { Capability, DeclaredAgent, Problem } from '../api/manifest.ts';
 import { isLoopback, urlIn } from '../base/http/proxy.ts';
-import { argv, type SettingsOf, text } from './keys.ts';
+import { argv, text } from './keys.ts';
 import { readNamed } from './named.ts';
 import { quoted, type Reading, suggest } from './table.ts';
 
@@ -15,14 +15,7 @@ export const agentKeys = () => ({
   cred: z.optional(text()),
 });
 
-type Settings = SettingsOf<ReturnType<typeof agentKeys>>;
-
-/** Another CLI, or an OpenAI-compatible endpoint. */
-export interface DeclaredAgent {
-  readonly name: string;
-  /** Its whole table, validated. It has either `command` or `url`. */
-  readonly settings: Settings;
-}
+type Settings = DeclaredAgent['settings'];
 
 /** Reads `[agent.*]`. */
 export function readAgents(tables: unknown, capabilities: ReadonlyMap<string, Capability>, reading: Reading) {

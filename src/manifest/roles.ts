@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
-import type { Capability } from '../api/manifest.ts';
+import type { Capability, Role } from '../api/manifest.ts';
 import { providerOf } from '../api/registry.ts';
-import { flag, matching, type SettingsOf, seconds, text } from './keys.ts';
+import { flag, matching, seconds, text } from './keys.ts';
 import { readNamed } from './named.ts';
 import { quoted, type Reading, suggest } from './table.ts';
 
@@ -14,12 +14,6 @@ export const roleKeys = () => ({
   depth: z.optional(wholeNumber(0)),
   any_command: z.optional(flag()),
 });
-
-export interface Role {
-  readonly name: string;
-  /** Its whole table, validated, under the manifest's own key names. */
-  readonly settings: SettingsOf<ReturnType<typeof roleKeys>>;
-}
 
 /** Reads `[role.*]`. */
 export function readRoles(tables: unknown, capabilities: ReadonlyMap<string, Capability>, reading: Reading) {

@@ -1,14 +1,8 @@
 import * as z from 'zod/mini';
-import type { Keys, Manifest } from '../api/manifest.ts';
+import type { Keys, Manifest, Sink } from '../api/manifest.ts';
 import { isTable, type Table } from '../base/values.ts';
 import { argv, matching, text } from './keys.ts';
 import { quoted, type Reading, suggest, unknownKey, valueCheck } from './table.ts';
-
-/** One key of `[provenance]`. `cred` names the credential that holds its bearer token. */
-export type Sink =
-  | { readonly name: 'otlp'; readonly url: string; readonly cred?: string }
-  | { readonly name: 'regista'; readonly url: string; readonly cred: string; readonly work_item_id: string }
-  | { readonly name: 'cairn'; readonly argv: readonly string[]; readonly cred?: undefined };
 
 const ADDRESS = 'must be an http or https address with no user name or password';
 const NO_TABLE = 'must be a table of url, work_item_id and cred';

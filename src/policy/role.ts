@@ -1,10 +1,9 @@
 // A role travels in the environment, so it holds for every acb that an agent starts.
 
-import type { Manifest } from '../api/manifest.ts';
+import type { Manifest, Role } from '../api/manifest.ts';
 import { AcbError } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
-import type { Role } from '../manifest/roles.ts';
 import { suggest } from '../manifest/table.ts';
 import { requireApproved } from './approval/require.ts';
 

@@ -1,36 +1,13 @@
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { AcbError } from '../base/errors.ts';
-import { exists, isFile, realPath } from '../base/files.ts';
+import { exists, isFile } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { findProgram, isBatchFile, programCandidates } from '../base/programs.ts';
-import { shellLine, shellWord } from '../base/shell.ts';
-import type { Part } from '../exec/plan.ts';
+import { shellWord } from '../base/shell.ts';
 
 export interface Command {
   readonly program: string;
   readonly argv: readonly string[];
-}
-
-/** The command that satisfies every capability; undefined when the caller gave none and no capability has one. */
-export function chooseCommand(host: Host, parts: readonly Part[], given: readonly string[]): Command | undefined {
-  const [own, ...others] = parts.flatMap(({ terms }) => (terms.command ? [terms.command] : []));
-  if (own && others.some((other) => shellLine(other) !== shellLine(own))) {
-    throw new AcbError('EXEC_ERROR', 'these capabilities each have a command of their own', {
-      hint: 'Run them one at a time, or give one command after --.',
-    });
-  }
-  let argv = own ?? (given.length > 0 ? given : undefined);
-  for (const { capability, terms } of parts) {
-    if (!terms.trustedArgv) continue;
-    // The refused words are not shown: a shell may have expanded a secret into them.
-    if (argv && !isSameCommand(host, argv, terms.trustedArgv)) {
-      throw new AcbError('EXEC_ERROR', `${capability.id} may run only the command in its trusted_argv`, {
-        hint: `Run: ${shellLine(['acb', 'exec', capability.id, '--', ...terms.trustedArgv])}`,
-      });
-    }
-    argv = terms.trustedArgv;
-  }
-  return argv && commandOf(host, argv);
 }
 
 /** Finds the program, or throws why it cannot be run. */
@@ -53,24 +30,6 @@ function checkBatchWords(program: string, argv: readonly string[]): void {
     });
   if (argv.some((word) => /[\r\n]/.test(word))) throw refusal('a line break', 'would take the next line for a command');
   if (argv.slice(1).some((word) => word.includes('%'))) throw refusal('a %', "could put a variable's value there");
-}
-
-function isSameCommand(host: Host, [word = '', ...args]: readonly string[], trusted: readonly string[]): boolean {
-  const [path = '', ...trustedArgs] = trusted;
-  if (args.length !== trustedArgs.length || args.some((arg, index) => arg !== trustedArgs[index])) return false;
-  if (word === path) return true;
-  // One Windows path has many spellings: either slash, any case, no ending.
-  if (host.platform === 'win32') {
-    const [one, other] = [word, path].map((each) => inRealFolder(findProgram(host, each) ?? each).toLowerCase());
-    return one === other;
-  }
-  const found = isAbsolute(word) ? undefined : (findProgram(host, word) ?? programCandidates(host, word).find(exists));
-  return found !== undefined && inRealFolder(found) === inRealFolder(path);
-}
-
-/** /bin and /usr/bin are often one folder. The file's own name stays: some programs act by the name they are given. */
-function inRealFolder(path: string): string {
-  return join(realPath(dirname(path)), basename(path));
 }
 
 function locate(host: Host, word: string): string {

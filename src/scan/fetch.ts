@@ -2,8 +2,8 @@ import { setMaxListeners } from 'node:events';
 import type { Context } from '../api/provider.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import { Scope } from '../base/scope.ts';
+import type { Part } from '../broker/credentials.ts';
 import { checkOut } from '../broker/grant.ts';
-import type { Part } from '../exec/plan.ts';
 import { isMaskable, SHORTEST_SECRET } from '../secrets/mask/forms.ts';
 import type { Sought } from './needles.ts';
 

@@ -2,7 +2,7 @@ import { asCaller } from '../api/callers.ts';
 import type { Library } from '../api/registry.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
-import type { Part } from '../exec/plan.ts';
+import type { Part } from '../broker/credentials.ts';
 import { isMaskable } from '../secrets/mask/forms.ts';
 import { notFetched, type Unsearched } from './fetch.ts';
 import type { Sought } from './needles.ts';

@@ -2,7 +2,7 @@
 
 import type { Server } from '../api/adapter.ts';
 import { exists } from '../base/files.ts';
-import type { Placed } from '../wiring/servers.ts';
+import type { Table } from '../base/values.ts';
 
 const SECRET_NAME =
   /(token|secret|passw(or)?d|passphrase|api[-_]?key|credentials?|authorization|cookie)$|(^|[-_])(key|pat|pass|pwd|auth|sig)$/i;
@@ -32,7 +32,7 @@ export function suspectPlaces(server: Server): string[] {
 }
 
 /** Also looks at the keys that only this harness has, such as `oauth.clientSecret`. */
-export function secretsInEntry({ server, entry }: Placed): string[] {
+export function secretsInEntry({ server, entry }: { server: Server; entry: Table }): string[] {
   const seen = new Set([...server.argv, server.url, ...Object.values(server.env), ...Object.values(server.headers)]);
   const walk = (value: unknown, path: readonly string[]): string[] => {
     if (typeof value === 'object')

@@ -1,12 +1,13 @@
 // Brings the ledger, in memory, in line with the files: they may have been edited, or the ledger lost.
 
 import type { Server } from '../api/adapter.ts';
+import { textOrError } from '../base/files.ts';
 import { hashOf, valueHash } from '../base/hash.ts';
 import { LAUNCHER_WORDS, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
 import { listedRules, listsOf, ruleFileNames, rulePath } from './rules.ts';
 import { readSeal } from './seal.ts';
-import { type Placed, readOwnable, type Survey, skillPath } from './survey.ts';
+import { type Placed, type Survey, skillPath } from './survey.ts';
 
 /** Returns the entries for wiring that this harness now has. */
 export function recover(ledger: Ledger, survey: Survey): Owned[] {
@@ -34,7 +35,7 @@ function ownedSkills(ledger: Ledger, { adapter, layout, skills }: Survey): Owned
     return ownedFile(
       ledger,
       { harness: adapter.name, part: 'skill', path, name },
-      skills.get(name) ?? readOwnable(path),
+      skills.get(name) ?? textOrError(path),
     );
   });
 }
@@ -44,7 +45,7 @@ function ownedRules(ledger: Ledger, { adapter, layout: { rules }, read }: Survey
   if (rules.type === 'files') {
     return withKnownNames(ledger, adapter.name, 'rule', ruleFileNames(rules)).flatMap((name) => {
       const path = rulePath(rules, name);
-      return ownedFile(ledger, { harness: adapter.name, part: 'rule', path, name }, readOwnable(path));
+      return ownedFile(ledger, { harness: adapter.name, part: 'rule', path, name }, textOrError(path));
     });
   }
   // A listed rule bears no mark, so only the ledger knows that it is acb's. Last first, as removals must go.

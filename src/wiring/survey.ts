@@ -3,7 +3,7 @@
 import { sep } from 'node:path';
 import type { Adapter, ConfigFile, Layer, Layout, Reader, Switch } from '../api/adapter.ts';
 import { AcbError, expected } from '../base/errors.ts';
-import { isFile, listFolder, MIB, readBytes } from '../base/files.ts';
+import { isFile, listFolder, textOrError } from '../base/files.ts';
 import { isTable, sameValue, type Table, valueAt } from '../base/values.ts';
 import { readConfig } from '../edit/document.ts';
 import { type LoadedServer, loadServers } from './servers.ts';
@@ -72,19 +72,10 @@ export function skillNames(folder: string): string[] {
   return listFolder(folder).filter((name) => isFile(skillPath(folder, name)));
 }
 
-/** A small file that acb may own: its text, undefined when it is missing, or why it cannot be read. */
-export function readOwnable(path: string): string | undefined | AcbError {
-  try {
-    return readBytes(path, 4 * MIB)?.toString();
-  } catch (error) {
-    return expected(error);
-  }
-}
-
 function readSkills(folder: string): Map<string, string | AcbError> {
   const skills = new Map<string, string | AcbError>();
   for (const name of listFolder(folder)) {
-    const text = readOwnable(skillPath(folder, name));
+    const text = textOrError(skillPath(folder, name));
     if (text !== undefined) skills.set(name, text);
   }
   return skills;
@@ -92,7 +83,7 @@ function readSkills(folder: string): Map<string, string | AcbError> {
 
 /** With no key there is no string, so whatever looks like a comment is one. */
 function holdsNoValue(file: ConfigFile, read: Reader): boolean {
-  const text = sameValue(read(file), {}) && readOwnable(file.path);
+  const text = sameValue(read(file), {}) && textOrError(file.path);
   return typeof text === 'string' && text.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, '').trim() === '';
 }
 

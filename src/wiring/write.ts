@@ -1,9 +1,10 @@
 // Makes planned changes. The ledger learns of an addition before it is made and of a removal after, so that after a
 // crash at any point it knows of all that acb wrote.
+
 import { rmdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { AcbError, reasonOf } from '../base/errors.ts';
-import { exists } from '../base/files.ts';
+import { exists, textOrError } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { sameValue, valueAt } from '../base/values.ts';
 import { parseDocument } from '../edit/document.ts';
@@ -12,7 +13,6 @@ import { updateFile } from '../edit/update-file.ts';
 import type { Actionable, ConfigChange, FileChange, Finding } from './finding.ts';
 import { isNoise, keyOf, type Ledger, ledgerPath, ledgerText } from './ledger.ts';
 import type { Step } from './plan.ts';
-import { readOwnable } from './survey.ts';
 
 type Result = Pick<Step, 'status'> & Partial<Step>;
 
@@ -108,7 +108,7 @@ async function editConfig(host: Host, ledger: Ledger, group: readonly Actionable
     return next.created && edited.text === '' ? undefined : edited.text;
   };
   // A file that holds nothing but acb's entries has nothing to back up.
-  const current = known?.created && !adds ? readOwnable(path) : undefined;
+  const current = known?.created && !adds ? textOrError(path) : undefined;
   const backup = typeof current !== 'string' || (await edit(current)) !== undefined;
   const result = await updateFile(path, edit, { backup, now: host.now(), mode: 0o600, harnessLock });
   if (next && exists(path) && (next.created || next.traces.length > 0)) ledger.files.set(path, next);

@@ -1,5 +1,5 @@
+import type { Role } from '../../api/manifest.ts';
 import { AcbError } from '../../base/errors.ts';
-import type { Role } from '../../manifest/roles.ts';
 import type { Progress } from '../task.ts';
 import type { ToolResult } from '../tools/call.ts';
 

@@ -5,7 +5,7 @@ import type { Secret } from '../../api/provider.ts';
 import { AcbError, reasonOf } from '../../base/errors.ts';
 import { Scope } from '../../base/scope.ts';
 import { bearerIn } from '../../broker/bearer.ts';
-import { partOf } from '../../exec/plan.ts';
+import { partOf } from '../../broker/credentials.ts';
 import { capabilityOf } from '../../manifest/load.ts';
 import { requireApproved } from '../../policy/approval/require.ts';
 import { Sweep } from '../../process/sweep.ts';

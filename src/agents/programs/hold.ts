@@ -1,8 +1,8 @@
 // A role travels in variables. A harness that would keep those from an acb that it starts is refused the role.
+import type { Role } from '../../api/manifest.ts';
 import { AcbError } from '../../base/errors.ts';
 import { realPath } from '../../base/files.ts';
 import { stringsIn } from '../../base/values.ts';
-import type { Role } from '../../manifest/roles.ts';
 import { ROLE_VARIABLES } from '../../policy/role.ts';
 import { desire, wantedIn } from '../../wiring/desired.ts';
 import { parseLauncher } from '../../wiring/launcher.ts';

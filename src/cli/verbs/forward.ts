@@ -1,11 +1,11 @@
 import { callersOf } from '../../api/callers.ts';
+import type { Sink } from '../../api/manifest.ts';
 import { AcbError, expected, usageError } from '../../base/errors.ts';
 import { tend } from '../../forward/background.ts';
 import { backlogOf } from '../../forward/cursor.ts';
 import { type DrainOptions, drain, type Forwarding } from '../../forward/drain.ts';
 import { barOf, placeOf } from '../../forward/sink.ts';
 import { loadManifest } from '../../manifest/load.ts';
-import type { Sink } from '../../manifest/sinks.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
 import { errorJson } from '../report/error.ts';

@@ -1,8 +1,8 @@
 import { healthOf } from '../../api/health.ts';
 import type { Health } from '../../api/provider.ts';
+import { partOf } from '../../broker/credentials.ts';
 import { checkOut } from '../../broker/grant.ts';
 import { checkDeliverable } from '../../exec/environment.ts';
-import { partOf } from '../../exec/plan.ts';
 import { Contexts } from '../contexts.ts';
 import { type Cell, type Run, within } from './trial.ts';
 

@@ -1,6 +1,7 @@
 // Taking back wiring that is no longer wanted.
+
 import { AcbError } from '../../base/errors.ts';
-import { realPath } from '../../base/files.ts';
+import { realPath, textOrError } from '../../base/files.ts';
 import { secretsInEntry } from '../../secrets/literals.ts';
 import { wantedIn } from '../desired.ts';
 import type { Action, Finding, Outcome } from '../finding.ts';
@@ -9,7 +10,7 @@ import type { Owned } from '../ledger.ts';
 import { placedAt } from '../recover.ts';
 import { listsOf, removeListed } from '../rules.ts';
 import { readSeal } from '../seal.ts';
-import { readOwnable, skillPath } from '../survey.ts';
+import { skillPath } from '../survey.ts';
 import { type Comparison, mendable } from './comparison.ts';
 import { removeOwned } from './file-actions.ts';
 import { removeEntry, restoreLauncher } from './server-actions.ts';
@@ -32,7 +33,7 @@ function pruneRule(comparison: Comparison, owned: Owned): Outcome {
 }
 
 function pruneFile(comparison: Comparison, owned: Owned): Outcome {
-  const text = readOwnable(owned.path);
+  const text = textOrError(owned.path);
   if (text instanceof AcbError) {
     return { state: 'leftover', detail: text.message, fix: 'Remove the cause, then try again', blocked: 'failed' };
   }

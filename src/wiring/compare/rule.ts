@@ -2,6 +2,7 @@
 
 import type { RuleFiles, RuleList, Setting } from '../../api/adapter.ts';
 import { AcbError } from '../../base/errors.ts';
+import { textOrError } from '../../base/files.ts';
 import { hashOf } from '../../base/hash.ts';
 import { shellLine } from '../../base/shell.ts';
 import type { Wanted } from '../desired.ts';
@@ -10,7 +11,6 @@ import { keyOf } from '../ledger.ts';
 import { addListed, listedRules, listsOf, rulePath } from '../rules.ts';
 import { readSeal, sealed } from '../seal.ts';
 import { execWords } from '../skill-text.ts';
-import { readOwnable } from '../survey.ts';
 import { type Comparison, conflict, isAnothers, mendable, WIRED } from './comparison.ts';
 import { writeOwned } from './file-actions.ts';
 
@@ -52,7 +52,7 @@ function ruleFile(comparison: Comparison, rules: RuleFiles, place: Place, comman
     const body = rules.spell([command, [node, facts.entry, ...command.slice(1)]]);
     return sealed(body, { ...facts, node, capability: place.capability }, 'hash');
   };
-  const text = readOwnable(place.path);
+  const text = textOrError(place.path);
   const wanted = textFor(facts.node);
   if (text === wanted) return WIRED;
   if (text instanceof AcbError) return { state: 'broken', detail: text.message, blocked: 'failed' };

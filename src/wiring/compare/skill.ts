@@ -1,12 +1,12 @@
 import { AcbError } from '../../base/errors.ts';
-import { isFile } from '../../base/files.ts';
+import { isFile, textOrError } from '../../base/files.ts';
 import { isRunnable } from '../../base/programs.ts';
 import type { Wanted } from '../desired.ts';
 import type { Action, Finding, Outcome } from '../finding.ts';
 import { keyOf } from '../ledger.ts';
 import { readSeal } from '../seal.ts';
 import { isOriginalSkill, saysExec, skillText } from '../skill-text.ts';
-import { readOwnable, skillPath } from '../survey.ts';
+import { skillPath } from '../survey.ts';
 import { type Comparison, conflict, isAnothers, mendable, switchedOff, WIRED } from './comparison.ts';
 import { writeOwned } from './file-actions.ts';
 
@@ -70,7 +70,7 @@ function rivalCopy(comparison: Comparison, wanted: Wanted): Outcome | undefined 
   const { desired, survey } = comparison;
   for (const folder of survey.layout.rivalSkills) {
     const path = skillPath(folder, wanted.capability.shim);
-    const text = readOwnable(path);
+    const text = textOrError(path);
     if (typeof text !== 'string' || text === wanted.skill || stillWorks(comparison, wanted, text)) continue;
     const isAcbs = readSeal(text)?.intact || isOriginalSkill(text);
     if (!isAcbs && saysExec(text, wanted.capability.id)) continue;

@@ -1,5 +1,5 @@
 import { lstatSync } from 'node:fs';
-import type { Inspection, OnboardStep } from '../../../../../src/api/onboarding.ts';
+import type { OnboardStep, StepState } from '../../../../../src/api/onboarding.ts';
 import { AcbError, attempt, expected } from '../../../../../src/base/errors.ts';
 import { exists, statsOf } from '../../../../../src/base/files.ts';
 import { fileVariables } from '../../../identity/variables.ts';
@@ -28,7 +28,7 @@ export function identityStep(job: Job, harness: string, path: string): OnboardSt
   };
 }
 
-async function inspect(job: Job, path: string): Promise<Inspection> {
+async function inspect(job: Job, path: string): Promise<StepState> {
   const { host, seen } = job;
   if (!exists(path)) return isDanglingLink(path) ? drift('it is a link to nothing') : MISSING;
   let identity: Identity;
@@ -73,10 +73,10 @@ function isDanglingLink(path: string): boolean {
   return attempt(() => lstatSync(path).isSymbolicLink()) ?? false;
 }
 
-function drift(cause: string): Inspection {
+function drift(cause: string): StepState {
   return { state: 'drift', detail: `${cause}; move the file away, and --apply writes a new one` };
 }
 
-function unknown(detail: string): Inspection {
+function unknown(detail: string): StepState {
   return { state: 'unknown', detail };
 }

@@ -1,4 +1,4 @@
-import type { Inspection, OnboardRequest } from '../../../../../src/api/onboarding.ts';
+import type { OnboardRequest, StepState } from '../../../../../src/api/onboarding.ts';
 import { AcbError } from '../../../../../src/base/errors.ts';
 import type { Wanted } from '../location.ts';
 import type { Session } from '../session.ts';
@@ -14,8 +14,8 @@ export interface Job extends OnboardRequest {
   readonly seen: { readonly secretIds: Set<string>; session?: Session; wasRejected?: boolean };
 }
 
-export const NO_ADMIN: Inspection = { state: 'unknown', detail: 'not checked without --admin-env' };
-export const MISSING: Inspection = { state: 'missing', detail: 'it does not exist' };
+export const NO_ADMIN: StepState = { state: 'unknown', detail: 'not checked without --admin-env' };
+export const MISSING: StepState = { state: 'missing', detail: 'it does not exist' };
 
 export function adminOf({ admin }: Job): Admin {
   if (!admin) throw new AcbError('INTERNAL_ERROR', 'a step was run with no administrator');

@@ -1,4 +1,4 @@
-import type { Inspection, OnboardStep } from '../../../../../src/api/onboarding.ts';
+import type { OnboardStep, StepState } from '../../../../../src/api/onboarding.ts';
 import { jsonIn, sameValue, type Table, tableAt } from '../../../../../src/base/values.ts';
 import { quoted } from '../../../../../src/manifest/table.ts';
 import { kv2Path, nameOf, type Wanted } from '../location.ts';
@@ -64,7 +64,7 @@ export function valueStep(job: Job, values: Table | undefined): OnboardStep {
 }
 
 /** Reads field names only. */
-async function lookUp(session: Session, { location, fields }: Wanted): Promise<Inspection> {
+async function lookUp(session: Session, { location, fields }: Wanted): Promise<StepState> {
   const path = kv2Path(location, 'subkeys');
   const reply = await session.client.read(path);
   const wrongMount = await mountFault(session, location, reply.status !== 403);

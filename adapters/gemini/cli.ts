@@ -1,0 +1,27 @@
+import type { Inspection } from '../../src/api/inspection.ts';
+import type { Runner } from '../../src/api/runner.ts';
+import { valueAt } from '../../src/base/values.ts';
+import { tokensIn } from '../common/events.ts';
+import { GEMINI_QUIET, geminiServers } from '../common/gemini-family.ts';
+import { lines } from '../common/inspect.ts';
+
+export const runner: Runner = {
+  argv: ['--output-format=stream-json', '--model={model}', '--resume={session}'],
+  // No login, bad input, a bad config, an untrusted folder.
+  refusalCodes: [41, 42, 52, 55],
+  read(event) {
+    if (event.type === 'message' && event.role === 'assistant') return { more: event.content };
+    if (event.type === 'tool_use') return { answer: '' };
+    if (event.type !== 'result')
+      return { idle: event.type === 'init' || event.role === 'user', session: event.session_id };
+    const end = event.status === 'success' ? 'done' : 'failed';
+    return { idle: true, end, why: valueAt(event, ['error', 'message']), ...tokensIn(event, 'stats') };
+  },
+};
+
+export const inspect: Inspection = {
+  // In a folder that it does not trust, it switches off every server. This one is acb's own, and empty.
+  env: { GEMINI_CLI_TRUST_WORKSPACE: 'true', GEMINI_TELEMETRY_ENABLED: 'false' },
+  files: { '.gemini/settings.json': GEMINI_QUIET },
+  questions: [geminiServers(), lines('skill', ['skills', 'list'], /skills/i, /^(\S+) \[(\w+)\]/gm)],
+};
