@@ -16,6 +16,8 @@ export interface OnboardRequest {
   readonly values: string | undefined;
   /** False in a dry run, which tries no login that it finds. */
   readonly triesLogins: boolean;
+  /** Runs work that reads the stored value. That is a use, which is authorized and recorded first. */
+  reading<T>(work: () => Promise<T>): Promise<T>;
 }
 
 export interface Place {

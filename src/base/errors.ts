@@ -86,6 +86,15 @@ export function expected(error: unknown): AcbError {
   throw error;
 }
 
+/** The result, or the AcbError that was thrown in its place. */
+export function orFault<T>(action: () => T): T | AcbError {
+  try {
+    return action();
+  } catch (error) {
+    return expected(error);
+  }
+}
+
 /** Undefined when it throws, for a failure whose cause makes no difference. */
 export function attempt<T>(action: () => T): T | undefined {
   try {

@@ -1,7 +1,7 @@
 // Read-only access to the disk. Writes live in src/edit and src/provenance.
 
 import { accessSync, constants, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
-import { AcbError, attempt, expected, systemCode, wrapError } from './errors.ts';
+import { AcbError, attempt, orFault, systemCode, wrapError } from './errors.ts';
 
 export const MIB = 1024 * 1024;
 
@@ -29,11 +29,7 @@ export function readText(path: string, limit: number): string | undefined {
 
 /** A small file's text, undefined when it is missing, or why it cannot be read. */
 export function textOrError(path: string): string | undefined | AcbError {
-  try {
-    return readBytes(path, 4 * MIB)?.toString();
-  } catch (error) {
-    return expected(error);
-  }
+  return orFault(() => readBytes(path, 4 * MIB)?.toString());
 }
 
 export function encodingOf(bytes: Buffer | undefined) {

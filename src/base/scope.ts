@@ -1,3 +1,5 @@
+import { AcbError } from './errors.ts';
+
 /** Work for exec's guard if acb is killed: one of acb's own programs, and what it reads as JSON from its stdin. */
 export interface Will {
   /** A later will with this id replaces it; one with no input withdraws it. */
@@ -63,4 +65,13 @@ export class Scope {
     const results = await Promise.allSettled(this.#cleanups.splice(0).map(async (cleanup) => cleanup()));
     return results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
   }
+}
+
+/** Like Promise.all, but it waits for all even after one fails, so that each has registered what must be undone. */
+export async function settleAll<T>(pending: readonly Promise<T>[]): Promise<T[]> {
+  const failures = (await Promise.allSettled(pending)).flatMap((each) =>
+    each.status === 'rejected' ? [each.reason] : [],
+  );
+  if (failures.length > 0) throw failures.find((error) => error instanceof AcbError) ?? failures[0];
+  return Promise.all(pending);
 }

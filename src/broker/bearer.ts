@@ -1,22 +1,28 @@
 import type { Context, Secret } from '../api/provider.ts';
-import type { Library } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
-import { credentialsIn } from './credentials.ts';
-import { checkOut } from './grant.ts';
+import type { StartedAct } from '../provenance/record.ts';
+import type { Part } from './credentials.ts';
+import type { Grant } from './grant.ts';
 
 /** Fetches the token that acb itself sends to a service: the credential's one secret field, else its field `token`. */
-export async function bearerIn(id: string, library: Library, context: Context, errorCode: string): Promise<Secret> {
-  const unusable = context.manifest.capabilities.get(id)?.unusable;
-  if (unusable) throw unusable;
-  const part = credentialsIn(context.host, library, context.manifest).find(({ capability }) => capability.id === id);
-  const secret = part?.terms.fields?.filter(({ isPublic }) => !isPublic) ?? [];
+export async function bearerIn(
+  grant: Grant,
+  context: Context,
+  record: StartedAct | undefined,
+  errorCode: string,
+): Promise<Secret> {
+  const {
+    capability: { id },
+    terms,
+  } = grant.parts[0] as Part;
+  const secret = terms.fields?.filter(({ isPublic }) => !isPublic) ?? [];
   const field = secret.length === 1 ? secret[0] : secret.find(({ name }) => name === 'token');
-  if (!part || !field) {
+  if (!field) {
     throw new AcbError(errorCode, `cannot tell which field of ${id} is the token`, {
       hint: 'Name a credential that has one secret field, or a field called token.',
     });
   }
-  const { values } = await checkOut(part, context);
+  const values = (await grant.fetch(context, record)).flatMap((loan) => loan.values);
   const token = values.find((value) => value.field === field)?.text.trim() ?? '';
   if (/^[!-~]+$/.test(token)) return { variable: field.variable, value: token };
   throw new AcbError(errorCode, `field ${field.name} of ${id} is no bearer token`, {

@@ -2,7 +2,7 @@ import type { Capability, Manifest } from '../api/manifest.ts';
 import type { Provider, Terms } from '../api/provider.ts';
 import type { Library } from '../api/registry.ts';
 import { providerOf } from '../api/registry.ts';
-import { AcbError, expected } from '../base/errors.ts';
+import { AcbError, orFault } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 
 /** A capability, with what its provider says of lending it. */
@@ -27,12 +27,8 @@ export function credentialsIn(host: Host, library: Library, manifest: Manifest):
 
 /** For a look over all capabilities, which one that cannot be used must not stop. */
 export function partOrFault(host: Host, library: Library, capability: Capability): Part | AcbError {
-  try {
-    // With a command given, no provider has to look for a program of its own.
-    return partOf(host, library, capability, [host.node]);
-  } catch (error) {
-    return expected(error);
-  }
+  // With a command given, no provider has to look for a program of its own.
+  return orFault(() => partOf(host, library, capability, [host.node]));
 }
 
 /** The variables that hold the manifest's credentials, but for those of the credentials in `kept`. */

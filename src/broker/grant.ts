@@ -1,5 +1,8 @@
-import type { Context, Field, Secret } from '../api/provider.ts';
+import type { Caller, Context, Field, Secret, StoredLogin } from '../api/provider.ts';
 import { AcbError } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
+import { settleAll } from '../base/scope.ts';
+import type { StartedAct } from '../provenance/record.ts';
 import type { Part } from './credentials.ts';
 
 export interface Value {
@@ -18,11 +21,37 @@ export interface Loan {
   readonly secrets: readonly Secret[];
 }
 
-/**
- * Fetches one capability (see `partOf`), with no child. That is a use: the caller records it first, and closes
- * `context.scope` afterwards, also when this throws.
- */
-export async function checkOut(part: Part, context: Context, command: readonly string[] = []): Promise<Loan> {
+/** What `authorize` has allowed. Nothing else in acb asks a provider for a value. */
+export class Grant {
+  constructor(
+    private readonly use: string,
+    /** The capabilities named, and the credentials that they require. */
+    readonly parts: readonly Part[],
+    /** The command as the caller gave it. */
+    readonly given: readonly string[],
+    /** The command that may have the values, if there is one. */
+    readonly argv: readonly string[] | undefined,
+  ) {}
+
+  /**
+   * All or nothing. `record` shows that the use is in the log. A sink has none: that record would have to be forwarded
+   * in turn, without end. Closing `context.scope` releases what was fetched, and is due also when this throws.
+   */
+  async fetch(context: Context, record: StartedAct | undefined): Promise<Loan[]> {
+    if (this.use === 'check' || (!record && this.use !== 'sink')) {
+      throw new AcbError('INTERNAL_ERROR', 'a value was asked for with no record of its use');
+    }
+    return settleAll(this.parts.map((part) => checkOut(part, context, this.given)));
+  }
+
+  /** The secrets with which these callers would log in to fetch it. */
+  async logins(host: Host, callers: readonly Caller[]): Promise<StoredLogin[]> {
+    const lists = this.parts.map(({ capability, provider }) => provider.logins?.(capability, host, callers) ?? []);
+    return (await Promise.all(lists)).flat();
+  }
+}
+
+async function checkOut(part: Part, context: Context, command: readonly string[]): Promise<Loan> {
   const { capability, provider, terms } = part;
   const checkout = await provider.checkout(capability, context, command);
   const values = (terms.fields ?? []).map((field) => {
@@ -42,13 +71,4 @@ export async function checkOut(part: Part, context: Context, command: readonly s
       ...(checkout.secrets ?? []),
     ],
   };
-}
-
-/** All or nothing. It waits for every fetch even after one fails, so that each has registered what must be undone. */
-export async function checkOutAll(parts: readonly Part[], context: Context, command: readonly string[]) {
-  const results = await Promise.allSettled(parts.map((part) => checkOut(part, context, command)));
-  return results.map((result) => {
-    if (result.status === 'rejected') throw result.reason;
-    return result.value;
-  });
 }

@@ -6,7 +6,7 @@ import { healthOf, worstFault } from '../api/health.ts';
 import type { Capability } from '../api/manifest.ts';
 import type { Context, Health, Repaired } from '../api/provider.ts';
 import { providerOf, requiredBy } from '../api/registry.ts';
-import { checkCapability } from '../exec/plan.ts';
+import { planExec } from '../exec/plan.ts';
 import type { Desired, Wanted } from '../wiring/desired.ts';
 import { Contexts, withheldFrom } from './contexts.ts';
 
@@ -43,7 +43,7 @@ export async function withProber<T>(
       try {
         // exec's checks depend on the environment alone, which harnesses that share a scope have in common.
         context.scope.once(`check ${capability.id}`, () =>
-          checkCapability(context.host, library, manifest, capability),
+          planExec({ host: context.host, library, manifest, use: 'check', ids: [capability.id] }),
         );
         const [own, ...lent] = await Promise.all([
           providerOf(library, capability).probe(capability, context).catch(healthOf),

@@ -1,11 +1,12 @@
 // What doctor says of the sinks. It sends no event and fetches no token.
+
 import type { Sink } from '../api/manifest.ts';
 import { expected } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { Scope } from '../base/scope.ts';
 import { backlogOf, readCursor } from '../forward/cursor.ts';
 import { isRegistaReady } from '../forward/regista.ts';
-import { barOf, placeOf } from '../forward/sink.ts';
+import { placeOf, sinkFault } from '../forward/sink.ts';
 import { isTended } from '../forward/start.ts';
 import type { Desired } from '../wiring/desired.ts';
 import { auditCheck, type Check, type Fault } from './check.ts';
@@ -26,7 +27,7 @@ export async function sinkHealth(desired: Desired): Promise<SinkHealth> {
   const checks: Check[] = [];
   let reachable: boolean | null = null;
   for (const sink of manifest.sinks ?? []) {
-    const bar = barOf(host, manifest, sink);
+    const bar = sinkFault(desired, sink);
     const faults = bar ? [warning(bar.message, bar.extras.hint)] : cursorFaults(desired, sink);
     if (!bar && sink.name === 'regista') {
       reachable = await answers(host, sink.url);

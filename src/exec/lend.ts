@@ -1,10 +1,10 @@
 import type { Context } from '../api/provider.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import { Scope } from '../base/scope.ts';
-import { checkOutAll } from '../broker/grant.ts';
 import type { Command } from '../process/command.ts';
 import { codeOfSignal, type Ending, isEnding } from '../process/supervise.ts';
 import { openTree, type Tree } from '../process/tree.ts';
+import type { StartedAct } from '../provenance/record.ts';
 import { RECEIPT_VARIABLE } from '../secrets/variables.ts';
 import { runChild } from './child.ts';
 import { childEnvironment } from './environment.ts';
@@ -16,15 +16,14 @@ import type { Outlets } from './streams.ts';
 export interface Lending extends Pick<Context, 'host' | 'manifest' | 'callers'> {
   readonly plan: Plan;
   readonly command: Command;
-  /** The command as the caller gave it. */
-  readonly given: readonly string[];
-  readonly invocationId: string;
+  readonly record: StartedAct;
 }
 
 /** Fetches, runs the command, and takes everything back, however that ends. */
 export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> {
-  const { host, manifest, callers, plan, command, given, invocationId } = lending;
-  const { parts } = plan;
+  const { host, manifest, callers, plan, command, record } = lending;
+  const { parts, given } = plan.grant;
+  const { invocationId } = record;
   const fetching = new AbortController();
   let tree: Tree | undefined;
   const scope = new Scope(fetching.signal, { guard: (will) => tree?.guardWill(will) });
@@ -53,7 +52,7 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
     if (folder.path) tree.guardFolder(folder.path);
     if (!tree.isGuarded) outlets.note('acb: no guard could be started, so nothing cleans up if acb is killed');
     const context = { host, manifest, callers, scope, folder: folder.path };
-    const loans = await checkOutAll(parts, context, given).finally(async () => {
+    const loans = await plan.grant.fetch(context, record).finally(async () => {
       // The guard has worked beside the fetch.
       await tree?.prepared;
       isFetching = false;

@@ -1,12 +1,9 @@
-import type { Capability, Manifest } from '../api/manifest.ts';
-import { type Library, requiredBy } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
-import { shellLine } from '../base/shell.ts';
 import type { Part } from '../broker/credentials.ts';
-import { partOf } from '../broker/credentials.ts';
-import { requireApproved } from '../policy/approval/require.ts';
-import { isSameCommand } from '../policy/trusted-command.ts';
+import type { GrantRequest } from '../broker/gate.ts';
+import { authorize } from '../broker/gate.ts';
+import type { Grant } from '../broker/grant.ts';
 import { type Command, commandOf } from '../process/command.ts';
 import { RECEIPT_VARIABLE } from '../secrets/variables.ts';
 import { checkNames } from './names.ts';
@@ -14,7 +11,7 @@ import { checkReceiptSize } from './receipt.ts';
 
 /** All that is settled before a value is fetched. */
 export interface Plan {
-  readonly parts: readonly Part[];
+  readonly grant: Grant;
   readonly command: Command | undefined;
   /** The shortest that any capability allows. */
   readonly timeoutSeconds: number | undefined;
@@ -23,56 +20,23 @@ export interface Plan {
   readonly unmasked: boolean;
 }
 
-/** Throws the AcbError with which `acb exec <id>` would refuse, whatever the command. It starts and fetches nothing. */
-export function checkCapability(host: Host, library: Library, manifest: Manifest, capability: Capability): void {
-  planExec(host, library, manifest, [capability], []);
-}
-
-export function planExec(
-  host: Host,
-  library: Library,
-  manifest: Manifest,
-  capabilities: readonly Capability[],
-  given: readonly string[],
-): Plan {
-  const named = capabilities.map((capability) => partOf(host, library, capability, given));
-  const parts = withRequired(host, library, manifest, named, given);
-  requireApproved(
-    host,
-    manifest,
-    'capability',
-    parts.map(({ capability }) => capability.id),
-  );
+/** Throws the AcbError with which exec would refuse. It starts and fetches nothing. */
+export function planExec(request: GrantRequest): Plan {
+  const { host } = request;
+  const grant = authorize(request);
+  const { parts, argv } = grant;
   checkCompany(host, parts);
   checkNames(host, parts);
   checkReceiptSize(parts);
   const timeouts = parts.flatMap(({ capability, terms }) => capability.timeoutSeconds ?? terms.timeoutSeconds ?? []);
   const credentials = parts.filter(({ terms }) => terms.fields);
   return {
-    parts,
-    command: chooseCommand(host, parts, given),
+    grant,
+    command: argv && commandOf(host, argv),
     timeoutSeconds: timeouts.length > 0 ? Math.min(...timeouts) : undefined,
     hasCredential: credentials.length > 0,
     unmasked: credentials.length > 0 && credentials.every(({ terms }) => terms.unmasked),
   };
-}
-
-function withRequired(
-  host: Host,
-  library: Library,
-  manifest: Manifest,
-  named: readonly Part[],
-  given: readonly string[],
-): Part[] {
-  const required = new Map<string, Part>();
-  for (const { capability, terms } of named) {
-    for (const credential of requiredBy(library, manifest, capability)) {
-      const part = partOf(host, library, credential, terms.command ?? given);
-      // `mask = false` is for a terminal program, and a server's output goes to a model.
-      required.set(credential.id, { ...part, terms: { ...part.terms, unmasked: false } });
-    }
-  }
-  return [...named.filter(({ capability }) => !required.has(capability.id)), ...required.values()];
 }
 
 function checkCompany(host: Host, parts: readonly Part[]): void {
@@ -90,26 +54,4 @@ function checkCompany(host: Host, parts: readonly Part[]): void {
       hint: `${RECEIPT_VARIABLE} is set. Run it from outside that command.`,
     });
   }
-}
-
-/** The command that satisfies every capability; undefined when the caller gave none and no capability has one. */
-export function chooseCommand(host: Host, parts: readonly Part[], given: readonly string[]): Command | undefined {
-  const [own, ...others] = parts.flatMap(({ terms }) => (terms.command ? [terms.command] : []));
-  if (own && others.some((other) => shellLine(other) !== shellLine(own))) {
-    throw new AcbError('EXEC_ERROR', 'these capabilities each have a command of their own', {
-      hint: 'Run them one at a time, or give one command after --.',
-    });
-  }
-  let argv = own ?? (given.length > 0 ? given : undefined);
-  for (const { capability, terms } of parts) {
-    if (!terms.trustedArgv) continue;
-    // The refused words are not shown: a shell may have expanded a secret into them.
-    if (argv && !isSameCommand(host, argv, terms.trustedArgv)) {
-      throw new AcbError('EXEC_ERROR', `${capability.id} may run only the command in its trusted_argv`, {
-        hint: `Run: ${shellLine(['acb', 'exec', capability.id, '--', ...terms.trustedArgv])}`,
-      });
-    }
-    argv = terms.trustedArgv;
-  }
-  return argv && commandOf(host, argv);
 }

@@ -1,23 +1,19 @@
 import { callersOf } from '../api/callers.ts';
-import type { Manifest } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
-import type { Host } from '../base/host.ts';
 import type { Part } from '../broker/credentials.ts';
-import { capabilityOf, noteIfUntrusted } from '../manifest/load.ts';
-import { checkRole, roleInForce } from '../policy/role.ts';
+import type { Asker } from '../broker/gate.ts';
+import { noteIfUntrusted } from '../manifest/load.ts';
 import { type Command, nameOfProgram } from '../process/command.ts';
 import type { Ending } from '../process/supervise.ts';
+import type { StartedAct } from '../provenance/record.ts';
 import { type Act, type Outcome, recordRefusal, startActs } from '../provenance/record.ts';
 import { lend } from './lend.ts';
 import { type Plan, planExec } from './plan.ts';
 import { explainSandbox } from './sandbox.ts';
 import type { Outlets } from './streams.ts';
 
-export interface ExecRequest {
-  readonly host: Host;
-  readonly library: Library;
-  readonly manifest: Manifest;
+export interface ExecRequest extends Asker {
+  readonly use?: 'exec' | 'tool';
   readonly ids: readonly string[];
   /** Empty for the capability's own command. */
   readonly command: readonly string[];
@@ -46,7 +42,12 @@ export async function runExec(request: ExecRequest, outlets: Outlets): Promise<E
   const target = command.argv[0] ?? '';
   const acts = await startActs(
     host,
-    plan.parts.map((part) => ({ ...common, capability: part.capability.id, target, summary: summaryOf(plan, part) })),
+    plan.grant.parts.map((part) => ({
+      ...common,
+      capability: part.capability.id,
+      target,
+      summary: summaryOf(plan, part),
+    })),
   ).catch((error) => Promise.reject(explainSandbox(host, library, error, 'record')));
   const finish = (result: Outcome, detail: string) =>
     Promise.all(acts.map((act) => act.finish(result, detail))).catch((error) =>
@@ -54,8 +55,7 @@ export async function runExec(request: ExecRequest, outlets: Outlets): Promise<E
     );
 
   try {
-    const invocationId = acts[0]?.invocationId as string;
-    const ending = await lend({ host, manifest, callers, plan, command, given, invocationId }, outlets);
+    const ending = await lend({ host, manifest, callers, plan, command, record: acts[0] as StartedAct }, outlets);
     const { exitCode, cause, survivors } = ending;
     const timeout = `timed out after ${plan.timeoutSeconds} s`;
     if (cause === 'timeout') outlets.note(`acb: ${timeout}; the limit is timeout_seconds in ${manifest.path}`);
@@ -70,11 +70,10 @@ export async function runExec(request: ExecRequest, outlets: Outlets): Promise<E
   }
 }
 
-function settle({ host, library, manifest, ids, command }: ExecRequest): [Plan, Command] {
+function settle(request: ExecRequest): [Plan, Command] {
+  const { ids, use = 'exec' } = request;
   if (ids.length === 0) throw new AcbError('EXEC_ERROR', 'no capability was named');
-  const capabilities = ids.map((id) => capabilityOf(manifest, id));
-  checkRole(roleInForce(host, manifest), ids);
-  const plan = planExec(host, library, manifest, capabilities, command);
+  const plan = planExec({ ...request, use });
   if (plan.command) return [plan, plan.command];
   throw new AcbError('EXEC_ERROR', 'no command was given', { hint: `Run: acb exec ${ids.join(' ')} -- COMMAND...` });
 }

@@ -8,7 +8,7 @@ import { loadManifest } from '../manifest/load.ts';
 import { readHead } from '../provenance/store.ts';
 import { isDue, sinkFile } from './cursor.ts';
 import { drain, type Forwarding } from './drain.ts';
-import { barOf } from './sink.ts';
+import { sinkFault } from './sink.ts';
 import { unmark } from './start.ts';
 
 /** A burst of acts shares one forwarder. */
@@ -27,7 +27,9 @@ export async function tend(forwarding: Forwarding, sink: Sink): Promise<void> {
   const withWork = () => {
     if (!isDue(host, sink)) return undefined;
     const manifest = loadManifest(host, library, forwarding.manifest.path);
-    return manifest.sinks?.some((each) => sameValue(each, sink)) && !barOf(host, manifest, sink) ? manifest : undefined;
+    return manifest.sinks?.some((each) => sameValue(each, sink)) && !sinkFault({ host, library, manifest }, sink)
+      ? manifest
+      : undefined;
   };
   const keep = async () => {
     unmark(host, sink);

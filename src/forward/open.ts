@@ -6,15 +6,16 @@ import { sourceVariables } from '../broker/credentials.ts';
 import { otlpSender } from './otlp.ts';
 import { registaSender } from './regista.ts';
 import type { Sender } from './sink.ts';
+import { authorizeSink } from './sink.ts';
 
 /** Closing `context.scope` closes the sender. */
 export async function openSender(sink: Sink, library: Library, context: Context): Promise<Sender> {
+  const grant = authorizeSink({ ...context, library }, sink);
   if (sink.name === 'cairn') {
     const { cairnSender } = await import('./cairn.ts');
     return cairnSender(sink.argv, sourceVariables(context.host, library, context.manifest), context);
   }
-  // This use is not recorded: its record would have to be forwarded in turn, without end.
-  const token = sink.cred === undefined ? undefined : (await bearerIn(sink.cred, library, context, 'SINK_ERROR')).value;
+  const token = grant && (await bearerIn(grant, context, undefined, 'SINK_ERROR')).value;
   if (sink.name === 'otlp') return otlpSender(sink.url, token, context);
   return registaSender(sink.url, sink.work_item_id, token, context);
 }

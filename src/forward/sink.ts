@@ -1,7 +1,10 @@
-import type { Manifest, Sink } from '../api/manifest.ts';
-import { AcbError } from '../base/errors.ts';
-import type { Host } from '../base/host.ts';
-import { approvalFault } from '../policy/approval/require.ts';
+import type { Sink } from '../api/manifest.ts';
+import { AcbError, orFault } from '../base/errors.ts';
+import type { Asker } from '../broker/gate.ts';
+import { authorize } from '../broker/gate.ts';
+import type { Grant } from '../broker/grant.ts';
+import { requireApproved } from '../policy/approval/require.ts';
+import { requireTrusted } from '../policy/trust.ts';
 import type { StoredEvent } from '../provenance/read.ts';
 
 /** An open way to one sink. */
@@ -14,19 +17,16 @@ export interface Sender {
   send(batch: readonly StoredEvent[]): Promise<number>;
 }
 
-/** Why the manifest's sink may not be used, if it may not. */
-export function barOf(host: Host, manifest: Manifest, sink: Sink): AcbError | undefined {
-  if (!manifest.trusted) {
-    return new AcbError(
-      'MANIFEST_ERROR',
-      `${manifest.path} is only in the working directory, so its sinks are not used`,
-      {
-        hint: 'If you trust it, name it with -m or $ACB_MANIFEST.',
-      },
-    );
-  }
-  const creds = sink.cred ? [sink.cred] : [];
-  return approvalFault(host, manifest, 'sink', [sink.name]) ?? approvalFault(host, manifest, 'capability', creds);
+/** Throws unless the sink may be used. Gives the grant for its token, if it has one. */
+export function authorizeSink({ host, library, manifest }: Asker, { name, cred }: Sink): Grant | undefined {
+  requireTrusted(manifest, 'its sinks are not used');
+  requireApproved(host, manifest, 'sink', [name]);
+  if (cred === undefined) return undefined;
+  return authorize({ host, library, manifest, use: 'sink', ids: [cred], as: `the token of the ${name} sink` });
+}
+
+export function sinkFault(asker: Asker, sink: Sink): AcbError | undefined {
+  return orFault(() => void authorizeSink(asker, sink));
 }
 
 /** For messages. An address's path and query, like a command's arguments, may hold a token. */

@@ -13,13 +13,13 @@ import { environmentWithout } from '../base/host.ts';
 import { isHeld } from '../base/lock.ts';
 import { sourceVariables } from '../broker/credentials.ts';
 import { isDue, sinkFile } from './cursor.ts';
-import { barOf } from './sink.ts';
+import { sinkFault } from './sink.ts';
 
 /** A forwarder that has not taken its lock in this time is taken for dead. */
 const STARTING_MS = 10_000;
 
 export function startForwarder(host: Host, library: Library, manifest: Manifest, harness: string | undefined): void {
-  const sinks = (manifest.sinks ?? []).filter((sink) => !barOf(host, manifest, sink));
+  const sinks = (manifest.sinks ?? []).filter((sink) => !sinkFault({ host, library, manifest }, sink));
   if (sinks.filter((sink) => claim(host, sink)).length === 0) return;
   const kept = sinks.map(({ cred }) => cred);
   const env = environmentWithout(host, sourceVariables(host, library, manifest, kept));

@@ -34,16 +34,9 @@ export function roleOf({ path, roles }: Manifest, name: string): Role {
 }
 
 export function checkRole(role: Role | undefined, ids: readonly string[]): void {
-  const fault = roleFault(role, ids);
-  if (fault) throw fault;
-}
-
-export function roleFault(role: Role | undefined, ids: readonly string[]): AcbError | undefined {
-  if (!role) return undefined;
-  const { capabilities } = role.settings;
-  const outside = ids.find((id) => !capabilities.includes(id));
-  if (outside === undefined) return undefined;
-  return new AcbError('ROLE_REFUSED', `${outside} is outside the role ${role.name}`, {
-    hint: `The role has ${capabilities.join(', ') || 'no capability'}. Tell the user if the task needs more.`,
+  const outside = ids.find((id) => !role?.settings.capabilities.includes(id));
+  if (!role || outside === undefined) return;
+  throw new AcbError('ROLE_REFUSED', `${outside} is outside the role ${role.name}`, {
+    hint: `The role has ${role.settings.capabilities.join(', ') || 'no capability'}. Tell the user if the task needs more.`,
   });
 }

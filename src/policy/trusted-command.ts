@@ -1,13 +1,39 @@
 import { basename, dirname, isAbsolute, join } from 'node:path';
+import type { Capability } from '../api/manifest.ts';
+import type { Terms } from '../api/provider.ts';
+import { AcbError } from '../base/errors.ts';
 import { exists, realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { findProgram, programCandidates } from '../base/programs.ts';
+import { shellLine } from '../base/shell.ts';
 
-export function isSameCommand(
+/** The command that satisfies every capability; undefined when the caller gave none and no capability has one. */
+export function chooseCommand(
   host: Host,
-  [word = '', ...args]: readonly string[],
-  trusted: readonly string[],
-): boolean {
+  parts: readonly { capability: Capability; terms: Terms }[],
+  given: readonly string[],
+) {
+  const [own, ...others] = parts.flatMap(({ terms }) => (terms.command ? [terms.command] : []));
+  if (own && others.some((other) => shellLine(other) !== shellLine(own))) {
+    throw new AcbError('EXEC_ERROR', 'these capabilities each have a command of their own', {
+      hint: 'Run them one at a time, or give one command after --.',
+    });
+  }
+  let argv = own ?? (given.length > 0 ? given : undefined);
+  for (const { capability, terms } of parts) {
+    if (!terms.trustedArgv) continue;
+    // The refused words are not shown: a shell may have expanded a secret into them.
+    if (argv && !isSameCommand(host, argv, terms.trustedArgv)) {
+      throw new AcbError('EXEC_ERROR', `${capability.id} may run only the command in its trusted_argv`, {
+        hint: `Run: ${shellLine(['acb', 'exec', capability.id, '--', ...terms.trustedArgv])}`,
+      });
+    }
+    argv = terms.trustedArgv;
+  }
+  return argv;
+}
+
+function isSameCommand(host: Host, [word = '', ...args]: readonly string[], trusted: readonly string[]): boolean {
   const [path = '', ...trustedArgs] = trusted;
   if (args.length !== trustedArgs.length || args.some((arg, index) => arg !== trustedArgs[index])) return false;
   if (word === path) return true;

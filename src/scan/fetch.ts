@@ -2,8 +2,8 @@ import { setMaxListeners } from 'node:events';
 import type { Context } from '../api/provider.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import { Scope } from '../base/scope.ts';
-import type { Part } from '../broker/credentials.ts';
-import { checkOut } from '../broker/grant.ts';
+import type { Grant } from '../broker/grant.ts';
+import type { StartedAct } from '../provenance/record.ts';
 import { isMaskable, SHORTEST_SECRET } from '../secrets/mask/forms.ts';
 import type { Sought } from './needles.ts';
 
@@ -15,26 +15,31 @@ export interface Unsearched {
 }
 
 /** Fetches what it can, and ends its logins before any file is read. */
-export async function fetchValues(parts: readonly Part[], asker: Omit<Context, 'scope'>, stop: AbortSignal) {
+export async function fetchValues(
+  grants: ReadonlyMap<string, Grant>,
+  asker: Omit<Context, 'scope'>,
+  record: StartedAct | undefined,
+  stop: AbortSignal,
+) {
   setMaxListeners(0, stop);
   const scope = new Scope(stop);
   const sought: Sought[] = [];
   const unsearched: Unsearched[] = [];
-  const loans = await Promise.allSettled(parts.map((part) => checkOut(part, { ...asker, scope })));
+  const results = await Promise.allSettled(
+    [...grants.values()].map((grant) => grant.fetch({ ...asker, scope }, record)),
+  );
   await scope.close();
   stop.throwIfAborted();
-  for (const [index, loan] of loans.entries()) {
-    const {
-      capability: { id: capability },
-      terms,
-    } = parts[index] as Part;
-    if (loan.status === 'rejected') {
-      unsearched.push(notFetched(capability, loan.reason));
+  for (const [index, [capability, { parts }]] of [...grants].entries()) {
+    const result = results[index];
+    if (result?.status !== 'fulfilled') {
+      unsearched.push(notFetched(capability, result?.reason));
       continue;
     }
-    for (const { variable, value } of loan.value.secrets) {
-      const field = terms.fields?.find((each) => each.variable === variable)?.name ?? variable;
-      if (isMaskable(value)) sought.push({ capability, field, value, sources: terms.consumes ?? [] });
+    const { fields, consumes = [] } = parts[0]?.terms ?? {};
+    for (const { variable, value } of result.value[0]?.secrets ?? []) {
+      const field = fields?.find((each) => each.variable === variable)?.name ?? variable;
+      if (isMaskable(value)) sought.push({ capability, field, value, sources: consumes });
       else unsearched.push(tooShort(capability, field));
     }
   }

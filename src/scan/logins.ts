@@ -2,7 +2,7 @@ import { asCaller } from '../api/callers.ts';
 import type { Library } from '../api/registry.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
-import type { Part } from '../broker/credentials.ts';
+import type { Grant } from '../broker/grant.ts';
 import { isMaskable } from '../secrets/mask/forms.ts';
 import { notFetched, type Unsearched } from './fetch.ts';
 import type { Sought } from './needles.ts';
@@ -18,25 +18,24 @@ export interface Logins {
 export async function readLogins(
   host: Host,
   library: Library,
-  all: readonly Part[],
-  chosen: readonly Part[],
+  all: ReadonlyMap<string, Grant>,
+  chosen: readonly string[],
 ): Promise<Logins> {
   const everyone = [...library.adapters.values()].map((adapter) => asCaller(host, adapter));
   const sought: Sought[] = [];
   const unsearched: Unsearched[] = [];
   const homes = new Set<string>();
   const homeOf = (path: string, value: string) => `${realPath(path)}\0${value}`;
-  for (const part of all) {
-    const capability = part.capability.id;
-    const logins = await part.provider.logins?.(part.capability, host, everyone).catch((error) => {
+  for (const [capability, grant] of all) {
+    const logins = await grant.logins(host, everyone).catch((error) => {
       const { reason, fix } = notFetched(capability, error);
-      if (chosen.includes(part))
+      if (chosen.includes(capability))
         unsearched.push({ capability, reason: `one of its logins is unreadable: ${reason}`, fix });
     });
     const seen = new Set<string>();
     for (const { file, variable, value } of logins ?? []) {
       if (file) homes.add(homeOf(file, value));
-      if (!chosen.includes(part) || !isMaskable(value) || seen.has(value)) continue;
+      if (!chosen.includes(capability) || !isMaskable(value) || seen.has(value)) continue;
       seen.add(value);
       sought.push({
         capability,

@@ -1,13 +1,12 @@
 import { callersOf } from '../api/callers.ts';
-import type { Manifest } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
-import { AcbError, reasonOf } from '../base/errors.ts';
-import type { Host } from '../base/host.ts';
+import { AcbError, orFault, reasonOf } from '../base/errors.ts';
 import type { Part } from '../broker/credentials.ts';
 import { credentialsIn, partOrFault } from '../broker/credentials.ts';
+import type { Asker } from '../broker/gate.ts';
+import { authorize } from '../broker/gate.ts';
+import type { Grant } from '../broker/grant.ts';
 import { capabilityOf } from '../manifest/load.ts';
-import { approvalFault } from '../policy/approval/require.ts';
-import { roleFault, roleInForce } from '../policy/role.ts';
+import { roleInForce } from '../policy/role.ts';
 import { type Act, recordRefusal, startActs } from '../provenance/record.ts';
 import { fetchValues, notFetched, type Unsearched } from './fetch.ts';
 import { readLogins } from './logins.ts';
@@ -15,10 +14,7 @@ import { namedRoots, usualRoots } from './roots.ts';
 import { type Searched, searchFiles } from './search.ts';
 import { walk } from './walk.ts';
 
-export interface ScanRequest {
-  readonly host: Host;
-  readonly library: Library;
-  readonly manifest: Manifest;
+export interface ScanRequest extends Asker {
   /** None means every credential. */
   readonly ids: readonly string[];
   /** None means the harnesses' own files. */
@@ -51,32 +47,38 @@ export async function scan(request: ScanRequest): Promise<Scan> {
     return { action: 'scan', capability, target, summary: 'look for its values', purpose: request.reason, callers };
   };
 
-  const role = roleInForce(host, manifest);
-  const faultOf = ({ capability: { id } }: Part) =>
-    roleFault(role, [id]) ?? approvalFault(host, manifest, 'capability', [id]);
+  // A role that cannot be found stops the scan, rather than each credential.
+  roleInForce(host, manifest);
+
   const skipped: Unsearched[] = [];
   const barred: Unsearched[] = [];
-  const parts = chosen.filter((part) => {
+  const grants = new Map<string, Grant>();
+  const fetched = new Map<string, Grant>();
+  for (const part of new Set([...chosen, ...credentials])) {
     const { id } = part.capability;
-    const fault = faultOf(part);
-    const reason = fault ? undefined : whyNoValue(part);
-    if (reason) skipped.push({ capability: id, reason, fix: null });
-    if (fault) barred.push(notFetched(id, fault));
-    return !reason && !fault;
-  });
+    const grant = orFault(() => authorize({ host, library, manifest, use: 'scan', ids: [id] }));
+    if (!(grant instanceof AcbError)) grants.set(id, grant);
+    if (!chosen.includes(part)) continue;
+    const reason = whyNoValue(part);
+    if (grant instanceof AcbError) barred.push(notFetched(id, grant));
+    else if (reason) skipped.push({ capability: id, reason, fix: null });
+    else fetched.set(id, grant);
+  }
   await recordRefusal(
     host,
     barred.map(({ capability, reason }) => ({ ...actOn(capability), detail: reason })),
   );
 
-  const approved = credentials.filter((part) => !faultOf(part));
-  const logins = await readLogins(host, library, approved, chosen);
-  const ids = [
-    ...new Set([...parts.map(({ capability }) => capability.id), ...logins.sought.map(({ capability }) => capability)]),
-  ];
+  const logins = await readLogins(
+    host,
+    library,
+    grants,
+    chosen.map(({ capability }) => capability.id),
+  );
+  const ids = [...new Set([...fetched.keys(), ...logins.sought.map(({ capability }) => capability)])];
   const acts = await startActs(host, ids.map(actOn));
   try {
-    const values = await fetchValues(parts, { host, manifest, callers }, stop);
+    const values = await fetchValues(fetched, { host, manifest, callers }, acts[0], stop);
     const sought = [...values.sought, ...logins.sought];
     const unsearched = [...values.unsearched, ...logins.unsearched];
     const result = await searchFiles(

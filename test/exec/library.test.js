@@ -2,7 +2,7 @@
 
 import { afterAll, expect, test, vi } from 'vitest';
 import { captureExec } from '../../src/exec/capture.ts';
-import { checkCapability } from '../../src/exec/plan.ts';
+import { planExec } from '../../src/exec/plan.ts';
 import { openPipes } from '../../src/process/pipes.ts';
 import { ENTRY, makeHome } from '../support/home.js';
 import { isAlive } from '../support/processes.js';
@@ -91,10 +91,10 @@ test('an abort ends a captured exec', async () => {
   expect(pids.filter(isAlive)).toEqual([]);
 });
 
-test('checkCapability refuses what exec would, and fetches nothing', () => {
+test("doctor's check refuses what exec would, and fetches nothing", () => {
   const check = (options) => {
     const { host, library, manifest, calls } = requestFor(options);
-    checkCapability(host, library, manifest, manifest.capabilities.get('own:a'));
+    planExec({ host, library, manifest, use: 'check', ids: ['own:a'] });
     return calls;
   };
   expect(check({})).toEqual([]);

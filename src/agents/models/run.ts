@@ -5,12 +5,9 @@ import type { Secret } from '../../api/provider.ts';
 import { AcbError, reasonOf } from '../../base/errors.ts';
 import { Scope } from '../../base/scope.ts';
 import { bearerIn } from '../../broker/bearer.ts';
-import { partOf } from '../../broker/credentials.ts';
-import { capabilityOf } from '../../manifest/load.ts';
-import { requireApproved } from '../../policy/approval/require.ts';
+import { withGrant } from '../../broker/gate.ts';
 import { Sweep } from '../../process/sweep.ts';
 import { openTree } from '../../process/tree.ts';
-import { failing, refusing, startAct } from '../../provenance/record.ts';
 import type { Endpoint } from '../catalogue.ts';
 import { maskOf } from '../secrets.ts';
 import type { Progress, Task } from '../task.ts';
@@ -41,7 +38,6 @@ export async function runModel(agent: Endpoint, task: Task, progress: Progress):
   }
 }
 
-/** A use like any other: checked and recorded. The key is acb's to send, so the role need not list it. */
 async function borrowKey(agent: Endpoint, id: string, task: Task, scope: Scope): Promise<Secret> {
   const { host, library, manifest } = task;
   const callers = callersOf(host, library);
@@ -52,16 +48,8 @@ async function borrowKey(agent: Endpoint, id: string, task: Task, scope: Scope):
     summary: `key of ${agent.name}`,
     callers,
   };
-  await refusing(host, act, () => {
-    if (partOf(host, library, capabilityOf(manifest, id)).terms.trustedArgv) {
-      throw new AcbError('RUN_REFUSED', `${id} cannot be the key of ${agent.name}: it is bound to one command`, {
-        hint: 'Name a credential with no trusted_argv.',
-      });
-    }
-    requireApproved(host, manifest, 'capability', [id]);
-  });
-  const record = await startAct(host, act);
-  const key = await failing([record], () => bearerIn(id, library, { host, manifest, callers, scope }, 'RUN_REFUSED'));
-  await record.finish('applied');
-  return key;
+  const request = { host, library, manifest, use: 'agent', ids: [id], as: `the key of ${agent.name}` } as const;
+  return withGrant(request, act, (grant, record) =>
+    bearerIn(grant, { host, manifest, callers, scope }, record, 'RUN_REFUSED'),
+  );
 }

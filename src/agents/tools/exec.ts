@@ -3,9 +3,7 @@ import { callersOf } from '../../api/callers.ts';
 import { requiredBy } from '../../api/registry.ts';
 import { withDeadline } from '../../base/deadline.ts';
 import { AcbError } from '../../base/errors.ts';
-import { partOf } from '../../broker/credentials.ts';
 import { captureExec } from '../../exec/capture.ts';
-import { capabilityOf } from '../../manifest/load.ts';
 import { checkRole } from '../../policy/role.ts';
 import { nameOfProgram } from '../../process/command.ts';
 import { refusing } from '../../provenance/record.ts';
@@ -23,11 +21,19 @@ export async function execTool(setting: Setting, input: unknown, stop: AbortSign
   const { capabilities: ids, command = [] } = parse(input);
   const act = { action: 'exec', target: nameOfProgram(command[0] ?? ''), summary: 'refused to lend' };
   const callers = callersOf(host, library);
-  for (const id of ids) await refusing(host, { ...act, capability: id, callers }, () => checkLendable(setting, id));
+  // Before the ids are looked up, whose error would list those outside the role.
+  for (const id of ids) await refusing(host, { ...act, capability: id, callers }, () => checkRole(role, [id]));
 
-  const named = ids.map((id) => capabilityOf(manifest, id));
+  const named = ids.flatMap((id) => manifest.capabilities.get(id) ?? []);
   const lent = named.flatMap((each) => [each, ...requiredBy(library, manifest, each)]).map(({ id }) => id);
-  const request = { host: withVariables(host, withoutOthers(setting, lent)), library, manifest, ids, command };
+  const request = {
+    host: withVariables(host, withoutOthers(setting, lent)),
+    library,
+    manifest,
+    ids,
+    command,
+    use: 'tool',
+  } as const;
   const hasOwnLimit = named.some(({ timeoutSeconds }) => timeoutSeconds);
   const seconds = role?.settings.timeout_seconds ?? (hasOwnLimit ? undefined : DEFAULT_SECONDS);
   const late = new AcbError('BUDGET_SPENT', `acb: timed out after ${seconds} s`);
@@ -45,15 +51,5 @@ function parse(input: unknown) {
   if (data && !data.command?.some((word) => word.includes('\0'))) return data;
   throw new AcbError('MALFORMED_CALL', 'the arguments of acb_exec are malformed', {
     hint: 'Send a JSON object with two lists of strings: {"capabilities": ["cred:name"], "command": ["program", "argument"]}',
-  });
-}
-
-/** No permission prompt or sandbox stands around this tool, so the manifest must have chosen the command. */
-function checkLendable({ host, library, manifest, role }: Setting, id: string): void {
-  checkRole(role, [id]);
-  const { trustedArgv } = partOf(host, library, capabilityOf(manifest, id)).terms;
-  if (trustedArgv || role?.settings.any_command) return;
-  throw new AcbError('ROLE_REFUSED', `acb_exec runs only a trusted_argv, and ${id} has none`, {
-    hint: 'The user can give it a trusted_argv, or choose a role with any_command = true.',
   });
 }

@@ -4,7 +4,7 @@ import { AcbError, expected, usageError } from '../../base/errors.ts';
 import { tend } from '../../forward/background.ts';
 import { backlogOf } from '../../forward/cursor.ts';
 import { type DrainOptions, drain, type Forwarding } from '../../forward/drain.ts';
-import { barOf, placeOf } from '../../forward/sink.ts';
+import { authorizeSink, placeOf, sinkFault } from '../../forward/sink.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
@@ -42,7 +42,7 @@ export async function run({ host, library, options, out }: Call<Options>): Promi
   return interruptible(async (stop) => {
     const forwarding = { host, library, manifest, harness, stop };
     if (options.background) {
-      const usable = sinks.filter((sink) => !barOf(host, manifest, sink));
+      const usable = sinks.filter((sink) => !sinkFault(forwarding, sink));
       const results = await Promise.allSettled(usable.map((sink) => tend(forwarding, sink)));
       return results.some(({ status }) => status === 'rejected') ? 1 : 0;
     }
@@ -62,11 +62,10 @@ export async function run({ host, library, options, out }: Call<Options>): Promi
 }
 
 async function forwardTo(forwarding: Forwarding, sink: Sink, options: DrainOptions): Promise<Report> {
-  const { host, manifest } = forwarding;
+  const { host } = forwarding;
   const named = { sink: sink.name, target: placeOf(sink) };
   try {
-    const bar = barOf(host, manifest, sink);
-    if (bar) throw bar;
+    authorizeSink(forwarding, sink);
     const { sent, refused, skipped = null, failure, position } = await drain(forwarding, sink, options);
     return {
       ...named,

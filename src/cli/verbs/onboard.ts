@@ -6,9 +6,9 @@ import { AcbError, reasonOf, usageError } from '../../base/errors.ts';
 import { withLock } from '../../base/lock.ts';
 import { stateFolder } from '../../base/places.ts';
 import { Scope } from '../../base/scope.ts';
+import { authorize, withGrant } from '../../broker/gate.ts';
 import { capabilityOf, loadManifest, noteIfUntrusted } from '../../manifest/load.ts';
 import { type Applied, applySteps } from '../../onboard/apply.ts';
-import { requireApproved } from '../../policy/approval/require.ts';
 import { requireHuman } from '../../policy/human.ts';
 import { type Act, refusing } from '../../provenance/record.ts';
 import type { Call } from '../call.ts';
@@ -43,9 +43,10 @@ export async function run(call: Call<Options>): Promise<number> {
   const recorded = <T>(work: () => T | Promise<T>) => (apply ? refusing(host, whole, work) : work());
 
   const adminFile = options.adminEnv ?? (host.env.ACB_VAULT_ADMIN_ENV || undefined);
+  const use = { host, library, manifest, use: 'onboard', ids: [id] } as const;
   const values = await recorded(() => {
     if (apply) requireHuman(host, library, 'onboard --apply');
-    if (apply || check) requireApproved(host, manifest, 'capability', [id]);
+    if (apply || check) authorize(use);
     if (!apply || adminFile !== undefined) return readValues(host, options.valuesFrom);
     throw new AcbError('ONBOARD_REFUSED', '--apply needs the rights of a Vault administrator', {
       hint: 'Put VAULT_ADDR and VAULT_TOKEN in a file, and name it with --admin-env or $ACB_VAULT_ADMIN_ENV.',
@@ -55,7 +56,9 @@ export async function run(call: Call<Options>): Promise<number> {
   // No signal ends its calls, so that they can still undo a run that was interrupted. Each has its own time limit.
   const scope = new Scope(new AbortController().signal);
   const harnesses = capability.harnesses.map((name) => asCaller(host, adapterOf(library, name)));
-  const request = { host, manifest, harnesses, scope, adminFile, values, triesLogins: apply || check };
+  const reading = <T>(work: () => Promise<T>) =>
+    withGrant(use, { ...whole, summary: 'compare its value with the given one' }, work);
+  const request = { host, manifest, harnesses, scope, adminFile, values, triesLogins: apply || check, reading };
   const inspect = async (stop: AbortSignal) => {
     const steps = await providerOf(library, capability).onboard?.(capability, request);
     if (steps) return inspectAll(steps, stop);

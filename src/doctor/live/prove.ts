@@ -4,11 +4,13 @@ import { availableParallelism } from 'node:os';
 import type { Adapter } from '../../api/adapter.ts';
 import { callersOf } from '../../api/callers.ts';
 import { healthOf } from '../../api/health.ts';
-import { reasonOf } from '../../base/errors.ts';
+import { AcbError, orFault, reasonOf } from '../../base/errors.ts';
 import { shellLine } from '../../base/shell.ts';
-import { approvalFault } from '../../policy/approval/require.ts';
+import { authorize } from '../../broker/gate.ts';
+import type { Grant } from '../../broker/grant.ts';
 import { roleInForce } from '../../policy/role.ts';
 import { failing, recordRefusal, startActs } from '../../provenance/record.ts';
+import type { Wanted } from '../../wiring/desired.ts';
 import { type Desired, wantedIn } from '../../wiring/desired.ts';
 import { plan } from '../../wiring/plan.ts';
 import { auditCheck, type Check, detailOf, type Fault, STATUS } from '../check.ts';
@@ -34,20 +36,26 @@ export async function proveLive(desired: Desired, checks: readonly Check[], opti
     const fix = `If you trust that file, run \`${shellLine(['acb', 'doctor', '--live', '-m', manifest.path])}\``;
     return [...checks, auditCheck('live', null, [], { status: 'warn', detail, fix })];
   }
-  const cells = await cellsOf(desired, checks, options.installed);
   const role = roleInForce(host, manifest);
-  const outside = [...cells].filter(
-    ([, { wanted }]) => role?.settings.capabilities.includes(wanted.capability.id) === false,
+  const grants = new Map(
+    desired.wanted.map((wanted) => [
+      wanted,
+      orFault(() => authorize({ ...desired, use: 'live', ids: [wanted.capability.id], command: [] })),
+    ]),
   );
-  for (const [check] of outside) cells.delete(check);
+  const cells = await cellsOf(desired, grants, checks, options.installed);
+  const refused = (code: string) =>
+    [...grants].flatMap(([{ capability }, grant]) =>
+      grant instanceof AcbError && grant.code === code ? { capability, grant } : [],
+    );
   const untried: Fault = { status: 'warn', detail: `what is outside the role ${role?.name} was not tried live` };
   const common = { action: 'doctor_live', summary: 'try it for real', callers: callersOf(host, library) };
-  // The plain checks have failed these, so they are among no cells.
-  const refusals = desired.wanted.flatMap(({ capability, provider }) => {
-    const { id, shim } = capability;
-    const fault = approvalFault(host, manifest, 'capability', [id, ...(provider.requires?.(capability) ?? [])]);
-    return fault ? [{ ...common, capability: id, target: shim, detail: fault.message }] : [];
-  });
+  const refusals = refused('NOT_APPROVED').map(({ capability: { id, shim }, grant }) => ({
+    ...common,
+    capability: id,
+    target: shim,
+    detail: grant.message,
+  }));
   await recordRefusal(host, refusals);
   const acts = await startActs(
     host,
@@ -58,7 +66,9 @@ export async function proveLive(desired: Desired, checks: readonly Check[], opti
       target: capability.shim,
     })),
   );
-  const warnings = await failing(acts, () => tryAll({ desired, stop: options.stop }, [...cells.values()], options));
+  const warnings = await failing(acts, () =>
+    tryAll({ desired, stop: options.stop, record: acts[0] }, [...cells.values()], options),
+  );
   await Promise.all(
     [...cells].map(([check, cell], index) => {
       const outcome = hasFailed(cell) ? 'failed' : cell.results.length > 0 ? 'applied' : 'skipped';
@@ -68,20 +78,26 @@ export async function proveLive(desired: Desired, checks: readonly Check[], opti
   return [
     ...checks.map((check) => amended(check, cells.get(check))),
     ...warnings,
-    ...(outside.length > 0 ? [auditCheck('live', null, ['role'], untried)] : []),
+    ...(refused('ROLE_REFUSED').length > 0 ? [auditCheck('live', null, ['role'], untried)] : []),
   ];
 }
 
-async function cellsOf(desired: Desired, checks: readonly Check[], installed: readonly Adapter[]) {
+async function cellsOf(
+  desired: Desired,
+  grants: ReadonlyMap<Wanted, Grant | AcbError>,
+  checks: readonly Check[],
+  installed: readonly Adapter[],
+) {
   const byName = new Map(checks.map((check) => [check.name, check]));
   const cells = new Map<Check, Cell>();
   for (const { adapter, survey, findings: all } of (await plan(desired, installed)).harnesses) {
     for (const wanted of wantedIn(desired, adapter.name)) {
       const { id } = wanted.capability;
       const check = byName.get(`${id}@${adapter.name}`);
-      if (!check || STATUS[check.verdict] === 'fail') continue;
+      const grant = grants.get(wanted);
+      if (!check || STATUS[check.verdict] === 'fail' || !grant || grant instanceof AcbError) continue;
       const findings = all.filter(({ capability, state }) => capability === id && state !== 'leftover');
-      const cell = { wanted, adapter, survey, findings, results: [] };
+      const cell = { wanted, grant, adapter, survey, findings, results: [] };
       // A remote server that wants the harness's own login can only refuse acb again.
       if (check.faults.length === 0 || !isNativeRemote(cell)) cells.set(check, cell);
     }

@@ -1,6 +1,8 @@
 import type { Adapter } from '../../api/adapter.ts';
 import type { Health } from '../../api/provider.ts';
 import { withDeadline } from '../../base/deadline.ts';
+import type { Grant } from '../../broker/grant.ts';
+import type { StartedAct } from '../../provenance/record.ts';
 import type { Desired, Wanted } from '../../wiring/desired.ts';
 import type { Finding } from '../../wiring/finding.ts';
 import type { Survey } from '../../wiring/survey.ts';
@@ -8,6 +10,7 @@ import type { Survey } from '../../wiring/survey.ts';
 /** One capability in one harness, which the plain checks did not fail. */
 export interface Cell {
   readonly wanted: Wanted;
+  readonly grant: Grant;
   readonly adapter: Adapter;
   readonly survey: Survey | undefined;
   /** Its wiring there, with the names that the harness knows it by. */
@@ -19,6 +22,7 @@ export interface Cell {
 export interface Run {
   readonly desired: Desired;
   readonly stop: AbortSignal;
+  readonly record: StartedAct | undefined;
 }
 
 export function hasFailed({ results }: Cell): boolean {

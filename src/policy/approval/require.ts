@@ -1,5 +1,5 @@
 import type { Manifest } from '../../api/manifest.ts';
-import { AcbError, expected } from '../../base/errors.ts';
+import { AcbError, orFault } from '../../base/errors.ts';
 import { valueHash } from '../../base/hash.ts';
 import type { Host } from '../../base/host.ts';
 import { shellLine } from '../../base/shell.ts';
@@ -30,10 +30,5 @@ export function requireApproved(host: Host, manifest: Manifest, kind: Kind, name
 
 /** What `requireApproved` would throw, for a caller that goes on with the rest. */
 export function approvalFault(...asked: Parameters<typeof requireApproved>): AcbError | undefined {
-  try {
-    requireApproved(...asked);
-    return undefined;
-  } catch (error) {
-    return expected(error);
-  }
+  return orFault(() => void requireApproved(...asked));
 }

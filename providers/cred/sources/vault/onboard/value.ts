@@ -38,7 +38,7 @@ export function valueStep(job: Job, values: Table | undefined): OnboardStep {
       if (found.state === 'unknown' && job.seen.session) found = await lookUp(job.seen.session, job.wanted);
       if (found.state === 'drift') return found;
       if (found.state === 'ok') {
-        const differs = values && !isGiven((await session.client.read(data)).body);
+        const differs = values && !isGiven((await job.reading(() => session.client.read(data))).body);
         return differs ? { ...found, detail: KEPT, isSkipped: true } : found;
       }
       if (values) return found;

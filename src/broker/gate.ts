@@ -1,0 +1,119 @@
+// The one gate to a value. Whoever wants one says what for, and `authorize` makes the checks of that use.
+
+import type { Capability, Manifest } from '../api/manifest.ts';
+import type { Library } from '../api/registry.ts';
+import { requiredBy } from '../api/registry.ts';
+import { AcbError } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
+import { capabilityOf } from '../manifest/load.ts';
+import { requireApproved } from '../policy/approval/require.ts';
+import { checkRole, roleInForce } from '../policy/role.ts';
+import { requireTrusted } from '../policy/trust.ts';
+import { chooseCommand } from '../policy/trusted-command.ts';
+import type { Act, StartedAct } from '../provenance/record.ts';
+import { failing, refusing, startAct } from '../provenance/record.ts';
+import type { Part } from './credentials.ts';
+import { partOf } from './credentials.ts';
+import { Grant } from './grant.ts';
+
+interface Rules {
+  /** The role in force must list the capability. */
+  readonly role?: true;
+  /** Its manifest must not be a stranger's. */
+  readonly trust?: true;
+  /** A command gets the value. `trusted`: no prompt or sandbox stands around it, so the manifest must have chosen it. */
+  readonly command?: 'any' | 'trusted';
+  /** acb sends the value to a service, which a credential that is bound to a command forbids with this error code. */
+  readonly sends?: string;
+}
+
+/** Every use also needs approval. A role limits what an agent asks for, not what acb sends on its own account. */
+const USES = {
+  exec: { role: true, command: 'any' },
+  tool: { role: true, command: 'trusted' },
+  /** Plain doctor: would exec allow it? */
+  check: { command: 'any' },
+  live: { role: true, trust: true },
+  scan: { role: true },
+  onboard: { role: true },
+  agent: { sends: 'RUN_REFUSED' },
+  sink: { trust: true, sends: 'SINK_ERROR' },
+} satisfies Record<string, Rules>;
+
+export type Use = keyof typeof USES;
+
+export interface Asker {
+  readonly host: Host;
+  readonly library: Library;
+  readonly manifest: Manifest;
+}
+
+export interface GrantRequest extends Asker {
+  readonly use: Use;
+  readonly ids: readonly string[];
+  /** As the caller gave it; none for the capability's own. */
+  readonly command?: readonly string[];
+  /** What a value that is sent would be, such as "the key of ollama". */
+  readonly as?: string;
+}
+
+/** Gives a grant, or throws why not. It starts, fetches and records nothing. */
+export function authorize(request: GrantRequest): Grant {
+  const { host, manifest, use, ids, command = [] } = request;
+  const rules: Rules = USES[use];
+  const named = ids.map((id) => capabilityOf(manifest, id));
+  const role = rules.role && roleInForce(host, manifest);
+  checkRole(role, ids);
+  const parts = withRequired(request, named, command);
+  requireApproved(
+    host,
+    manifest,
+    'capability',
+    parts.map(({ capability }) => capability.id),
+  );
+  for (const { capability, terms } of parts) {
+    const { id } = capability;
+    if (rules.trust) requireTrusted(manifest, `${id} is not fetched`);
+    if (rules.sends && terms.trustedArgv) {
+      throw new AcbError(rules.sends, `${id} cannot be ${request.as}: it is bound to one command`, {
+        hint: 'Name a credential with no trusted_argv.',
+      });
+    }
+    if (rules.command === 'trusted' && ids.includes(id) && !terms.trustedArgv && !role?.settings.any_command) {
+      throw new AcbError('ROLE_REFUSED', `acb_exec runs only a trusted_argv, and ${id} has none`, {
+        hint: 'The user can give it a trusted_argv, or choose a role with any_command = true.',
+      });
+    }
+  }
+  return new Grant(use, parts, command, rules.command && chooseCommand(host, parts, command));
+}
+
+/** A whole use: authorized, recorded as `act`, and then how `work` ended. */
+export async function withGrant<T>(
+  request: GrantRequest,
+  act: Act,
+  work: (grant: Grant, record: StartedAct) => Promise<T>,
+) {
+  const grant = await refusing(request.host, act, () => authorize(request));
+  const record = await startAct(request.host, act);
+  const result = await failing([record], () => work(grant, record));
+  await record.finish('applied');
+  return result;
+}
+
+function withRequired(
+  { host, library, manifest }: Asker,
+  named: readonly Capability[],
+  given: readonly string[],
+): Part[] {
+  const parts = named.map((capability) => partOf(host, library, capability, given));
+  const required = new Map<string, Part>();
+  for (const { capability, terms } of parts) {
+    for (const credential of requiredBy(library, manifest, capability)) {
+      const part = partOf(host, library, credential, terms.command ?? given);
+      // `mask = false` is for a terminal program, and a server's output goes to a model.
+      required.set(credential.id, { ...part, terms: { ...part.terms, unmasked: false } });
+    }
+  }
+  return [...parts.filter(({ capability }) => !required.has(capability.id)), ...required.values()];
+}
