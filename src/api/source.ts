@@ -26,4 +26,16 @@ export interface SecretSource<Settings = unknown> {
   onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]>;
   /** Every field's value, or an AcbError. */
   read(capability: Capability<Settings>, context: Context): Promise<Record<string, string>>;
+  /** How a suite credential names one field of this source, as `<scheme>:<target>`. */
+  readonly ref?: RefForm<Settings>;
+}
+
+export interface RefForm<Settings> {
+  readonly scheme: string;
+  /** How one is written, for messages. */
+  readonly form: string;
+  /** The rule that a target breaks, if any. It completes "the ref ..." and quotes nothing. */
+  fault(target: string): string | undefined;
+  /** The table that it is short for. */
+  settings(target: string): Settings;
 }

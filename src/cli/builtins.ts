@@ -7,24 +7,28 @@ import { hermes } from '../../adapters/hermes/index.ts';
 import { opencode } from '../../adapters/opencode/index.ts';
 import { qwen } from '../../adapters/qwen/index.ts';
 import { credProvider } from '../../providers/cred/index.ts';
+import { azureSource } from '../../providers/cred/sources/azure/index.ts';
 import { envSource } from '../../providers/cred/sources/env/index.ts';
 import { suiteSource } from '../../providers/cred/sources/suite/index.ts';
 import { vaultSource } from '../../providers/cred/sources/vault/index.ts';
 import { e2eProvider } from '../../providers/e2e/index.ts';
 import { mcpProvider } from '../../providers/mcp/index.ts';
+import type { Provider } from '../api/provider.ts';
 import type { Library, Parts } from '../api/registry.ts';
 import { exists, listFolder } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { acbConfigFolder } from '../base/places.ts';
 
-/** The registry: a new harness, provider or secret source is one line here, or comes from a plugin. */
+/** Parts that are newer than plugin library 1. A plugin that has one of their names keeps it. */
+const NEWER: Parts = { adapters: [], providers: [], sources: [azureSource] };
+
+/** A new harness, provider or secret source is one line here, or comes from a plugin. */
 export async function openLibrary(host: Host, note: (line: string) => void): Promise<Library> {
-  const sources = [vaultSource, envSource, suiteSource];
-  const cred = credProvider(sources);
   const parts: Parts = {
     adapters: [claude, opencode, codex, gemini, qwen, hermes, cron],
-    providers: [cred, e2eProvider, mcpProvider],
-    sources,
+    // cred holds its place here, and is made once all the sources are known.
+    providers: [{ name: 'cred' } as Provider, e2eProvider, mcpProvider],
+    sources: [vaultSource, envSource, suiteSource],
   };
   const folder = join(acbConfigFolder(host), 'plugins');
   const plugins = (exists(folder) ? listFolder(folder) : [])
@@ -32,11 +36,15 @@ export async function openLibrary(host: Host, note: (line: string) => void): Pro
     .map((name) => join(folder, name));
   const broken =
     plugins.length > 0 ? await (await import('../plugins/load.ts')).loadPlugins(host, plugins, parts, note) : [];
-  const providers = byName(parts.providers);
-  if (parts.sources.length > sources.length) providers.set(cred.name, credProvider(parts.sources));
-  return { adapters: byName(parts.adapters), providers, broken };
+  const cred = credProvider([...byName(parts.sources, NEWER.sources).values()]);
+  const providers = byName(parts.providers, NEWER.providers).set(cred.name, cred);
+  return { adapters: byName(parts.adapters, NEWER.adapters), providers, broken };
 }
 
-function byName<Part extends { readonly name: string }>(parts: readonly Part[]): Map<string, Part> {
-  return new Map(parts.map((part) => [part.name, part]));
+function byName<Part extends { readonly name: string }>(
+  parts: readonly Part[],
+  newer: readonly Part[],
+): Map<string, Part> {
+  const free = newer.filter(({ name }) => !parts.some((part) => part.name === name));
+  return new Map([...parts, ...free].map((part) => [part.name, part]));
 }

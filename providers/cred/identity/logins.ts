@@ -7,27 +7,18 @@ import { absolutePath } from '../../../src/base/places.ts';
 import { parseDotenv } from './dotenv.ts';
 import { identityFiles } from './places.ts';
 
-const SECRETS = new Map([
-  ['vault', ['VAULT_SECRET_ID', 'VAULT_SECRET_ID_FILE', 'VAULT_TOKEN']],
-  ['azure', ['AZURE_CLIENT_SECRET', 'AZURE_CLIENT_CERTIFICATE_PASSWORD']],
-]);
-
 /** Those in each caller's identity file; where no file has one, those in the environment. */
 export function storedLogins(
-  backends: readonly string[],
+  names: readonly string[],
   settings: { vault_env?: string | undefined },
   host: Host,
   callers: readonly Caller[],
 ): StoredLogin[] {
   const files = [...new Set(identityFiles(settings, host, callers))];
-  return [...new Set(backends)].flatMap((backend) => {
-    const names = SECRETS.get(backend);
-    if (!names) return [];
-    const heldIn = (file: string | null, values: ReadonlyMap<string, string | undefined>) =>
-      names.flatMap((variable) => loginOf(host, file, variable, values.get(variable)));
-    const inFiles = files.flatMap((file) => heldIn(file, parseDotenv(readText(file, MIB) ?? '', file)));
-    return inFiles.length > 0 ? inFiles : heldIn(null, new Map(Object.entries(host.env)));
-  });
+  const heldIn = (file: string | null, values: ReadonlyMap<string, string | undefined>) =>
+    names.flatMap((variable) => loginOf(host, file, variable, values.get(variable)));
+  const inFiles = files.flatMap((file) => heldIn(file, parseDotenv(readText(file, MIB) ?? '', file)));
+  return inFiles.length > 0 ? inFiles : heldIn(null, new Map(Object.entries(host.env)));
 }
 
 function loginOf(host: Host, file: string | null, variable: string, text: string | undefined): StoredLogin[] {

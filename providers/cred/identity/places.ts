@@ -1,7 +1,9 @@
 import { join } from 'node:path';
+import * as z from 'zod/mini';
 import type { Caller } from '../../../src/api/provider.ts';
 import type { Host } from '../../../src/base/host.ts';
 import { acbConfigFolder, pathFromVariable, suiteFolder } from '../../../src/base/places.ts';
+import { matching } from '../../../src/manifest/keys.ts';
 
 export const DEFAULT_IDENTITY_FILE = 'vault.env';
 
@@ -20,3 +22,8 @@ export function identityFiles(settings: { vault_env?: string | undefined }, host
   const named = pathFromVariable(host, 'ACB_VAULT_ENV');
   return [...(named ? [named] : []), ...identityPlaces(host, settings.vault_env ?? DEFAULT_IDENTITY_FILE, callers)];
 }
+
+/** A bare name, so that no manifest can bring an identity file, and with it an address, of its own. */
+export const vaultEnvKey = z.optional(
+  matching(/^(?!\.+$)[^/\\:\p{Cc}]+$/u, 'must be a file name with no folder, such as "deploy.env"'),
+);

@@ -1,4 +1,4 @@
-// What an azure: ref loads, with the SDK, as one chunk of the bundle.
+// The part that speaks to Key Vault, which is loaded with the SDK on first use.
 import { randomBytes } from 'node:crypto';
 import type { SecretProperties } from '@azure/keyvault-secrets';
 import type { Context, Health } from '../../../../src/api/provider.ts';

@@ -34,8 +34,6 @@ async function open<T>(blob: string, host: Host, use: (read: Reader) => T): Prom
   if (host.platform !== 'win32') {
     throw fault('a windows: ref can be opened only on Windows', 'Use a vault: or azure: ref on this machine.');
   }
-  // Node's decoder would skip what is not base64.
-  if (!/^[A-Za-z0-9+/]+={0,2}$/.test(blob)) throw fault('the DPAPI blob is not base64', REMAKE);
   const koffi = await loadKoffi();
   if (!koffi) throw fault('DPAPI needs the optional package koffi, which does not load', KOFFI_FIX);
   const outcome = decrypt(koffi, Buffer.from(blob, 'base64'), use);

@@ -2,7 +2,7 @@ import { worstFault } from '../../../../src/api/health.ts';
 import type { Health } from '../../../../src/api/provider.ts';
 import type { SecretSource } from '../../../../src/api/source.ts';
 import { AcbError } from '../../../../src/base/errors.ts';
-import type { Backend, Ref } from './backend.ts';
+import { settleAll } from '../../../../src/base/scope.ts';
 import { DEFAULT_TIMEOUT_SECONDS, KEYS, type Settings, splitRef } from './settings.ts';
 import { suiteProblems } from './validate.ts';
 
@@ -13,28 +13,39 @@ export const suiteSource: SecretSource<Settings> = {
   validate: suiteProblems,
   fields: ({ refs }) => Object.keys(refs),
   terms: () => ({ isolated: true, timeoutSeconds: DEFAULT_TIMEOUT_SECONDS }),
-  async logins(settings, host, callers) {
-    const schemes = Object.values(settings.refs).map((ref) => ref.slice(0, ref.indexOf(':')));
-    return (await import('../../identity/logins.ts')).storedLogins(schemes, settings, host, callers);
+  logins: async (suite, host, callers) =>
+    (
+      await settleAll(refsOf(suite).map(async ({ source, settings }) => source.logins?.(settings, host, callers) ?? []))
+    ).flat(),
+  secretSettings: (suite) =>
+    refsOf(suite).flatMap(({ source, settings, text }) => (source.secretSettings?.(settings).length ? text : [])),
+  probe: async (cred, context) =>
+    worstOf(
+      await settleAll(
+        refsOf(cred.settings).map(({ source, settings }) => source.probe({ ...cred, settings }, context)),
+      ),
+    ),
+  async read(cred, context) {
+    const pending = refsOf(cred.settings).map(async ({ field, source, settings }) => {
+      const [value] = Object.values(await source.read({ ...cred, settings }, context));
+      return [field, value];
+    });
+    return Object.fromEntries(await settleAll(pending));
   },
-  // Such a ref is the value itself, encrypted.
-  secretSettings: ({ refs }) => Object.values(refs).filter((ref) => splitRef(ref)?.backend.scheme === 'windows'),
-  probe: async ({ settings }, context) =>
-    worstOf(Object.values(await forEachRef(settings, (backend, ref) => backend.probe(ref, context)))),
-  read: ({ settings }, context) => forEachRef(settings, (backend, ref) => backend.read(ref, context)),
 };
 
-/** Results by field. It waits for all even after one fails, so that each has registered what must be undone. */
-async function forEachRef<T>(settings: Settings, work: (backend: Backend, ref: Ref) => Promise<T>) {
-  const pending = Object.entries(settings.refs).map(async ([field, text]) => {
+/** Each ref as the source and the table that it is short for. */
+function refsOf({ refs, vault_env }: Settings) {
+  return Object.entries(refs).map(([field, text]) => {
     const split = splitRef(text);
     if (!split) throw new AcbError('INTERNAL_ERROR', 'a ref was not validated');
-    return [field, await work(split.backend, { target: split.target, vaultEnv: settings.vault_env })] as const;
+    return {
+      field,
+      text,
+      source: split.source,
+      settings: { ...(split.ref.settings(split.target) as object), vault_env },
+    };
   });
-  const results = await Promise.allSettled(pending);
-  const failures = results.flatMap((result) => (result.status === 'rejected' ? [result.reason] : []));
-  if (failures.length > 0) throw failures.find((error) => error instanceof AcbError) ?? failures[0];
-  return Object.fromEntries(await Promise.all(pending));
 }
 
 function worstOf(healths: readonly Health[]): Health {

@@ -1,8 +1,10 @@
+import type { SecretSource } from '../../../../src/api/source.ts';
 import { type SettingsOf, tableOf, text } from '../../../../src/manifest/keys.ts';
+import { vaultEnvKey } from '../../identity/places.ts';
 import type { CredSettings } from '../../settings.ts';
-import { vaultEnvKey } from '../vault/index.ts';
-import type { Backend } from './backend.ts';
-import { BACKENDS } from './backends.ts';
+import { azureSource } from '../azure/index.ts';
+import { dpapiSource } from '../dpapi/index.ts';
+import { vaultSource } from '../vault/index.ts';
 
 export const DEFAULT_TIMEOUT_SECONDS = 300;
 export const LONGEST_TIMEOUT_SECONDS = 900;
@@ -14,8 +16,11 @@ export const KEYS = {
 
 export type Settings = SettingsOf<typeof KEYS> & CredSettings;
 
-/** A ref's backend and target; undefined when it has no scheme that is known. */
-export function splitRef(ref: string): { backend: Backend; target: string } | undefined {
-  const backend = BACKENDS.find(({ scheme }) => ref.startsWith(`${scheme}:`));
-  return backend && { backend, target: ref.slice(backend.scheme.length + 1) };
+const SOURCES: readonly SecretSource[] = [vaultSource, azureSource, dpapiSource];
+export const FORMS = SOURCES.map(({ ref }) => ref?.form);
+
+/** The source that a ref names; undefined when it has no scheme that is known. */
+export function splitRef(text: string) {
+  const source = SOURCES.find(({ ref }) => text.startsWith(`${ref?.scheme}:`));
+  return source?.ref && { source, ref: source.ref, target: text.slice(source.ref.scheme.length + 1) };
 }

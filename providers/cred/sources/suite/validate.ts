@@ -2,8 +2,7 @@
 
 import type { Capability, Problem } from '../../../../src/api/manifest.ts';
 import { quoted } from '../../../../src/manifest/table.ts';
-import { BACKENDS } from './backends.ts';
-import { LONGEST_TIMEOUT_SECONDS, type Settings, splitRef } from './settings.ts';
+import { FORMS, LONGEST_TIMEOUT_SECONDS, type Settings, splitRef } from './settings.ts';
 
 export function suiteProblems({ settings, timeoutSeconds }: Capability<Settings>): Problem[] {
   const { refs, inject = {}, trusted_argv } = settings;
@@ -37,9 +36,9 @@ function refProblem(field: string, ref: string): Problem | undefined {
   });
   const split = splitRef(ref);
   if (!split) return problem('has no scheme that acb resolves', `${formsHint()} A value itself is never accepted.`);
-  const { backend, target } = split;
-  const fault = spellingFault(target) ?? backend.fault(target);
-  return fault ? problem(fault, `Write it as ${backend.form}.`) : undefined;
+  const { target } = split;
+  const fault = spellingFault(target) ?? split.ref.fault(target);
+  return fault ? problem(fault, `Write it as ${split.ref.form}.`) : undefined;
 }
 
 function spellingFault(target: string): string | undefined {
@@ -49,5 +48,5 @@ function spellingFault(target: string): string | undefined {
 }
 
 function formsHint(): string {
-  return `Write each ref as one of: ${BACKENDS.map(({ form }) => form).join(', ')}.`;
+  return `Write each ref as one of: ${FORMS.join(', ')}.`;
 }

@@ -1,14 +1,12 @@
+import { posix } from 'node:path';
 import * as z from 'zod/mini';
-import type { Problem } from '../../../../src/api/manifest.ts';
+import type { Capability, Problem } from '../../../../src/api/manifest.ts';
 import type { SecretSource } from '../../../../src/api/source.ts';
-import { listOf, matching, oneOf, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
+import { listOf, oneOf, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
 import { NETWORK_VARIABLES } from '../../../common/network.ts';
+import { vaultEnvKey } from '../../identity/places.ts';
+import type { Wanted } from './location.ts';
 import { ENGINES, isVaultPath, locate } from './location.ts';
-
-/** A bare name, so that no manifest can bring an identity file, and with it an address, of its own. */
-export const vaultEnvKey = z.optional(
-  matching(/^(?!\.+$)[^/\\:\p{Cc}]+$/u, 'must be a file name with no folder, such as "deploy.env"'),
-);
 
 const keys = {
   vault: text('must be a path in quotes, such as "kv/agents/deploy"'),
@@ -29,6 +27,8 @@ const VARIABLES = [
   ...NETWORK_VARIABLES,
 ];
 
+const SECRETS = ['VAULT_SECRET_ID', 'VAULT_SECRET_ID_FILE', 'VAULT_TOKEN'];
+
 export const vaultSource: SecretSource<Settings> = {
   name: 'vault',
   description: 'A secret in HashiCorp Vault: KV version 1 or 2, or a dynamic one with a lease',
@@ -37,23 +37,23 @@ export const vaultSource: SecretSource<Settings> = {
   fields: fieldsOf,
   terms: ({ engine }) => ({ issuedPerUse: engine === 'dynamic' }),
   logins: async (settings, host, callers) =>
-    (await import('../../identity/logins.ts')).storedLogins(['vault'], settings, host, callers),
+    (await import('../../identity/logins.ts')).storedLogins(SECRETS, settings, host, callers),
   inherits: () => VARIABLES,
-  probe: async ({ settings }, context) => (await loadVault()).probeSecret(wanted(settings), context),
-  onboard: async (cred, request) =>
-    (await import('./onboard/index.ts')).onboardSteps(cred, wanted(cred.settings), request),
-  read: async ({ settings }, context) => (await loadVault()).readSecret(wanted(settings), context),
+  probe: async (cred, context) => (await import('./secrets.ts')).probeSecret(wanted(cred), context),
+  onboard: async (cred, request) => (await import('./onboard/index.ts')).onboardSteps(cred, wanted(cred), request),
+  read: async (cred, context) => (await import('./secrets.ts')).readSecret(wanted(cred), context),
+  ref: {
+    scheme: 'vault',
+    form: 'vault:<mount>/<path>/<field>',
+    fault(target) {
+      const isWhole = isVaultPath(target) && target.split('/').length >= 3;
+      return isWhole ? undefined : 'needs a mount, a path and a field, with no part that is empty, "." or ".."';
+    },
+    settings: (target) => ({ vault: posix.dirname(target), field: posix.basename(target) }),
+  },
 };
 
-let loaded: Promise<typeof import('./secrets.ts')> | undefined;
-
-/** The part that speaks to Vault. A run that needs no Vault does not pay for loading it. */
-export function loadVault() {
-  loaded ??= import('./secrets.ts');
-  return loaded;
-}
-
-function wanted(settings: Settings) {
+function wanted({ settings }: Capability<Settings>): Wanted {
   return { location: locate(settings.vault, settings), fields: fieldsOf(settings), vaultEnv: settings.vault_env };
 }
 

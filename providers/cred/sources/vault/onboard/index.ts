@@ -80,6 +80,6 @@ function checkFile({ id, name }: Capability, file: string, { host, manifest }: O
 }
 
 function identityFileOf({ settings }: Capability): string | undefined {
-  const { vault, refs, vault_env } = settings as { vault?: string; refs?: object; vault_env?: string };
-  return vault_env ?? (vault || refs ? DEFAULT_IDENTITY_FILE : undefined);
+  const { vault, refs, azure, vault_env } = settings as Readonly<Record<string, string | undefined>>;
+  return vault_env ?? (vault || refs || azure ? DEFAULT_IDENTITY_FILE : undefined);
 }

@@ -1,0 +1,42 @@
+import * as z from 'zod/mini';
+import type { SecretSource } from '../../../../src/api/source.ts';
+import type { SettingsOf } from '../../../../src/manifest/keys.ts';
+import { matching, text } from '../../../../src/manifest/keys.ts';
+import { NETWORK_VARIABLES } from '../../../common/network.ts';
+import { vaultEnvKey } from '../../identity/places.ts';
+
+/** The SDK puts a name into the address unchecked. */
+const NAME = /^[A-Za-z\d-]{1,127}$/;
+const NAME_RULE = 'a name of up to 127 letters, digits and -';
+
+const keys = { azure: matching(NAME, `must be ${NAME_RULE}`), field: z.optional(text()), vault_env: vaultEnvKey };
+type Settings = SettingsOf<typeof keys>;
+
+const SECRETS = ['AZURE_CLIENT_SECRET', 'AZURE_CLIENT_CERTIFICATE_PASSWORD'];
+const SETTINGS = `KEY_VAULT_NAME KEY_VAULT_URL AUTHORITY_HOST TOKEN_CREDENTIALS TENANT_ID CLIENT_ID CLIENT_CERTIFICATE_PATH
+  CLIENT_SEND_CERTIFICATE_CHAIN FEDERATED_TOKEN_FILE CONFIG_DIR`;
+
+export const azureSource: SecretSource<Settings> = {
+  name: 'azure',
+  description: 'A secret in Azure Key Vault',
+  keys,
+  fields: ({ field = 'password' }) => [field],
+  logins: async (settings, host, callers) =>
+    (await import('../../identity/logins.ts')).storedLogins(SECRETS, settings, host, callers),
+  inherits: () => [...SETTINGS.split(/\s+/).map((name) => `AZURE_${name}`), ...SECRETS, ...NETWORK_VARIABLES],
+  probe: async ({ settings }, context) =>
+    (await import('./secrets.ts')).probeSecret(settings.azure, settings.vault_env, context),
+  read: async ({ settings }, context) => ({
+    [settings.field ?? 'password']: await (await import('./secrets.ts')).readSecret(
+      settings.azure,
+      settings.vault_env,
+      context,
+    ),
+  }),
+  ref: {
+    scheme: 'azure',
+    form: 'azure:<secret name>',
+    fault: (target) => (NAME.test(target) ? undefined : `needs ${NAME_RULE}`),
+    settings: (azure) => ({ azure }),
+  },
+};
