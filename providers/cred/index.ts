@@ -25,7 +25,7 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
   const fieldsOf = (cred: Cred) => deliveredFields(cred.settings, sourceOf(cred).fields(cred.settings));
   return {
     name: 'cred',
-    reservesSkillNames: true,
+
     description: 'A credential, lent to one command at a time',
     keys: {
       source: names.includes(DEFAULT_SOURCE) ? z.optional(oneOf(names)) : oneOf(names),
@@ -45,13 +45,16 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       inherits: sourceOf(cred).inherits?.(cred.settings) ?? [],
       ...(cred.settings.allow && { allowed: cred.settings.trusted_argv }),
     }),
-    drafting: async () => (await import('./draft.ts')).drafting,
-    secretSettings: (cred) => sourceOf(cred).secretSettings?.(cred.settings) ?? [],
-    onboard: (cred, request) => sourceOf(cred).onboard?.(cred, request),
-    logins: async (cred, host, callers) => sourceOf(cred).logins?.(cred.settings, host, callers) ?? [],
+    doctor: { reservesSkillNames: true },
+    init: async () => (await import('./draft.ts')).drafting,
+    secrets: {
+      secretSettings: (cred) => sourceOf(cred).secretSettings?.(cred.settings) ?? [],
+      onboard: (cred, request) => sourceOf(cred).onboard?.(cred, request),
+      logins: async (cred, host, callers) => sourceOf(cred).logins?.(cred.settings, host, callers) ?? [],
+    },
     probe: (cred, context) => sourceOf(cred).probe(cred, context),
-    terms: (cred, command) => ({
-      ...sourceOf(cred).terms?.(cred.settings),
+    execSpec: (cred, command) => ({
+      ...sourceOf(cred).execSpec?.(cred.settings),
       command: command.length === 0 ? cred.settings.trusted_argv : undefined,
       trustedArgv: cred.settings.trusted_argv,
       fields: fieldsOf(cred),

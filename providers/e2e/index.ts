@@ -8,15 +8,13 @@ import { usage } from './usage.ts';
 
 export const e2eProvider: Provider<Settings> = {
   name: 'e2e',
-  reservesSkillNames: true,
+
   description: 'A browser, driven by Playwright',
   get keys() {
     return keys();
   },
   validate,
-  claim,
-  recognises,
-  drafting: async () => (await import('./draft.ts')).drafting,
+  init: async () => (await import('./draft.ts')).drafting,
 
   wiring: ({ settings }) => ({
     usage: usage(settings),
@@ -29,21 +27,28 @@ export const e2eProvider: Provider<Settings> = {
     ],
   }),
 
-  setup({ settings: { pin } }, host) {
-    if (pin === undefined) return undefined;
-    const target = pinFolder(host, pin);
-    if (isFile(pinnedServer(target))) return undefined;
-    return {
-      summary: `install @playwright/mcp ${pin} with npm`,
-      target,
-      run: async () => (await import('./pin.ts')).installPin(pin, host),
-    };
+  reconcile: {
+    claim,
+    setup({ settings: { pin } }, host) {
+      if (pin === undefined) return undefined;
+      const target = pinFolder(host, pin);
+      if (isFile(pinnedServer(target))) return undefined;
+      return {
+        summary: `install @playwright/mcp ${pin} with npm`,
+        target,
+        run: async () => (await import('./pin.ts')).installPin(pin, host),
+      };
+    },
   },
 
   probe: async (capability, context) => (await import('./probe.ts')).probe(capability, context),
-  probeRepaired: async (...given) => (await import('./probe-repaired.ts')).probeRepaired(...given),
+  doctor: {
+    reservesSkillNames: true,
+    recognises,
+    probeRepaired: async (...given) => (await import('./probe-repaired.ts')).probeRepaired(...given),
+  },
 
-  terms({ settings }, command, host) {
+  execSpec({ settings }, command, host) {
     const [program, verb, ...rest] = command;
     if (program !== undefined && program !== 'playwright') return {};
     const { cli, server } = playwrightFor(settings, host);

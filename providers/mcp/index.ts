@@ -16,10 +16,12 @@ export const mcpProvider: Provider<Settings> = {
     return keys();
   },
   validate,
-  drafting: async () => (await import('./draft.ts')).drafting,
+  init: async () => (await import('./draft.ts')).drafting,
   requires: ({ settings }) => settings.creds ?? [],
 
-  matches: ({ settings }, { name: _, ...server }) => !settings.creds && sameValue(server, asServer(settings)),
+  reconcile: {
+    matches: ({ settings }, { name: _, ...server }) => !settings.creds && sameValue(server, asServer(settings)),
+  },
 
   wiring(capability) {
     const { url, headers = {} } = capability.settings;
@@ -37,7 +39,7 @@ export const mcpProvider: Provider<Settings> = {
     return (await import('./probe-remote.ts')).probeRemote({ url, headers }, isBridged(settings), context);
   },
 
-  terms: ({ settings }, command, host) => ({
+  execSpec: ({ settings }, command, host) => ({
     command: command.length === 0 ? ownCommand(settings, host) : undefined,
     sets: Object.keys(settings.env ?? {}),
     needs: variablesIn(...Object.values(settings.headers ?? {})),

@@ -1,5 +1,5 @@
 import type { DeclaredAgent } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import type { Runner } from '../api/runner.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
@@ -32,13 +32,13 @@ export interface Endpoint extends Common {
 export type Agent = Program | Endpoint;
 
 /** Every agent, in the order that a run tries them: the manifest's, the harnesses, the local model servers. */
-export function agentsOf({ host, library, manifest }: Omit<Setting, 'role'>): Agent[] {
-  const builtin = builtinAgents(host, library).filter(({ name }) => !manifest.agents.has(name));
+export function agentsOf({ host, registry, manifest }: Omit<Setting, 'role'>): Agent[] {
+  const builtin = builtinAgents(host, registry).filter(({ name }) => !manifest.agents.has(name));
   return [...[...manifest.agents.values()].map(asAgent), ...builtin];
 }
 
-export function builtinAgents(host: Host, library: Library): Agent[] {
-  const harnesses = [...library.adapters.values()].flatMap(({ name, program, runner }): Program[] => {
+export function builtinAgents(host: Host, registry: Registry): Agent[] {
+  const harnesses = [...registry.adapters.values()].flatMap(({ name, program, runner }): Program[] => {
     if (!program || !runner) return [];
     const has = (slot: string) => runner.argv.flat().some((word) => word.includes(slot));
     const supports = { resume: has('{session}'), model: has(MODEL_SLOT), max_turns: has('{turns}'), max_tokens: false };

@@ -20,23 +20,23 @@ export interface Offer extends Omit<Usage, 'summary'> {
 }
 
 export function offersOf(setting: Setting, harness?: string): Offer[] {
-  const { host, library } = setting;
-  const listed = harness === undefined ? undefined : adapterOf(library, harness).name;
+  const { host, registry } = setting;
+  const listed = harness === undefined ? undefined : adapterOf(registry, harness).name;
   const { wanted, facts } = desiredFor(setting);
   return wanted
     .filter(({ capability }) => !listed || capability.harnesses.includes(listed))
     .map(({ capability, wiring }) => {
       const { summary, ...usage } = wiring.usage;
       const { id, provider, harnesses, description = summary } = capability;
-      const part = partOrFault(host, library, capability);
-      const trusted_argv = part instanceof AcbError ? null : (part.terms.trustedArgv ?? null);
+      const part = partOrFault(host, registry, capability);
+      const trusted_argv = part instanceof AcbError ? null : (part.spec.trustedArgv ?? null);
       return { id, provider, description, harnesses, exec: execWords(id, facts), trusted_argv, ...usage };
     });
 }
 
 /** What the manifest asks for, as far as the role reaches. */
-export function desiredFor({ host, library, manifest, role }: Setting): Desired {
-  const desired = desire(host, library, manifest);
+export function desiredFor({ host, registry, manifest, role }: Setting): Desired {
+  const desired = desire(host, registry, manifest);
   const wanted = desired.wanted.filter(({ capability }) => role?.settings.capabilities.includes(capability.id) ?? true);
   return { ...desired, wanted };
 }

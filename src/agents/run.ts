@@ -40,7 +40,7 @@ export async function runTask(request: RunRequest): Promise<Run> {
     capability: '',
     target: '',
     summary: 'run a task',
-    callers: callersOf(host, request.library),
+    callers: callersOf(host, request.registry),
   };
   const { chain, ...settled } = await refusing(host, act, () => settle(request));
   const { role } = settled;

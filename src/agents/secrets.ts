@@ -16,10 +16,10 @@ export function maskOf(setting: Setting, more: readonly Secret[] = []): Mask {
   return (text) => masker.end(Buffer.from(text)).toString();
 }
 
-export function ambientForms({ host, library, manifest }: Setting): Form[] {
+export function ambientForms({ host, registry, manifest }: Setting): Form[] {
   const checkouts = tablesIn(valueAt(jsonIn(host.env[RECEIPT_VARIABLE] ?? ''), ['checkouts']));
-  const sources = credentialsIn(host, library, manifest).flatMap(
-    ({ capability, terms: { fields = [], consumes = [] } }) => {
+  const sources = credentialsIn(host, registry, manifest).flatMap(
+    ({ capability, spec: { fields = [], consumes = [] } }) => {
       const hidden = fields.filter(({ isPublic }) => !isPublic);
       // An exec around this acb masks what it prints, but not what it sends to a model or keeps in a session.
       const isLent = checkouts.some(({ capability_id }) => capability_id === capability.id);
@@ -31,6 +31,6 @@ export function ambientForms({ host, library, manifest }: Setting): Form[] {
 }
 
 /** Unsets the variables that hold the credentials other than `ids`. */
-export function withoutOthers({ host, library, manifest }: Setting, ids: readonly string[]): Environment {
-  return Object.fromEntries(sourceVariables(host, library, manifest, ids).map((name) => [name, undefined]));
+export function withoutOthers({ host, registry, manifest }: Setting, ids: readonly string[]): Environment {
+  return Object.fromEntries(sourceVariables(host, registry, manifest, ids).map((name) => [name, undefined]));
 }

@@ -1,5 +1,5 @@
 import type { Manifest, Role } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Environment, Host } from '../base/host.ts';
 import { findManifest, loadManifest } from '../manifest/load.ts';
@@ -13,15 +13,15 @@ const BUDGETS = ['timeout_seconds', ...MODEL_BUDGETS] as const;
 /** What an agent works with. */
 export interface Setting {
   readonly host: Host;
-  readonly library: Library;
+  readonly registry: Registry;
   readonly manifest: Manifest;
   readonly role: Role | undefined;
 }
 
 /** Harnesses and local models run without a manifest too. Its path is then empty. */
-export function manifestOrEmpty(host: Host, library: Library, flag: string | undefined): Manifest {
-  if (findManifest(host, flag) || host.env.ACB_ROLE) return loadManifest(host, library, flag);
-  return parseManifest('', library, { path: '', trusted: true, inConfig: false });
+export function manifestOrEmpty(host: Host, registry: Registry, flag: string | undefined): Manifest {
+  if (findManifest(host, flag) || host.env.ACB_ROLE) return loadManifest(host, registry, flag);
+  return parseManifest('', registry, { path: '', trusted: true, inConfig: false });
 }
 
 /** The role that is asked for, else the inherited one. An inherited role can be narrowed, never shed or widened. */

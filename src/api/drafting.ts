@@ -34,7 +34,7 @@ export interface Example {
 }
 
 /** A table of the drafted manifest. */
-export interface Entry extends Example, Omit<Draft, 'name'> {
+export interface DraftedTable extends Example, Omit<Draft, 'name'> {
   readonly harnesses: readonly string[];
 }
 

@@ -2,7 +2,7 @@ import { exists } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { findProgram } from '../base/programs.ts';
 import type { Adapter } from './adapter.ts';
-import type { Library } from './registry.ts';
+import type { Registry } from './registry.ts';
 
 export function isInstalled(host: Host, adapter: Adapter): boolean {
   const layout = adapter.layout?.(host);
@@ -15,8 +15,8 @@ export function installedOf(host: Host, adapters: Iterable<Adapter>): Adapter[] 
 }
 
 /** The names of those that `install-harness all` stands for; of them, the installed ones if there are any. */
-export function usualHarnesses(host: Host, library: Library): string[] {
-  const proven = [...library.adapters.values()].filter((adapter) => adapter.proven);
+export function usualHarnesses(host: Host, registry: Registry): string[] {
+  const proven = [...registry.adapters.values()].filter((adapter) => adapter.proven);
   const installed = installedOf(host, proven);
   return (installed.length > 0 ? installed : proven).map((adapter) => adapter.name);
 }

@@ -6,43 +6,59 @@ import type { Capability, Keys, Manifest, Origin, Problem } from './manifest.ts'
 import type { OnboardRequest, OnboardStep } from './onboarding.ts';
 
 /** A kind of capability. It says what is needed in harness-neutral terms; adapters say how a harness spells that. */
-export interface Provider<Settings = unknown> {
+export interface Provider<Settings = unknown> extends ProviderCore<Settings> {
+  /** What exec must know before any value is fetched. `command` is what the caller gave, and may be empty. */
+  execSpec(capability: Capability<Settings>, command: readonly string[], host: Host): ExecSpec;
+  /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
+  validate?(capability: Capability<Settings>, origin: Origin): Problem[];
+  readonly reconcile?: ReconcileHooks<Settings>;
+  readonly doctor?: DoctorHooks<Settings>;
+  readonly secrets?: SecretHooks<Settings>;
+  /** Loads what it adds to the manifest that `acb init` drafts. */
+  init?(): Promise<Drafting>;
+}
+
+export interface ProviderCore<Settings> {
   /** The prefix of its ids. */
   readonly name: string;
   readonly description: string;
   /** The keys that its tables may hold, beside those that every capability has. */
   readonly keys: Keys;
-  /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
-  validate?(capability: Capability<Settings>, origin: Origin): Problem[];
   wiring(capability: Capability<Settings>): Wiring;
+  /** Checks the resource without using a secret or leaving anything behind. A thrown AcbError means broken. */
+  probe(capability: Capability<Settings>, context: Context): Promise<Health>;
+  /** Fetches what the child needs. Whatever must be undone afterwards goes to `context.scope.defer`. */
+  checkout(capability: Capability<Settings>, context: Context, command: readonly string[]): Promise<Checkout>;
   /** The ids of credentials that are lent whenever it is. Their limits hold, and doctor checks them with it. */
   requires?(capability: Capability<Settings>): readonly string[];
+}
+
+export interface ReconcileHooks<Settings> {
+  /** Work on this machine that `--apply` must still do; undefined when there is none. Asking writes nothing. */
+  setup?(capability: Capability<Settings>, host: Host): Setup | undefined;
   /** Recognises a server that the user wired by hand as this capability. */
   claim?(capability: Capability<Settings>, server: Server): Claim | undefined;
   /** True for a user's own server that already is this capability, so that acb adds no second one. */
   matches?(capability: Capability<Settings>, server: Server): boolean;
-  /** Values in its table that are secret although they do not look it. `acb approve` withholds them. */
-  secretSettings?(capability: Capability<Settings>): readonly string[];
+}
+
+export interface DoctorHooks<Settings> {
   /** Skills named `<name>-…` are taken to be acb's, and the audit reports the undeclared ones. */
   readonly reservesSkillNames?: boolean;
   /** True for any server of this provider's kind, declared or not. The audit reports the undeclared ones. */
   recognises?(server: Server): boolean;
-  /** Loads what it adds to the manifest that `acb init` drafts. */
-  drafting?(): Promise<Drafting>;
-  /** Work on this machine that `--apply` must still do; undefined when there is none. Asking writes nothing. */
-  setup?(capability: Capability<Settings>, host: Host): Setup | undefined;
-  /** What `acb onboard` makes for it; undefined when there is nothing. Asking writes nothing. */
-  onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]> | undefined;
+  /** Probes what a repaired server's own words and variables put in the resource's place; undefined for nothing. */
+  probeRepaired?(capability: Capability<Settings>, context: Context, repaired: Repaired): Promise<Health | undefined>;
+}
+
+/** For approve, scan and onboard. */
+export interface SecretHooks<Settings> {
+  /** Values in its table that are secret although they do not look it. `acb approve` withholds them. */
+  secretSettings?(capability: Capability<Settings>): readonly string[];
   /** The secrets with which `checkout` logs in for any of these callers. `acb scan` looks for them too. */
   logins?(capability: Capability<Settings>, host: Host, callers: readonly Caller[]): Promise<readonly StoredLogin[]>;
-  /** Checks the resource without using a secret or leaving anything behind. A thrown AcbError means broken. */
-  probe(capability: Capability<Settings>, context: Context): Promise<Health>;
-  /** Likewise for what a repaired server's own words and variables put in its place; undefined when they put nothing. */
-  probeRepaired?(capability: Capability<Settings>, context: Context, repaired: Repaired): Promise<Health | undefined>;
-  /** What exec must know before any value is fetched. `command` is what the caller gave, and may be empty. */
-  terms(capability: Capability<Settings>, command: readonly string[], host: Host): Terms;
-  /** Fetches what the child needs. Whatever must be undone afterwards goes to `context.scope.defer`. */
-  checkout(capability: Capability<Settings>, context: Context, command: readonly string[]): Promise<Checkout>;
+  /** What `acb onboard` makes for it; undefined when there is nothing. Asking writes nothing. */
+  onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]> | undefined;
 }
 
 export interface Context {
@@ -119,7 +135,7 @@ export interface Health {
   readonly fix?: string | undefined;
 }
 
-export interface Terms {
+export interface ExecSpec {
   /** What to run, when that is not the caller's own command: the capability's own, or an alias spelled out. */
   readonly command?: readonly string[] | undefined;
   /** The one command that may run. */

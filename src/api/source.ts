@@ -1,7 +1,7 @@
 import type { Host } from '../base/host.ts';
 import type { Capability, Keys, Problem } from './manifest.ts';
 import type { OnboardRequest, OnboardStep } from './onboarding.ts';
-import type { Caller, Context, Health, StoredLogin, Terms } from './provider.ts';
+import type { Caller, Context, ExecSpec, Health, StoredLogin } from './provider.ts';
 
 /** Where a credential's values come from. Naming, masking and containment are the same for every source. */
 export interface SecretSource<Settings = unknown> {
@@ -13,7 +13,7 @@ export interface SecretSource<Settings = unknown> {
   validate?(capability: Capability<Settings>): Problem[];
   /** The names of the fields that `read` returns. */
   fields(settings: Settings): readonly string[];
-  terms?(settings: Settings): Pick<Terms, 'consumes' | 'isolated' | 'issuedPerUse' | 'timeoutSeconds'>;
+  execSpec?(settings: Settings): Pick<ExecSpec, 'consumes' | 'isolated' | 'issuedPerUse' | 'timeoutSeconds'>;
   /** The variables that `read` looks at, which a harness must pass on to a server that uses the credential. */
   inherits?(settings: Settings): readonly string[];
   /** Values in its table that are themselves secret. */

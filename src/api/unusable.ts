@@ -8,5 +8,5 @@ export function unusableProvider(error: AcbError): Provider {
   };
   const usage = { summary: 'Not usable now; `acb doctor` says why.', examples: [], variables: [], notes: [] };
   const wiring = () => ({ usage, server: false });
-  return { name: '', description: '', keys: {}, wiring, probe: refuse, terms: refuse, checkout: refuse };
+  return { name: '', description: '', keys: {}, wiring, probe: refuse, execSpec: refuse, checkout: refuse };
 }

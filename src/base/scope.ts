@@ -1,8 +1,8 @@
 import { AcbError } from './errors.ts';
 
 /** Work for exec's guard if acb is killed: one of acb's own programs, and what it reads as JSON from its stdin. */
-export interface Will {
-  /** A later will with this id replaces it; one with no input withdraws it. */
+export interface CleanupPlan {
+  /** A later plan with this id replaces it; one with no input withdraws it. */
   readonly id: number;
   readonly program: string;
   readonly input: unknown;
@@ -11,7 +11,7 @@ export interface Will {
 interface Surroundings {
   /** The scope of the whole run, when this one is for one environment in it. */
   readonly run?: Scope;
-  readonly guard?: (will: Will) => void;
+  readonly guard?: (plan: CleanupPlan) => void;
 }
 
 /** One run of probes, or one checkout: what its parts share, when it gives up, and what must be undone after it. */
@@ -20,7 +20,7 @@ export class Scope {
   readonly #cleanups: (() => unknown)[] = [];
   readonly #onFetched: (() => void)[] = [];
   readonly #guard: Surroundings['guard'];
-  #wills = 0;
+  #plans = 0;
   /** For what holds in every environment, such as a login whose key says all about it. */
   readonly run: Scope;
 
@@ -44,11 +44,14 @@ export class Scope {
     this.#cleanups.push(cleanup);
   }
 
-  /** Gives a function that sets the input of a `Will`. Outside an exec it does nothing. */
-  will(program: string): (input: unknown) => void {
-    const id = this.#wills++;
+  /** Gives a function that sets the input of a `CleanupPlan`. Outside an exec it does nothing. */
+  ifKilled(program: string): (input: unknown) => void {
+    const id = this.#plans++;
     return (input) => this.#guard?.({ id, program, input });
   }
+
+  /** @deprecated The name that plugin library 1 has for `ifKilled`. */
+  readonly will = this.ifKilled;
 
   /** Registers work for `fetched`, to give back early what the command does not need. */
   onFetched(work: () => void): void {

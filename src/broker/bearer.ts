@@ -13,9 +13,9 @@ export async function bearerIn(
 ): Promise<Secret> {
   const {
     capability: { id },
-    terms,
+    spec,
   } = grant.parts[0] as Part;
-  const secret = terms.fields?.filter(({ isPublic }) => !isPublic) ?? [];
+  const secret = spec.fields?.filter(({ isPublic }) => !isPublic) ?? [];
   const field = secret.length === 1 ? secret[0] : secret.find(({ name }) => name === 'token');
   if (!field) {
     throw new AcbError(errorCode, `cannot tell which field of ${id} is the token`, {

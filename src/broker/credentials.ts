@@ -1,6 +1,6 @@
 import type { Capability, Manifest } from '../api/manifest.ts';
-import type { Provider, Terms } from '../api/provider.ts';
-import type { Library } from '../api/registry.ts';
+import type { ExecSpec, Provider } from '../api/provider.ts';
+import type { Registry } from '../api/registry.ts';
 import { providerOf } from '../api/registry.ts';
 import { AcbError, orFault } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
@@ -9,31 +9,31 @@ import type { Host } from '../base/host.ts';
 export interface Part {
   readonly capability: Capability;
   readonly provider: Provider;
-  readonly terms: Terms;
+  readonly spec: ExecSpec;
 }
 
-export function partOf(host: Host, library: Library, capability: Capability, given: readonly string[] = []): Part {
-  const provider = providerOf(library, capability);
-  return { capability, provider, terms: provider.terms(capability, given, host) };
+export function partOf(host: Host, registry: Registry, capability: Capability, given: readonly string[] = []): Part {
+  const provider = providerOf(registry, capability);
+  return { capability, provider, spec: provider.execSpec(capability, given, host) };
 }
 
 /** The manifest's credentials, of whichever provider, but for those of a broken plugin. Asking fetches nothing. */
-export function credentialsIn(host: Host, library: Library, manifest: Manifest): Part[] {
+export function credentialsIn(host: Host, registry: Registry, manifest: Manifest): Part[] {
   return [...manifest.capabilities.values()].flatMap((capability) => {
-    const part = partOrFault(host, library, capability);
-    return part instanceof AcbError || !part.terms.fields ? [] : part;
+    const part = partOrFault(host, registry, capability);
+    return part instanceof AcbError || !part.spec.fields ? [] : part;
   });
 }
 
 /** For a look over all capabilities, which one that cannot be used must not stop. */
-export function partOrFault(host: Host, library: Library, capability: Capability): Part | AcbError {
+export function partOrFault(host: Host, registry: Registry, capability: Capability): Part | AcbError {
   // With a command given, no provider has to look for a program of its own.
-  return orFault(() => partOf(host, library, capability, [host.node]));
+  return orFault(() => partOf(host, registry, capability, [host.node]));
 }
 
 /** The variables that hold the manifest's credentials, but for those of the credentials in `kept`. */
-export function sourceVariables(host: Host, library: Library, manifest: Manifest, kept: readonly unknown[] = []) {
-  const credentials = credentialsIn(host, library, manifest);
-  const needed = credentials.flatMap(({ capability, terms }) => (kept.includes(capability.id) && terms.consumes) || []);
-  return credentials.flatMap(({ terms }) => terms.consumes ?? []).filter((name) => !needed.includes(name));
+export function sourceVariables(host: Host, registry: Registry, manifest: Manifest, kept: readonly unknown[] = []) {
+  const credentials = credentialsIn(host, registry, manifest);
+  const needed = credentials.flatMap(({ capability, spec }) => (kept.includes(capability.id) && spec.consumes) || []);
+  return credentials.flatMap(({ spec }) => spec.consumes ?? []).filter((name) => !needed.includes(name));
 }

@@ -1,7 +1,7 @@
 // The one gate to a value. Whoever wants one says what for, and `authorize` makes the checks of that use.
 
 import type { Capability, Manifest } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { requiredBy } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
@@ -44,7 +44,7 @@ export type Use = keyof typeof USES;
 
 export interface Asker {
   readonly host: Host;
-  readonly library: Library;
+  readonly registry: Registry;
   readonly manifest: Manifest;
 }
 
@@ -71,15 +71,15 @@ export function authorize(request: GrantRequest): Grant {
     'capability',
     parts.map(({ capability }) => capability.id),
   );
-  for (const { capability, terms } of parts) {
+  for (const { capability, spec } of parts) {
     const { id } = capability;
     if (rules.trust) requireTrusted(manifest, `${id} is not fetched`);
-    if (rules.sends && terms.trustedArgv) {
+    if (rules.sends && spec.trustedArgv) {
       throw new AcbError(rules.sends, `${id} cannot be ${request.as}: it is bound to one command`, {
         hint: 'Name a credential with no trusted_argv.',
       });
     }
-    if (rules.command === 'trusted' && ids.includes(id) && !terms.trustedArgv && !role?.settings.any_command) {
+    if (rules.command === 'trusted' && ids.includes(id) && !spec.trustedArgv && !role?.settings.any_command) {
       throw new AcbError('ROLE_REFUSED', `acb_exec runs only a trusted_argv, and ${id} has none`, {
         hint: 'The user can give it a trusted_argv, or choose a role with any_command = true.',
       });
@@ -102,17 +102,17 @@ export async function withGrant<T>(
 }
 
 function withRequired(
-  { host, library, manifest }: Asker,
+  { host, registry, manifest }: Asker,
   named: readonly Capability[],
   given: readonly string[],
 ): Part[] {
-  const parts = named.map((capability) => partOf(host, library, capability, given));
+  const parts = named.map((capability) => partOf(host, registry, capability, given));
   const required = new Map<string, Part>();
-  for (const { capability, terms } of parts) {
-    for (const credential of requiredBy(library, manifest, capability)) {
-      const part = partOf(host, library, credential, terms.command ?? given);
+  for (const { capability, spec } of parts) {
+    for (const credential of requiredBy(registry, manifest, capability)) {
+      const part = partOf(host, registry, credential, spec.command ?? given);
       // `mask = false` is for a terminal program, and a server's output goes to a model.
-      required.set(credential.id, { ...part, terms: { ...part.terms, unmasked: false } });
+      required.set(credential.id, { ...part, spec: { ...part.spec, unmasked: false } });
     }
   }
   return [...parts.filter(({ capability }) => !required.has(capability.id)), ...required.values()];

@@ -46,15 +46,17 @@ export class Grant {
 
   /** The secrets with which these callers would log in to fetch it. */
   async logins(host: Host, callers: readonly Caller[]): Promise<StoredLogin[]> {
-    const lists = this.parts.map(({ capability, provider }) => provider.logins?.(capability, host, callers) ?? []);
+    const lists = this.parts.map(
+      ({ capability, provider }) => provider.secrets?.logins?.(capability, host, callers) ?? [],
+    );
     return (await Promise.all(lists)).flat();
   }
 }
 
 async function checkOut(part: Part, context: Context, command: readonly string[]): Promise<Loan> {
-  const { capability, provider, terms } = part;
+  const { capability, provider, spec } = part;
   const checkout = await provider.checkout(capability, context, command);
-  const values = (terms.fields ?? []).map((field) => {
+  const values = (spec.fields ?? []).map((field) => {
     const text = checkout.values?.[field.name];
     if (typeof text === 'string') return { capability: capability.id, field, text };
     throw new AcbError('EXEC_ERROR', `${capability.id} has no value for its field ${field.name}`, {

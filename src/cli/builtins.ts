@@ -14,7 +14,7 @@ import { vaultSource } from '../../providers/cred/sources/vault/index.ts';
 import { e2eProvider } from '../../providers/e2e/index.ts';
 import { mcpProvider } from '../../providers/mcp/index.ts';
 import type { Provider } from '../api/provider.ts';
-import type { Library, Parts } from '../api/registry.ts';
+import type { Parts, Registry } from '../api/registry.ts';
 import { exists, listFolder } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { acbConfigFolder } from '../base/places.ts';
@@ -23,7 +23,7 @@ import { acbConfigFolder } from '../base/places.ts';
 const NEWER: Parts = { adapters: [], providers: [], sources: [azureSource] };
 
 /** A new harness, provider or secret source is one line here, or comes from a plugin. */
-export async function openLibrary(host: Host, note: (line: string) => void): Promise<Library> {
+export async function openRegistry(host: Host, note: (line: string) => void): Promise<Registry> {
   const parts: Parts = {
     adapters: [claude, opencode, codex, gemini, qwen, hermes, cron],
     // cred holds its place here, and is made once all the sources are known.

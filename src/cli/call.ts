@@ -1,11 +1,11 @@
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import type { Host } from '../base/host.ts';
 import type { Output } from './output.ts';
 
 /** One run of a verb. `options` holds its flags under commander's camel-case names. */
 export interface Call<Options = unknown> {
   readonly host: Host;
-  readonly library: Library;
+  readonly registry: Registry;
   readonly options: Options & { readonly manifest?: string; readonly json?: boolean };
   /** The words that are not flags, up to `--`. */
   readonly words: readonly string[];

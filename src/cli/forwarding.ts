@@ -33,15 +33,15 @@ export async function withForwarding<T>(call: Call<{ harness?: string }>, run: (
   }
 }
 
-async function start({ host, library, options }: Call<{ harness?: string }>): Promise<void> {
+async function start({ host, registry, options }: Call<{ harness?: string }>): Promise<void> {
   try {
     const origin = locateManifest(host, options.manifest);
     const text = origin?.trusted ? readManifestText(origin.path) : '';
     // Without sinks, this look is all that forwarding costs.
     if (!origin || !text.includes('provenance')) return;
     const { startForwarder } = await import('../forward/start.ts');
-    const harness = library.adapters.has(options.harness ?? '') ? options.harness : undefined;
-    startForwarder(host, library, parseManifest(text, library, origin), harness);
+    const harness = registry.adapters.has(options.harness ?? '') ? options.harness : undefined;
+    startForwarder(host, registry, parseManifest(text, registry, origin), harness);
   } catch {
     // Forwarding never fails an act. The events stay in the log, and doctor shows the backlog.
   }

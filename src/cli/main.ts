@@ -1,6 +1,6 @@
 import { AcbError, reasonOf } from '../base/errors.ts';
 import { blamePlugin, exitDespitePlugins } from '../plugins/running.ts';
-import { openLibrary } from './builtins.ts';
+import { openRegistry } from './builtins.ts';
 import type { Call } from './call.ts';
 import { withForwarding } from './forwarding.ts';
 import { readHost } from './host.ts';
@@ -36,8 +36,8 @@ async function main(): Promise<number> {
   out = new Output(host, given.options.json === true);
   failureCode = verb.failureCode ?? 1;
   const { run } = await verb.load();
-  const library = await openLibrary(host, (line) => out.note(line));
-  const call = { host, library, out, ...given } as Call<never>;
+  const registry = await openRegistry(host, (line) => out.note(line));
+  const call = { host, registry, out, ...given } as Call<never>;
   return withForwarding(call, () => run(call));
 }
 

@@ -20,8 +20,8 @@ export function audit(desired: Desired, { survey, findings }: Compared): Check[]
   ];
 }
 
-export function brokenPlugins({ library }: Desired): Check[] {
-  return library.broken.map(({ path, detail }) => {
+export function brokenPlugins({ registry }: Desired): Check[] {
+  return registry.broken.map(({ path, detail }) => {
     const fix = `Correct or remove it. Node's own error shows with: ${shellLine(['node', path])}`;
     return auditCheck('plugin', null, [basename(path)], { status: 'warn', detail, fix });
   });
@@ -36,8 +36,14 @@ function leftover({ harness, capability, part, name, detail, fix }: Finding): Ch
   return { ...auditCheck('rogue', harness, place, { status: 'warn', detail, fix }), capability };
 }
 
-function rogueSkills({ library }: Desired, { adapter, layout, skills }: Survey, findings: readonly Finding[]): Check[] {
-  const prefixes = [...library.providers.values()].filter((each) => each.reservesSkillNames).map((each) => each.name);
+function rogueSkills(
+  { registry }: Desired,
+  { adapter, layout, skills }: Survey,
+  findings: readonly Finding[],
+): Check[] {
+  const prefixes = [...registry.providers.values()]
+    .filter((each) => each.doctor?.reservesSkillNames)
+    .map((each) => each.name);
   const known = namesIn(findings, 'skill');
   return [...skills]
     .filter(([name]) => !known.has(name) && prefixes.some((prefix) => name.startsWith(`${prefix}-`)))
@@ -49,12 +55,12 @@ function rogueSkills({ library }: Desired, { adapter, layout, skills }: Survey, 
     });
 }
 
-function rogueServers({ library }: Desired, survey: Survey, findings: readonly Finding[]): Check[] {
+function rogueServers({ registry }: Desired, survey: Survey, findings: readonly Finding[]): Check[] {
   const known = namesIn(findings, 'server');
-  const providers = [...library.providers.values()];
+  const providers = [...registry.providers.values()];
   return [...survey.servers]
     .filter(([name, { disabledIn }]) => !known.has(name) && !disabledIn)
-    .filter(([, { effective }]) => providers.some((provider) => provider.recognises?.(effective)))
+    .filter(([, { effective }]) => providers.some((provider) => provider.doctor?.recognises?.(effective)))
     .map(([name, { entries }]) => {
       const detail = `the server ${name} in ${entries.at(-1)?.layer.file.path} is not in the manifest`;
       return auditCheck('rogue', survey.adapter.name, ['mcp', name], {

@@ -37,17 +37,17 @@ export async function withProber<T>(
   });
 
   const contexts = new Contexts(desired, deadline.signal);
-  const { library, manifest } = desired;
+  const { registry, manifest } = desired;
   const probe = (capability: Capability, context: Context): Promise<Health> =>
     context.scope.once(`probe ${capability.id} ${context.callers[0]?.name}`, async () => {
       try {
         // exec's checks depend on the environment alone, which harnesses that share a scope have in common.
         context.scope.once(`check ${capability.id}`, () =>
-          planExec({ host: context.host, library, manifest, use: 'check', ids: [capability.id] }),
+          planExec({ host: context.host, registry, manifest, use: 'check', ids: [capability.id] }),
         );
         const [own, ...lent] = await Promise.all([
-          providerOf(library, capability).probe(capability, context).catch(healthOf),
-          ...requiredBy(library, manifest, capability).map((credential) => probe(credential, context)),
+          providerOf(registry, capability).probe(capability, context).catch(healthOf),
+          ...requiredBy(registry, manifest, capability).map((credential) => probe(credential, context)),
         ]);
         return worstFault([own, ...lent]) ?? own;
       } catch (error) {
@@ -69,7 +69,8 @@ export async function withProber<T>(
   const probeAll: Prober = async (wanted, adapter, repaired) => {
     const [own, other] = await Promise.all([
       probeIn(wanted, adapter),
-      repaired && wanted.provider.probeRepaired?.(wanted.capability, contexts.of(adapter), repaired).catch(healthOf),
+      repaired &&
+        wanted.provider.doctor?.probeRepaired?.(wanted.capability, contexts.of(adapter), repaired).catch(healthOf),
     ]);
     return worstFault(other ? [own, other] : [own]) ?? own;
   };

@@ -8,10 +8,10 @@ import type { Tree } from '../process/tree.ts';
 import { formsOf, isMaskable, SHORTEST_SECRET } from '../secrets/mask/forms.ts';
 import { JsonLinesMasker } from '../secrets/mask/json-lines.ts';
 import { Masker } from '../secrets/mask/masker.ts';
-import { Relay } from '../secrets/pump.ts';
+import { Pump } from '../secrets/pump.ts';
 import { undeliverable } from './environment.ts';
 import type { Plan } from './plan.ts';
-import type { Outlets } from './streams.ts';
+import type { ExecStreams } from './streams.ts';
 
 export interface Child {
   readonly plan: Plan;
@@ -24,35 +24,35 @@ export interface Child {
 }
 
 /** Runs the command in its tree, with its output masked. */
-export async function runChild(tree: Tree, child: Child, outlets: Outlets): Promise<Ending> {
+export async function runChild(tree: Tree, child: Child, streams: ExecStreams): Promise<Ending> {
   const { plan, command, loans, env } = child;
   const secrets = loans.flatMap((loan) => loan.secrets);
   // `mask = false` speaks for a credential's own values, not for another capability's secrets.
   const isExempt = plan.unmasked && loans.every((loan) => loan.values.length > 0 || loan.secrets.length === 0);
-  const isDirect = outlets.isOwn && (isExempt || (secrets.length === 0 && isTerminal(outlets)));
-  const sinks = isDirect ? [] : outlets.sinks();
-  if (!isDirect) noteShortValues(loans, outlets);
+  const isDirect = streams.isOwn && (isExempt || (secrets.length === 0 && isTerminal(streams)));
+  const sinks = isDirect ? [] : streams.sinks();
+  if (!isDirect) noteShortValues(loans, streams);
   const pipes = openPipes(child.folder, sinks.length);
   const [stdout = isDirect ? 'inherit' : 'pipe', stderr = stdout] = pipes.map(({ writer }) => writer);
   try {
-    const started = tree.spawn({ ...command, env, stdio: [outlets.stdin, stdout, stderr] });
+    const started = tree.spawn({ ...command, env, stdio: [streams.stdin, stdout, stderr] });
     const sources = pipes.length > 0 ? pipes.map(({ reader }) => reader) : [started.stdout, started.stderr];
     closeWriters(pipes.splice(0));
     const forms = isDirect ? [] : formsOf(secrets);
-    const relays = sources.flatMap((source, index) => {
+    const pumps = sources.flatMap((source, index) => {
       const sink = sinks[index] ?? sinks[0];
       const isProtocol = index === 0 && child.isServer && forms.length > 0;
-      return source && sink ? new Relay(source, new (isProtocol ? JsonLinesMasker : Masker)(forms), sink) : [];
+      return source && sink ? new Pump(source, new (isProtocol ? JsonLinesMasker : Masker)(forms), sink) : [];
     });
     const limits = {
-      signals: outlets.signals,
+      signals: streams.signals,
       timeoutSeconds: plan.timeoutSeconds,
       keepDescendants: !plan.hasCredential,
     };
     const ending = await supervise(tree, started, limits);
-    const fault = (await Promise.all(relays.map((relay) => relay.finish()))).find(Boolean);
+    const fault = (await Promise.all(pumps.map((pump) => pump.finish()))).find(Boolean);
     if (!fault) return ending;
-    outlets.note(`acb: some of the command's output was lost: ${reasonOf(fault)}`);
+    streams.note(`acb: some of the command's output was lost: ${reasonOf(fault)}`);
     return { ...ending, exitCode: ending.exitCode || 1 };
   } catch (error) {
     closeWriters(pipes);
@@ -61,14 +61,14 @@ export async function runChild(tree: Tree, child: Child, outlets: Outlets): Prom
   }
 }
 
-function isTerminal(outlets: Outlets): boolean {
-  return outlets.sinks().every((sink) => (sink as WriteStream).isTTY);
+function isTerminal(streams: ExecStreams): boolean {
+  return streams.sinks().every((sink) => (sink as WriteStream).isTTY);
 }
 
-function noteShortValues(loans: readonly Loan[], outlets: Outlets): void {
+function noteShortValues(loans: readonly Loan[], streams: ExecStreams): void {
   for (const { capability, field, text } of loans.flatMap((loan) => loan.values)) {
     if (field.isPublic || isMaskable(text)) continue;
-    outlets.note(`acb: field ${field.name} of ${capability} is under ${SHORTEST_SECRET} bytes, so it is not masked`);
+    streams.note(`acb: field ${field.name} of ${capability} is under ${SHORTEST_SECRET} bytes, so it is not masked`);
   }
 }
 

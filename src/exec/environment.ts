@@ -58,9 +58,9 @@ function deliver(host: Host, value: Value, folder: PrivateFolder): string {
 
 function inherited(host: Host, parts: readonly Part[]): [string, string][] {
   const canonical = (name: string) => variableKey(host, name);
-  const dropped = new Set([...LOGIN_VARIABLES, ...parts.flatMap(({ terms }) => terms.consumes ?? [])].map(canonical));
-  const isIsolated = parts.some(({ terms }) => terms.isolated);
-  const isTrusted = parts.some(({ terms }) => terms.trustedArgv);
+  const dropped = new Set([...LOGIN_VARIABLES, ...parts.flatMap(({ spec }) => spec.consumes ?? [])].map(canonical));
+  const isIsolated = parts.some(({ spec }) => spec.isolated);
+  const isTrusted = parts.some(({ spec }) => spec.trustedArgv);
   return Object.entries(host.env).flatMap(([spelled, text]): [string, string][] => {
     const name = canonical(spelled);
     const isKept = isIsolated ? MINIMAL.includes(name) : !(isTrusted && isLoaderVariable(name));

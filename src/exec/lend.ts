@@ -11,7 +11,7 @@ import { childEnvironment } from './environment.ts';
 import { PrivateFolder } from './folder.ts';
 import type { Plan } from './plan.ts';
 import { receiptOf } from './receipt.ts';
-import type { Outlets } from './streams.ts';
+import type { ExecStreams } from './streams.ts';
 
 export interface Lending extends Pick<Context, 'host' | 'manifest' | 'callers'> {
   readonly plan: Plan;
@@ -20,16 +20,16 @@ export interface Lending extends Pick<Context, 'host' | 'manifest' | 'callers'> 
 }
 
 /** Fetches, runs the command, and takes everything back, however that ends. */
-export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> {
+export async function lend(lending: Lending, streams: ExecStreams): Promise<Ending> {
   const { host, manifest, callers, plan, command, record } = lending;
   const { parts, given } = plan.grant;
   const { invocationId } = record;
   const fetching = new AbortController();
   let tree: Tree | undefined;
-  const scope = new Scope(fetching.signal, { guard: (will) => tree?.guardWill(will) });
+  const scope = new Scope(fetching.signal, { guard: (cleanup) => tree?.guardCleanup(cleanup) });
   let isFetching = true;
   // It listens to the very end, so that a signal cannot cut the cleanup short.
-  const deafen = outlets.signals?.((signal) => {
+  const deafen = streams.signals?.((signal) => {
     if (!isFetching || !isEnding(signal)) return;
     const exitCode = codeOfSignal(signal);
     fetching.abort(new AcbError('EXEC_ERROR', `interrupted by ${signal} before the command started`, { exitCode }));
@@ -37,20 +37,20 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
   const folder = new PrivateFolder(host, invocationId);
   scope.defer(() => folder.remove());
   try {
-    const holdsFiles = parts.some(({ terms }) => terms.fields?.some((field) => field.asFile));
+    const holdsFiles = parts.some(({ spec }) => spec.fields?.some((field) => field.asFile));
     if (holdsFiles) folder.require();
-    const mustHold = parts.some(({ terms }) => terms.isolated);
+    const mustHold = parts.some(({ spec }) => spec.isolated);
     const holdsSecrets = plan.hasCredential;
     tree = await openTree(host, {
       marker: invocationId,
       holdsFiles,
       holdsSecrets,
       mustHold,
-      isSole: outlets.isOwn,
+      isSole: streams.isOwn,
       pipesIn: folder.path,
     });
     if (folder.path) tree.guardFolder(folder.path);
-    if (!tree.isGuarded) outlets.note('acb: no guard could be started, so nothing cleans up if acb is killed');
+    if (!tree.isGuarded) streams.note('acb: no guard could be started, so nothing cleans up if acb is killed');
     const context = { host, manifest, callers, scope, folder: folder.path };
     const loans = await plan.grant.fetch(context, record).finally(async () => {
       // The guard has worked beside the fetch.
@@ -62,9 +62,9 @@ export async function lend(lending: Lending, outlets: Outlets): Promise<Ending> 
     const env = childEnvironment(host, parts, loans, folder);
     if (plan.hasCredential) env[RECEIPT_VARIABLE] = receiptOf(parts, invocationId, host.now(), plan.timeoutSeconds);
     const isServer = given.length === 0 && parts.some(({ provider, capability }) => provider.wiring(capability).server);
-    return await runChild(tree, { plan, command, loans, env, folder: folder.path, isServer }, outlets);
+    return await runChild(tree, { plan, command, loans, env, folder: folder.path, isServer }, streams);
   } finally {
-    for (const error of await scope.close()) outlets.note(`acb: cleanup failed: ${reasonOf(error)}`);
+    for (const error of await scope.close()) streams.note(`acb: cleanup failed: ${reasonOf(error)}`);
     tree?.release();
     deafen?.();
   }

@@ -9,11 +9,11 @@ const RESERVED = new Set(
 );
 
 export function checkNames(host: Host, parts: readonly Part[]): void {
-  const credentials = parts.filter(({ terms }) => terms.fields);
+  const credentials = parts.filter(({ spec }) => spec.fields);
   const owners = new Map<string, string>();
-  for (const { capability, terms } of credentials) {
-    const lenient = credentials.length === 1 && terms.defaultNames;
-    for (const { name, variable } of terms.fields ?? []) {
+  for (const { capability, spec } of credentials) {
+    const lenient = credentials.length === 1 && spec.defaultNames;
+    for (const { name, variable } of spec.fields ?? []) {
       const field = `field ${name} of ${capability.id}`;
       const refuse = (why: string, hint = 'Choose another name with `inject` or `env_prefix` in the manifest.') =>
         new AcbError('EXEC_ERROR', `${field} would be ${variable}, which ${why}`, { hint });
@@ -24,7 +24,7 @@ export function checkNames(host: Host, parts: readonly Part[]): void {
         throw refuse('is reserved');
       }
       if (owners.has(variable)) throw refuse(`${owners.get(variable)} already uses`);
-      const isDropped = [...(terms.consumes ?? []), ...LOGIN_VARIABLES].some(
+      const isDropped = [...(spec.consumes ?? []), ...LOGIN_VARIABLES].some(
         (each) => variableKey(host, each) === variable,
       );
       if (host.env[variable] !== undefined && !lenient && !isDropped) {
@@ -38,22 +38,22 @@ export function checkNames(host: Host, parts: readonly Part[]): void {
 
 function checkOwnNames(
   host: Host,
-  { capability, terms }: Part,
+  { capability, spec }: Part,
   credentials: readonly Part[],
   owners: Map<string, string>,
 ): void {
   const refuse = (why: string, hint: string) => new AcbError('EXEC_ERROR', `${capability.id} ${why}`, { hint });
-  const limited = credentials.find((part) => part.terms.trustedArgv)?.capability.id;
-  for (const name of (terms.sets ?? []).map((each) => variableKey(host, each))) {
+  const limited = credentials.find((part) => part.spec.trustedArgv)?.capability.id;
+  for (const name of (spec.sets ?? []).map((each) => variableKey(host, each))) {
     const hint = `Remove ${name} from its table in the manifest.`;
     if (owners.has(name)) throw refuse(`sets ${name}, which ${owners.get(name)} already uses`, hint);
     if (limited && isLoaderVariable(name)) {
       throw refuse(`sets ${name}, which would load other code into the trusted_argv of ${limited}`, hint);
     }
   }
-  const values = credentials.flatMap((part) => part.terms.fields ?? []).filter((field) => !field.asFile);
+  const values = credentials.flatMap((part) => part.spec.fields ?? []).filter((field) => !field.asFile);
   const supplied = values.map((field) => field.variable);
-  const missing = terms.needs?.find((name) => !supplied.includes(name));
+  const missing = spec.needs?.find((name) => !supplied.includes(name));
   if (missing === undefined) return;
   const others = supplied.length > 0 ? `Use one of: ${supplied.join(', ')}; or name` : 'Name';
   throw refuse(

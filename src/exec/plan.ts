@@ -28,14 +28,14 @@ export function planExec(request: GrantRequest): Plan {
   checkCompany(host, parts);
   checkNames(host, parts);
   checkReceiptSize(parts);
-  const timeouts = parts.flatMap(({ capability, terms }) => capability.timeoutSeconds ?? terms.timeoutSeconds ?? []);
-  const credentials = parts.filter(({ terms }) => terms.fields);
+  const timeouts = parts.flatMap(({ capability, spec }) => capability.timeoutSeconds ?? spec.timeoutSeconds ?? []);
+  const credentials = parts.filter(({ spec }) => spec.fields);
   return {
     grant,
     command: argv && commandOf(host, argv),
     timeoutSeconds: timeouts.length > 0 ? Math.min(...timeouts) : undefined,
     hasCredential: credentials.length > 0,
-    unmasked: credentials.length > 0 && credentials.every(({ terms }) => terms.unmasked),
+    unmasked: credentials.length > 0 && credentials.every(({ spec }) => spec.unmasked),
   };
 }
 
@@ -43,7 +43,7 @@ function checkCompany(host: Host, parts: readonly Part[]): void {
   const ids = parts.map(({ capability }) => capability.id);
   const repeated = ids.find((id, index) => ids.indexOf(id) !== index);
   if (repeated) throw new AcbError('EXEC_ERROR', `${repeated} is named twice`, { hint: 'Name each capability once.' });
-  const isolated = parts.find(({ terms }) => terms.isolated)?.capability.id;
+  const isolated = parts.find(({ spec }) => spec.isolated)?.capability.id;
   if (isolated && parts.length > 1) {
     throw new AcbError('EXEC_ERROR', `${isolated} cannot be combined with another capability`, {
       hint: `Run it alone: acb exec ${isolated}`,

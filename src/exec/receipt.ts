@@ -6,7 +6,7 @@ const HOUR_SECONDS = 3600;
 
 /** Tells the child which variable holds which field. It names no value, and proves nothing. */
 export function receiptOf(parts: readonly Part[], invocationId: string, now: Date, seconds = HOUR_SECONDS): string {
-  const checkouts = parts.flatMap(({ capability, terms: { fields } }) => {
+  const checkouts = parts.flatMap(({ capability, spec: { fields } }) => {
     if (!fields) return [];
     // Written by hand: an object would put a field named "10" after "9".
     const pairs = fields

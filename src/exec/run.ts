@@ -10,7 +10,7 @@ import { type Act, type Outcome, recordRefusal, startActs } from '../provenance/
 import { lend } from './lend.ts';
 import { type Plan, planExec } from './plan.ts';
 import { explainSandbox } from './sandbox.ts';
-import type { Outlets } from './streams.ts';
+import type { ExecStreams } from './streams.ts';
 
 export interface ExecRequest extends Asker {
   readonly use?: 'exec' | 'tool';
@@ -22,11 +22,11 @@ export interface ExecRequest extends Asker {
 }
 
 /** Checks, records, lends and records again. It throws only when no child ran. */
-export async function runExec(request: ExecRequest, outlets: Outlets): Promise<Ending> {
-  const { host, library, manifest, ids, command: given } = request;
-  const callers = callersOf(host, library, request.harness);
+export async function runExec(request: ExecRequest, streams: ExecStreams): Promise<Ending> {
+  const { host, registry, manifest, ids, command: given } = request;
+  const callers = callersOf(host, registry, request.harness);
   const common = { action: 'exec', purpose: request.reason, callers };
-  noteIfUntrusted(outlets, manifest, 'acb');
+  noteIfUntrusted(streams, manifest, 'acb');
 
   let plan: Plan;
   let command: Command;
@@ -48,25 +48,25 @@ export async function runExec(request: ExecRequest, outlets: Outlets): Promise<E
       target,
       summary: summaryOf(plan, part),
     })),
-  ).catch((error) => Promise.reject(explainSandbox(host, library, error, 'record')));
+  ).catch((error) => Promise.reject(explainSandbox(host, registry, error, 'record')));
   const finish = (result: Outcome, detail: string) =>
     Promise.all(acts.map((act) => act.finish(result, detail))).catch((error) =>
-      outlets.note(`acb: ${reasonOf(error)}`),
+      streams.note(`acb: ${reasonOf(error)}`),
     );
 
   try {
-    const ending = await lend({ host, manifest, callers, plan, command, record: acts[0] as StartedAct }, outlets);
+    const ending = await lend({ host, manifest, callers, plan, command, record: acts[0] as StartedAct }, streams);
     const { exitCode, cause, survivors } = ending;
     const timeout = `timed out after ${plan.timeoutSeconds} s`;
-    if (cause === 'timeout') outlets.note(`acb: ${timeout}; the limit is timeout_seconds in ${manifest.path}`);
+    if (cause === 'timeout') streams.note(`acb: ${timeout}; the limit is timeout_seconds in ${manifest.path}`);
     const left = survivors.length > 0 ? [`could not end process ${survivors.join(', ')}`] : [];
-    for (const line of left) outlets.note(`acb: ${line}`);
+    for (const line of left) streams.note(`acb: ${line}`);
     const how = { exit: `exit ${exitCode}`, interrupt: `interrupted; exit ${exitCode}`, timeout }[cause];
     await finish(exitCode === 0 ? 'applied' : 'failed', [how, ...left].join('; '));
     return ending;
   } catch (error) {
     await finish('failed', reasonOf(error));
-    throw explainSandbox(host, library, error, 'fetch');
+    throw explainSandbox(host, registry, error, 'fetch');
   }
 }
 
@@ -78,8 +78,8 @@ function settle(request: ExecRequest): [Plan, Command] {
   throw new AcbError('EXEC_ERROR', 'no command was given', { hint: `Run: acb exec ${ids.join(' ')} -- COMMAND...` });
 }
 
-function summaryOf(plan: Plan, { terms }: Part): string {
-  if (!terms.fields) return 'lend to one command';
-  const variables = terms.fields.map(({ variable }) => variable).join(', ');
+function summaryOf(plan: Plan, { spec }: Part): string {
+  if (!spec.fields) return 'lend to one command';
+  const variables = spec.fields.map(({ variable }) => variable).join(', ');
   return `inject ${variables}${plan.unmasked ? ' (unmasked: mask = false)' : ''}`;
 }

@@ -1,5 +1,5 @@
 import { markedHarnesses } from '../api/callers.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 
@@ -10,8 +10,8 @@ const SIGNS = {
 };
 
 /** The same error, with the way out added where the calling harness's sandbox is its likely cause. */
-export function explainSandbox(host: Host, library: Library, error: unknown, step: keyof typeof SIGNS): unknown {
-  const harnesses = markedHarnesses(host, library).map(({ name }) => name);
+export function explainSandbox(host: Host, registry: Registry, error: unknown, step: keyof typeof SIGNS): unknown {
+  const harnesses = markedHarnesses(host, registry).map(({ name }) => name);
   if (!(error instanceof AcbError) || harnesses.length === 0) return error;
   const { code, message, extras } = error;
   if (!SIGNS[step].some((sign) => sign === extras.systemCode || sign === code)) return error;

@@ -3,7 +3,7 @@ import type { Writable } from 'node:stream';
 import { processSignals, type Signals } from '../process/supervise.ts';
 
 /** What an exec is connected to. */
-export interface Outlets {
+export interface ExecStreams {
   readonly stdin: 'inherit' | 'ignore';
   /** Where stdout and stderr go. With one sink for both, their order is kept. */
   sinks(): readonly [Writable] | readonly [Writable, Writable];
@@ -14,7 +14,7 @@ export interface Outlets {
   note(line: string): void;
 }
 
-export function ownOutlets(note: (line: string) => void): Outlets {
+export function ownStreams(note: (line: string) => void): ExecStreams {
   return {
     stdin: 'inherit',
     sinks: () => (isOneDestination() ? [process.stdout] : [process.stdout, process.stderr]),

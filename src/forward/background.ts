@@ -18,7 +18,7 @@ const PATIENCE_MS = 200;
 
 /** Keeps one sink up to date until the log is quiet, or the sink has been down for a minute. */
 export async function tend(forwarding: Forwarding, sink: Sink): Promise<void> {
-  const { host, library, stop } = forwarding;
+  const { host, registry, stop } = forwarding;
   const keeper = sinkFile(host, sink, 'keeper');
   const head = () => readHead(stateFolder(host))?.hash ?? null;
   let tried: string | null | undefined;
@@ -26,8 +26,8 @@ export async function tend(forwarding: Forwarding, sink: Sink): Promise<void> {
   /** The manifest as it is now, if there is work: a sink that was removed or changed gets nothing more. */
   const withWork = () => {
     if (!isDue(host, sink)) return undefined;
-    const manifest = loadManifest(host, library, forwarding.manifest.path);
-    return manifest.sinks?.some((each) => sameValue(each, sink)) && !sinkFault({ host, library, manifest }, sink)
+    const manifest = loadManifest(host, registry, forwarding.manifest.path);
+    return manifest.sinks?.some((each) => sameValue(each, sink)) && !sinkFault({ host, registry, manifest }, sink)
       ? manifest
       : undefined;
   };

@@ -43,7 +43,7 @@ export function drain(forwarding: Forwarding, sink: Sink, options: DrainOptions 
 }
 
 async function drainAlone(forwarding: Forwarding, sink: Sink, options: DrainOptions): Promise<Drained> {
-  const { host, library, manifest, harness, stop } = forwarding;
+  const { host, registry, manifest, harness, stop } = forwarding;
   const path = cursors.sinkFile(host, sink, 'json');
   let cursor = cursors.readCursor(host, sink);
   const save = (changes: cursors.Cursor) => {
@@ -66,8 +66,8 @@ async function drainAlone(forwarding: Forwarding, sink: Sink, options: DrainOpti
   };
   try {
     if (cursors.backlogOf(host, cursor, 1).count > 0) {
-      const callers = callersOf(host, library, harness);
-      const sender = await openSender(sink, library, { host, manifest, callers, scope });
+      const callers = callersOf(host, registry, harness);
+      const sender = await openSender(sink, registry, { host, manifest, callers, scope });
       const [next] = options.skip ? unsent() : [];
       if (next) {
         await send([next], sender).catch((error) => {

@@ -1,6 +1,6 @@
 import type { Sink } from '../api/manifest.ts';
 import type { Context } from '../api/provider.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { bearerIn } from '../broker/bearer.ts';
 import { sourceVariables } from '../broker/credentials.ts';
 import { otlpSender } from './otlp.ts';
@@ -9,11 +9,11 @@ import type { Sender } from './sink.ts';
 import { authorizeSink } from './sink.ts';
 
 /** Closing `context.scope` closes the sender. */
-export async function openSender(sink: Sink, library: Library, context: Context): Promise<Sender> {
-  const grant = authorizeSink({ ...context, library }, sink);
+export async function openSender(sink: Sink, registry: Registry, context: Context): Promise<Sender> {
+  const grant = authorizeSink({ ...context, registry }, sink);
   if (sink.name === 'cairn') {
     const { cairnSender } = await import('./cairn.ts');
-    return cairnSender(sink.argv, sourceVariables(context.host, library, context.manifest), context);
+    return cairnSender(sink.argv, sourceVariables(context.host, registry, context.manifest), context);
   }
   const token = grant && (await bearerIn(grant, context, undefined, 'SINK_ERROR')).value;
   if (sink.name === 'otlp') return otlpSender(sink.url, token, context);

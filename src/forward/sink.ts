@@ -18,11 +18,11 @@ export interface Sender {
 }
 
 /** Throws unless the sink may be used. Gives the grant for its token, if it has one. */
-export function authorizeSink({ host, library, manifest }: Asker, { name, cred }: Sink): Grant | undefined {
+export function authorizeSink({ host, registry, manifest }: Asker, { name, cred }: Sink): Grant | undefined {
   requireTrusted(manifest, 'its sinks are not used');
   requireApproved(host, manifest, 'sink', [name]);
   if (cred === undefined) return undefined;
-  return authorize({ host, library, manifest, use: 'sink', ids: [cred], as: `the token of the ${name} sink` });
+  return authorize({ host, registry, manifest, use: 'sink', ids: [cred], as: `the token of the ${name} sink` });
 }
 
 export function sinkFault(asker: Asker, sink: Sink): AcbError | undefined {

@@ -5,7 +5,7 @@ import { spawn } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Manifest, Sink } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { statsOf } from '../base/files.ts';
 import { makeFolder } from '../base/folders.ts';
 import type { Host } from '../base/host.ts';
@@ -18,11 +18,11 @@ import { sinkFault } from './sink.ts';
 /** A forwarder that has not taken its lock in this time is taken for dead. */
 const STARTING_MS = 10_000;
 
-export function startForwarder(host: Host, library: Library, manifest: Manifest, harness: string | undefined): void {
-  const sinks = (manifest.sinks ?? []).filter((sink) => !sinkFault({ host, library, manifest }, sink));
+export function startForwarder(host: Host, registry: Registry, manifest: Manifest, harness: string | undefined): void {
+  const sinks = (manifest.sinks ?? []).filter((sink) => !sinkFault({ host, registry, manifest }, sink));
   if (sinks.filter((sink) => claim(host, sink)).length === 0) return;
   const kept = sinks.map(({ cred }) => cred);
-  const env = environmentWithout(host, sourceVariables(host, library, manifest, kept));
+  const env = environmentWithout(host, sourceVariables(host, registry, manifest, kept));
   const args = [host.entry, 'forward', '--background', '-m', manifest.path, ...(harness ? ['--harness', harness] : [])];
   spawn(host.node, args, { env, cwd: host.cwd, stdio: 'ignore', detached: true, windowsHide: true })
     .on('error', () => {})

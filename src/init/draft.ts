@@ -1,9 +1,9 @@
 // From a machine to the tables of its manifest.
 
-import type { Draft, Drafting, Entry, Example, LeftOut } from '../api/drafting.ts';
+import type { Draft, DraftedTable, Drafting, Example, LeftOut } from '../api/drafting.ts';
 import type { Capability, Origin } from '../api/manifest.ts';
 import type { Provider } from '../api/provider.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { AcbError, expected } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { canonical, sameValue } from '../base/values.ts';
@@ -15,14 +15,14 @@ import { redacted, withholding } from './redact.ts';
 import { tableText } from './render.ts';
 
 export interface Drafted {
-  readonly entries: Entry[];
+  readonly entries: DraftedTable[];
   readonly leftOut: LeftOut[];
   readonly examples: NonNullable<Drafting['example']>[];
 }
 
 interface Work extends Drafted {
   readonly host: Host;
-  readonly library: Library;
+  readonly registry: Registry;
   readonly origin: Origin;
   readonly machine: Machine;
   readonly names: Names;
@@ -30,17 +30,17 @@ interface Work extends Drafted {
   readonly open: Set<Found>;
 }
 
-export async function draftTables(host: Host, library: Library, origin: Origin, machine: Machine): Promise<Drafted> {
+export async function draftTables(host: Host, registry: Registry, origin: Origin, machine: Machine): Promise<Drafted> {
   const lists = { entries: [], leftOut: [], examples: [] };
-  const work: Work = { host, library, origin, machine, names: new Names(machine), open: new Set(), ...lists };
+  const work: Work = { host, registry, origin, machine, names: new Names(machine), open: new Set(), ...lists };
   for (const found of machine.servers) {
     const obstacle = unusable(found, host);
     if (obstacle) leave(work, found, obstacle);
     else work.open.add(found);
   }
   const drafters = new Map<Provider, Drafting>();
-  for (const provider of library.providers.values()) {
-    if (provider.drafting) drafters.set(provider, await provider.drafting());
+  for (const provider of registry.providers.values()) {
+    if (provider.init) drafters.set(provider, await provider.init());
   }
   for (const [provider, drafting] of drafters) {
     if (drafting.example) work.examples.push(drafting.example);
@@ -59,7 +59,7 @@ async function discover(work: Work, provider: Provider, drafting: Drafting): Pro
     if (machine.foreign.some((owned) => owned.capability === id)) continue;
     const capability = await parsed(work, [{ id, settings: draft.settings }]);
     if (capability instanceof AcbError) throw capability;
-    const claimable = [...open].filter(({ server }) => capability && provider.claim?.(capability, server));
+    const claimable = [...open].filter(({ server }) => capability && provider.reconcile?.claim?.(capability, server));
     // reconcile repairs one server in each harness.
     const holders = claimable.filter((found) => found === claimable.find(({ harness }) => harness === found.harness));
     for (const found of holders) open.delete(found);
@@ -67,7 +67,7 @@ async function discover(work: Work, provider: Provider, drafting: Drafting): Pro
   }
   const taken = [...claimed.values()].flat();
   const rivals = machine.servers.filter(
-    (found) => !taken.includes(found) && isUsers(found) && provider.recognises?.(found.server),
+    (found) => !taken.includes(found) && isUsers(found) && provider.doctor?.recognises?.(found.server),
   );
   for (const found of rivals.filter((each) => open.has(each))) {
     const own = unsupported(`It is set up in a way that an ${provider.name} capability would not keep.`);
@@ -131,7 +131,13 @@ async function copyOf(work: Work, provider: Provider, drafting: Drafting, found:
 }
 
 /** A harness with a rival and no holder is not listed: it would end up with two servers for one job. */
-function add(work: Work, entry: Omit<Entry, 'harnesses'>, holders: Found[], rivals: Found[], holdersOnly = false) {
+function add(
+  work: Work,
+  entry: Omit<DraftedTable, 'harnesses'>,
+  holders: Found[],
+  rivals: Found[],
+  holdersOnly = false,
+) {
   const isIn = (list: readonly Found[], harness: string) => list.some((found) => found.harness === harness);
   const harnesses = work.machine.harnesses.filter(
     (harness) => isIn(holders, harness) || (!holdersOnly && !isIn(rivals, harness)),
@@ -160,10 +166,10 @@ function leave(
 }
 
 /** The first table as the manifest's own reader takes it, or its refusal. */
-async function parsed({ library, origin, machine }: Work, tables: readonly Example[]) {
+async function parsed({ registry, origin, machine }: Work, tables: readonly Example[]) {
   try {
     const texts = await Promise.all(tables.map((table) => tableText(table, machine.harnesses)));
-    const [first]: Iterable<Capability> = parseManifest(texts.join('\n'), library, origin).capabilities.values();
+    const [first]: Iterable<Capability> = parseManifest(texts.join('\n'), registry, origin).capabilities.values();
     return first;
   } catch (error) {
     return expected(error);

@@ -1,7 +1,7 @@
 // `acb init`: a first manifest, from what the machine already has.
 import { join } from 'node:path';
 import type { Manifest } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { absolutePath, acbConfigFolder } from '../base/places.ts';
@@ -23,18 +23,18 @@ export interface ManifestDraft extends Pick<Drafted, 'entries' | 'leftOut'> {
 }
 
 /** Writes nothing, and starts no program. */
-export async function draftManifest(host: Host, library: Library): Promise<ManifestDraft> {
+export async function draftManifest(host: Host, registry: Registry): Promise<ManifestDraft> {
   const path = join(acbConfigFolder(host), 'capabilities.toml');
   const origin = { path, trusted: true, inConfig: true };
-  const machine = await readMachine(host, library, path);
-  const drafted = await draftTables(host, library, origin, machine);
+  const machine = await readMachine(host, registry, path);
+  const drafted = await draftTables(host, registry, origin, machine);
   const text = await manifestText(drafted, machine.harnesses);
-  const manifest = parseManifest(text, library, origin);
+  const manifest = parseManifest(text, registry, origin);
   const exists = isTaken(path);
   const warnings = [
     ...lookupWarnings(host, path),
     ...harnessWarnings(machine),
-    ...(exists ? [] : await planWarnings(host, library, manifest, machine)),
+    ...(exists ? [] : await planWarnings(host, registry, manifest, machine)),
   ];
   const { entries, leftOut } = drafted;
   return { path, exists, text, harnesses: machine.harnesses, entries, leftOut, warnings: [...new Set(warnings)] };
@@ -61,10 +61,10 @@ function harnessWarnings({ surveys, harnesses }: Machine): string[] {
 }
 
 /** Asks the real planner, so that whatever the next reconcile would stumble over or take away is known now. */
-async function planWarnings(host: Host, library: Library, manifest: Manifest, machine: Machine): Promise<string[]> {
+async function planWarnings(host: Host, registry: Registry, manifest: Manifest, machine: Machine): Promise<string[]> {
   const unread = machine.surveys.flatMap((each) => each.faults.map(({ path }) => path));
   const adapters = machine.surveys.map(({ adapter }) => adapter);
-  return stepsOf(await plan(desire(host, library, manifest), adapters)).flatMap(({ finding, status, detail }) => {
+  return stepsOf(await plan(desire(host, registry, manifest), adapters)).flatMap(({ finding, status, detail }) => {
     if (finding.state === 'leftover' && finding.action) {
       return [`${finding.capability} is wired but not in the draft, so reconcile will remove it.`];
     }

@@ -2,7 +2,7 @@
 
 import type { Server } from '../api/adapter.ts';
 import { isInstalled, usualHarnesses } from '../api/installed.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { isFile } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { keyOf, type Owned, readLedger } from '../wiring/ledger.ts';
@@ -30,9 +30,9 @@ export interface Found {
 }
 
 /** `manifest` is the path that the draft is for. */
-export async function readMachine(host: Host, library: Library, manifest: string): Promise<Machine> {
+export async function readMachine(host: Host, registry: Registry, manifest: string): Promise<Machine> {
   const surveys: Survey[] = [];
-  for (const adapter of library.adapters.values()) {
+  for (const adapter of registry.adapters.values()) {
     const layout = adapter.layout?.(host);
     if (layout && isInstalled(host, adapter)) surveys.push(await survey(adapter, layout));
   }
@@ -48,5 +48,5 @@ export async function readMachine(host: Host, library: Library, manifest: string
     }),
   );
   const foreign = [...wiring.values()].filter((owned) => owned.manifest !== manifest && isFile(owned.manifest));
-  return { surveys, harnesses: usualHarnesses(host, library), servers, foreign };
+  return { surveys, harnesses: usualHarnesses(host, registry), servers, foreign };
 }

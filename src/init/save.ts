@@ -1,7 +1,7 @@
 import { constants, copyFileSync, linkSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { callersOf } from '../api/callers.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { AcbError, systemCode, wrapError } from '../base/errors.ts';
 import { makeFolder } from '../base/folders.ts';
 import type { Host } from '../base/host.ts';
@@ -10,10 +10,10 @@ import { isTaken } from '../manifest/locate.ts';
 import { recordRefusal, startAct } from '../provenance/record.ts';
 import type { ManifestDraft } from './index.ts';
 
-export async function saveManifest(host: Host, library: Library, draft: ManifestDraft): Promise<void> {
+export async function saveManifest(host: Host, registry: Registry, draft: ManifestDraft): Promise<void> {
   const { path, text, entries } = draft;
   const summary = `draft a manifest of ${entries.map(({ id }) => id).join(', ') || 'no capability'}`;
-  const act = { action: 'init', capability: '', target: path, summary, callers: callersOf(host, library) };
+  const act = { action: 'init', capability: '', target: path, summary, callers: callersOf(host, registry) };
   const taken = new AcbError('MANIFEST_EXISTS', `${path} already exists, and init never overwrites`, {
     hint: 'Run `acb init` to see the draft, and copy from it what you want.',
   });

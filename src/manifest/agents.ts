@@ -22,7 +22,7 @@ export function readAgents(tables: unknown, capabilities: ReadonlyMap<string, Ca
   return readNamed('agent', tables, agentKeys, reading, (name, table, refuse): DeclaredAgent => {
     const settings = table as Settings;
     const { command, url, cred } = settings;
-    if (reading.library.adapters.has(name)) refuse({ message: 'a harness has that name', hint: 'Choose another.' });
+    if (reading.registry.adapters.has(name)) refuse({ message: 'a harness has that name', hint: 'Choose another.' });
     if ((command === undefined) === (url === undefined)) {
       refuse({ message: 'it needs either command or url', hint: 'command runs a CLI; url names a model endpoint.' });
     }

@@ -1,12 +1,12 @@
 import type { Capability, Manifest, Origin } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import { sameValue } from '../base/values.ts';
 import { editText } from '../edit/edit-text.ts';
 import type { Value } from '../edit/types.ts';
 import { parseManifest } from './parse.ts';
 
-export interface Entry {
+export interface NewTable {
   readonly id: string;
   readonly table: Readonly<Record<string, Value>>;
   /** Keys that acb chose. A table that is already there may differ in them. */
@@ -23,12 +23,12 @@ export interface Appended {
 /** A manifest's text with one more capability, validated whole. No other byte changes. */
 export async function appendCapability(
   text: string,
-  entry: Entry,
-  library: Library,
+  entry: NewTable,
+  registry: Registry,
   origin: Origin,
 ): Promise<Appended> {
   const { id, table } = entry;
-  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), library, origin);
+  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), registry, origin);
   const before = parse(text);
   const existing = before.capabilities.get(id);
   if (existing) {
@@ -46,11 +46,11 @@ export async function appendCapability(
   }
 }
 
-export async function withTable(text: string, id: string, value: Entry['table']): Promise<string> {
+export async function withTable(text: string, id: string, value: NewTable['table']): Promise<string> {
   return (await editText(text, 'toml', [{ op: 'set', path: ['capability', id], value }], [])).text;
 }
 
-function requireSame({ settings }: Capability, { id, table, guessed }: Entry, { path }: Origin): void {
+function requireSame({ settings }: Capability, { id, table, guessed }: NewTable, { path }: Origin): void {
   const held: Record<string, unknown> = { ...(settings as object) };
   if (held.field !== undefined) held.fields = [held.field];
   const unordered = (value: unknown) => [value ?? []].flat().sort();

@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import type { Capability, Keys, Problem } from '../api/manifest.ts';
 import type { Provider } from '../api/provider.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import { isTable, type Table } from '../base/values.ts';
 import { listOf, matching, oneOf, type SettingsOf, seconds, text } from './keys.ts';
@@ -31,7 +31,7 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
     const table = tables[id];
     const provider = providerOfId(id, reading);
     if (!isTable(table)) refuse({ message: 'it must be a table', hint: `${HEADER}, in single brackets.` });
-    if (!checks.has(provider)) checks.set(provider, tableCheck(provider, reading.library));
+    if (!checks.has(provider)) checks.set(provider, tableCheck(provider, reading.registry));
     const wrongKey = checks.get(provider)?.(table);
     if (wrongKey) refuse(wrongKey);
     const capability = asCapability(id, provider.name, table);
@@ -53,19 +53,22 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
       capabilities.set(id, read(id));
     } catch (error) {
       if (!(error instanceof AcbError)) throw error;
-      if (error.code !== 'PLUGIN_ERROR' && reading.library.broken.length === 0) throw error;
-      capabilities.set(id, setAside(id, tables[id], error, reading.library));
+      if (error.code !== 'PLUGIN_ERROR' && reading.registry.broken.length === 0) throw error;
+      capabilities.set(id, setAside(id, tables[id], error, reading.registry));
     }
   }
   return capabilities;
 }
 
 /** The keys that every capability has. */
-export function commonKeys(library: Library, provider: Provider) {
+export function commonKeys(registry: Registry, provider: Provider) {
   return {
     provider: z.optional(z.literal(provider.name, { error: `must be "${provider.name}", as in the id, or left out` })),
     // A name that is unknown now may be a broken plugin's harness.
-    harnesses: listOf(library.broken.length > 0 ? text() : oneOf([...library.adapters.keys()]), '["claude", "codex"]'),
+    harnesses: listOf(
+      registry.broken.length > 0 ? text() : oneOf([...registry.adapters.keys()]),
+      '["claude", "codex"]',
+    ),
     description: z.optional(matching(/^[\P{Cc}\t\r\n]{0,1024}$/u, 'must be text in quotes, up to 1024 characters')),
     shim: z.optional(matching(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be a name of up to 64 letters, digits, - and _')),
     timeout_seconds: z.optional(seconds()),
@@ -89,20 +92,20 @@ function providerOfId(id: string, reading: Reading): Provider {
   if (/[^!-~]/.test(id) && /\p{C}|:\s|\s$/u.test(id))
     refuse('holds stray white space or an invisible character', 'Type it again.');
   const prefix = id.slice(0, colon);
-  const provider = reading.library.providers.get(prefix);
+  const provider = reading.registry.providers.get(prefix);
   if (provider) return provider;
-  const names = [...reading.library.providers.keys()];
+  const names = [...reading.registry.providers.keys()];
   return refuse('names an unknown provider', suggest(prefix, names) ?? `Start it with one of: ${names.join(', ')}.`);
 }
 
-function tableCheck(provider: Provider, library: Library): (table: Table) => Problem | undefined {
-  const keys: Keys = { ...commonKeys(library, provider), ...provider.keys };
+function tableCheck(provider: Provider, registry: Registry): (table: Table) => Problem | undefined {
+  const keys: Keys = { ...commonKeys(registry, provider), ...provider.keys };
   const wrongValue = valueCheck(keys);
   return (table) => {
     const unknown = unknownKey(table, keys);
     if (!unknown) return wrongValue(table);
     const { key = '' } = unknown;
-    const owner = [...library.providers.values()].find((other) => Object.hasOwn(other.keys, key));
+    const owner = [...registry.providers.values()].find((other) => Object.hasOwn(other.keys, key));
     if (!owner) return unknown;
     const hint = `It is a key of ${owner.name} capabilities. ${unknown.hint}`;
     return { key, message: `${key} does not apply to ${provider.name} capabilities`, hint };
@@ -110,7 +113,7 @@ function tableCheck(provider: Provider, library: Library): (table: Table) => Pro
 }
 
 /** A broken plugin must not stop the capabilities that do not need it. */
-function setAside(id: string, table: unknown, error: AcbError, { broken }: Library): Capability {
+function setAside(id: string, table: unknown, error: AcbError, { broken }: Registry): Capability {
   const { code, message } = error;
   const given = isTable(table) ? table : {};
   const harnesses = [given.harnesses].flat().filter((name) => typeof name === 'string');

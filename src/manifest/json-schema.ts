@@ -1,16 +1,16 @@
 // The manifest's JSON Schema, for editors. It knows each key and its type; rules that span keys are checked only at load.
 import * as z from 'zod/mini';
 import type { Keys } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { agentKeys } from './agents.ts';
 import { commonKeys } from './capabilities.ts';
 import { roleKeys } from './roles.ts';
 import { sinkKeys } from './sinks.ts';
 
-export function manifestJsonSchema(library: Library): object {
-  const byPrefix = [...library.providers.values()].map((provider) => [
+export function manifestJsonSchema(registry: Registry): object {
+  const byPrefix = [...registry.providers.values()].map((provider) => [
     `^${provider.name}:.`,
-    { description: provider.description, ...tableSchema({ ...commonKeys(library, provider), ...provider.keys }) },
+    { description: provider.description, ...tableSchema({ ...commonKeys(registry, provider), ...provider.keys }) },
   ]);
   const named = (keys: Keys) => ({ type: 'object', additionalProperties: tableSchema(keys) });
   return {

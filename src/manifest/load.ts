@@ -1,5 +1,5 @@
 import type { Capability, Manifest } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import { MIB, readText } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
@@ -11,9 +11,9 @@ const SIZE_LIMIT = 4 * MIB;
 const IDS_SHOWN = 8;
 
 /** The manifest in use, validated whole. `flag` is the value of `-m`. */
-export function loadManifest(host: Host, library: Library, flag?: string): Manifest {
+export function loadManifest(host: Host, registry: Registry, flag?: string): Manifest {
   const origin = locateManifest(host, flag);
-  if (origin) return parseManifest(readManifestText(origin.path), library, origin);
+  if (origin) return parseManifest(readManifestText(origin.path), registry, origin);
   throw new AcbError('MANIFEST_ERROR', `no manifest was found; looked for ${manifestPlaces(host).join(', ')}`, {
     hint: 'Run `acb init` to draft one, or name yours with -m or $ACB_MANIFEST.',
   });

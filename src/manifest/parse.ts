@@ -1,5 +1,5 @@
 import type { Manifest, Origin } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import { isTable } from '../base/values.ts';
 import { readAgents } from './agents.ts';
@@ -13,10 +13,10 @@ import { quoted, type Reading, suggest } from './table.ts';
 const TABLES = ['capability', 'provenance', 'agent', 'role'];
 
 /** Validates the whole text. The first fault is a `MANIFEST_ERROR` with file and line. */
-export function parseManifest(text: string, library: Library, origin: Origin): Manifest {
+export function parseManifest(text: string, registry: Registry, origin: Origin): Manifest {
   const document = parseToml(text, origin.path);
   const reading: Reading = {
-    library,
+    registry,
     origin,
     refuse(table, { key, message, hint }) {
       const line = lineOf(text, key === undefined ? table : [...table, key]);

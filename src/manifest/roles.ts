@@ -28,7 +28,7 @@ export function readRoles(tables: unknown, capabilities: ReadonlyMap<string, Cap
           message: `the manifest does not declare ${quoted(id)}`,
           hint: suggest(id, [...capabilities.keys()]) ?? 'Declare it, or take it out of the list.',
         });
-      const lentWithIt = providerOf(reading.library, capability).requires?.(capability);
+      const lentWithIt = providerOf(reading.registry, capability).requires?.(capability);
       const unlisted = lentWithIt?.find((other) => !settings.capabilities.includes(other));
       if (unlisted) refuse({ key, message: `${id} also lends ${unlisted}`, hint: `Add ${unlisted} to the list.` });
     }

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { Keys, Origin, Problem } from '../api/manifest.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { nearestName } from '../base/nearest.ts';
 import { isTable, type Table } from '../base/values.ts';
 
@@ -8,7 +8,7 @@ const ITEM_LIMIT = 1000;
 
 /** What the reader of a top-level table is given. */
 export interface Reading {
-  readonly library: Library;
+  readonly registry: Registry;
   readonly origin: Origin;
   /** Throws the problem, with the line of its key in the table at this path. */
   refuse(table: readonly string[], problem: Problem): never;

@@ -1,15 +1,14 @@
 // What a plugin is given. The build turns this file into the package's types.
 import type { ZodMiniType } from 'zod/mini';
 import type { Adapter } from '../api/adapter.ts';
-import type { Provider } from '../api/provider.ts';
-import type { SecretSource } from '../api/source.ts';
+import type { ProviderV1 as Provider, SourceV1 as SecretSource } from './v1.ts';
 
 export type { Adapter, Dialect, Layer, Layout, Server } from '../api/adapter.ts';
 export type { Capability, Problem } from '../api/manifest.ts';
-export type { Checkout, Context, Health, Provider, Terms, Usage, Wiring } from '../api/provider.ts';
+export type { Checkout, Context, ExecSpec as Terms, Health, Usage, Wiring } from '../api/provider.ts';
 export type { Meaning, Runner } from '../api/runner.ts';
-export type { SecretSource } from '../api/source.ts';
 export type { Host } from '../base/host.ts';
+export type { Provider, SecretSource };
 
 /** A plugin file exports this as `register`. */
 export type Register = (library: PluginLibrary) => void | Promise<void>;

@@ -1,4 +1,5 @@
 // Keeps a fault in a plugin's source or provider to the capabilities that use it, and names the plugin.
+
 import * as z from 'zod/mini';
 import type { Capability } from '../api/manifest.ts';
 import type { Context, Provider } from '../api/provider.ts';
@@ -7,6 +8,8 @@ import { AcbError, reasonOf } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { type Method, RESULTS } from './results.ts';
 import { asPlugin, type Plugin } from './running.ts';
+import type { ProviderV1, SourceV1 } from './v1.ts';
+import { providerFromV1, sourceFromV1 } from './v1.ts';
 
 const GRACE_MS = 2_000;
 /** These get a context, whose signal they may ignore. */
@@ -14,28 +17,30 @@ const WAITING: readonly Method[] = ['probe', 'read', 'checkout'];
 /** These are asked about the whole machine, and acb can do without the answer. */
 const ADVICE: Partial<Record<Method, unknown>> = { claim: undefined, matches: false, recognises: false, drafting: {} };
 
-export function guardSource(plugin: Plugin, given: SecretSource): SecretSource {
+export function guardSource(plugin: Plugin, given: SourceV1): SecretSource {
   const source = guarded(plugin, given);
-  return rehearsing(plugin, source, ({ settings }) => {
+  const checked = askedEarly(plugin, source, ({ settings }) => {
     source.fields(settings);
     source.terms?.(settings);
     source.inherits?.(settings);
     source.secretSettings?.(settings);
   });
+  return sourceFromV1(checked);
 }
 
-export function guardProvider(plugin: Plugin, host: Host, given: Provider): Provider {
+export function guardProvider(plugin: Plugin, host: Host, given: ProviderV1): Provider {
   const provider = guarded(plugin, given);
-  return rehearsing(plugin, provider, (capability) => {
+  const checked = askedEarly(plugin, provider, (capability) => {
     provider.wiring(capability);
     provider.requires?.(capability);
     provider.secretSettings?.(capability);
     provider.setup?.(capability, host);
   });
+  return providerFromV1(checked);
 }
 
 /** Most verbs ask these questions of every capability, so one that has no answer is set aside as the manifest is read. */
-function rehearsing<Part extends SecretSource | Provider>(plugin: Plugin, part: Part, ask: (of: Capability) => void) {
+function askedEarly<Part extends SourceV1 | ProviderV1>(plugin: Plugin, part: Part, ask: (of: Capability) => void) {
   const validate: Provider['validate'] = (capability, origin) => {
     try {
       const problems = part.validate?.(capability, origin) ?? [];

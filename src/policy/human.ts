@@ -1,11 +1,11 @@
 import { markedHarnesses } from '../api/callers.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 
 /** Throws `HUMAN_REQUIRED` inside a harness or an `acb run`. It stops accidents only: a marker can be unset. */
-export function requireHuman(host: Host, library: Library, command: string): void {
-  const inside = markedHarnesses(host, library)[0]?.name ?? (host.env.ACB_RUN_ID ? '`acb run`' : undefined);
+export function requireHuman(host: Host, registry: Registry, command: string): void {
+  const inside = markedHarnesses(host, registry)[0]?.name ?? (host.env.ACB_RUN_ID ? '`acb run`' : undefined);
   if (inside === undefined) return;
   throw new AcbError('HUMAN_REQUIRED', `\`acb ${command}\` is for a person, and this call comes from ${inside}`, {
     hint: 'Ask the user to run it in their own terminal.',

@@ -1,6 +1,6 @@
 import { basename, dirname, isAbsolute, join } from 'node:path';
 import type { Capability } from '../api/manifest.ts';
-import type { Terms } from '../api/provider.ts';
+import type { ExecSpec } from '../api/provider.ts';
 import { AcbError } from '../base/errors.ts';
 import { exists, realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
@@ -10,25 +10,25 @@ import { shellLine } from '../base/shell.ts';
 /** The command that satisfies every capability; undefined when the caller gave none and no capability has one. */
 export function chooseCommand(
   host: Host,
-  parts: readonly { capability: Capability; terms: Terms }[],
+  parts: readonly { capability: Capability; spec: ExecSpec }[],
   given: readonly string[],
 ) {
-  const [own, ...others] = parts.flatMap(({ terms }) => (terms.command ? [terms.command] : []));
+  const [own, ...others] = parts.flatMap(({ spec }) => (spec.command ? [spec.command] : []));
   if (own && others.some((other) => shellLine(other) !== shellLine(own))) {
     throw new AcbError('EXEC_ERROR', 'these capabilities each have a command of their own', {
       hint: 'Run them one at a time, or give one command after --.',
     });
   }
   let argv = own ?? (given.length > 0 ? given : undefined);
-  for (const { capability, terms } of parts) {
-    if (!terms.trustedArgv) continue;
+  for (const { capability, spec } of parts) {
+    if (!spec.trustedArgv) continue;
     // The refused words are not shown: a shell may have expanded a secret into them.
-    if (argv && !isSameCommand(host, argv, terms.trustedArgv)) {
+    if (argv && !isSameCommand(host, argv, spec.trustedArgv)) {
       throw new AcbError('EXEC_ERROR', `${capability.id} may run only the command in its trusted_argv`, {
-        hint: `Run: ${shellLine(['acb', 'exec', capability.id, '--', ...terms.trustedArgv])}`,
+        hint: `Run: ${shellLine(['acb', 'exec', capability.id, '--', ...spec.trustedArgv])}`,
       });
     }
-    argv = terms.trustedArgv;
+    argv = spec.trustedArgv;
   }
   return argv;
 }

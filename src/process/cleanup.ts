@@ -1,18 +1,18 @@
-// Wills hold secrets, so they reach a guard and its programs through pipes, and never as an argument or a variable.
+// Cleanup plans hold secrets, so they reach a guard and its programs through pipes, and never as an argument or a variable.
 import { spawn } from 'node:child_process';
 import { dirname, join, resolve } from 'node:path';
 import type { Environment, Host } from '../base/host.ts';
-import type { Will } from '../base/scope.ts';
+import type { CleanupPlan } from '../base/scope.ts';
 
-/** What a guard needs so that a will's program trusts the servers that acb trusted. */
-export function willEnvironment({ env, cwd }: Host): Environment {
+/** What a guard needs so that a cleanup plan's program trusts the servers that acb trusted. */
+export function cleanupEnvironment({ env, cwd }: Host): Environment {
   return env.NODE_EXTRA_CA_CERTS ? { NODE_EXTRA_CA_CERTS: resolve(cwd, env.NODE_EXTRA_CA_CERTS) } : {};
 }
 
-/** Starts the program of each will among the whole lines of `told`. It lies beside the guard's `script`. */
-export function carryOutWills(script: string, told: string): void {
-  const wills = (told.match(/^{[^\n]*\n/gm) ?? []).map((line): Will => JSON.parse(line));
-  for (const { program, input } of new Map(wills.map((will) => [will.id, will])).values()) {
+/** Starts the program of each cleanup plan among the whole lines of `told`. It lies beside the guard's `script`. */
+export function runCleanups(script: string, told: string): void {
+  const plans = (told.match(/^{[^\n]*\n/gm) ?? []).map((line): CleanupPlan => JSON.parse(line));
+  for (const { program, input } of new Map(plans.map((plan) => [plan.id, plan])).values()) {
     if (input === undefined) continue;
     const args = [join(dirname(script), `${program}.cjs`)];
     spawn(process.execPath, args, { stdio: ['pipe', 'ignore', 'ignore'], windowsHide: true })

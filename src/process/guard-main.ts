@@ -1,11 +1,11 @@
 // What a guard runs when acb has been killed. After the marker come, as JSON, folders and the command's process id.
 import { readFileSync } from 'node:fs';
 import { removeFolder } from '../base/folders.ts';
-import { carryOutWills } from './cleanup.ts';
+import { runCleanups } from './cleanup.ts';
 import { Sweep } from './sweep.ts';
 
 /** The guard's shell has left this pipe unread. */
-const WILLS = 4;
+const CLEANUPS = 4;
 const [script = '', marker, ...lines] = process.argv.slice(1);
 const told = lines.map((line): unknown => JSON.parse(line));
 const root = told.find((item) => typeof item === 'number');
@@ -15,7 +15,7 @@ removeFolders();
 if (marker) {
   void new Sweep(marker, root).end().then(() => {
     removeFolders();
-    carryOutWills(script, readFileSync(WILLS, 'utf8'));
+    runCleanups(script, readFileSync(CLEANUPS, 'utf8'));
   });
 }
 

@@ -4,10 +4,10 @@ import type { Socket } from 'node:net';
 import type { Environment, Host } from '../base/host.ts';
 import { ownScript } from '../base/places.ts';
 import { isRunnable } from '../base/programs.ts';
-import type { Will } from '../base/scope.ts';
-import { willEnvironment } from './cleanup.ts';
+import type { CleanupPlan } from '../base/scope.ts';
+import { cleanupEnvironment } from './cleanup.ts';
 import { pipesCommand } from './pipes.ts';
-import { brandOf, GUARD_VARIABLE, marked, Sweep } from './sweep.ts';
+import { GUARD_VARIABLE, limitMarkOf, marked, Sweep } from './sweep.ts';
 import type { Launch, Tree, TreeOptions } from './tree.ts';
 
 /** Gathers lines until an empty one dismisses it. If its input ends first, acb has died, and it runs the cleanup. */
@@ -16,7 +16,7 @@ const GUARD = 'trap "" HUP INT TERM; while read -r line; do set -- "$@" "$line";
 const PRLIMIT = '/usr/bin/prlimit';
 const WITNESS = 'ulimit -c 0; exec /bin/cat <&3';
 const WITNESS_WAIT_MS = 100;
-const [LINES, WILLS] = [3, 4];
+const [LINES, CLEANUPS] = [3, 4];
 
 export class PosixTree implements Tree {
   readonly isGuarded: boolean;
@@ -28,18 +28,18 @@ export class PosixTree implements Tree {
 
   constructor(host: Host, { marker, holdsFiles, holdsSecrets, isSole, pipesIn }: TreeOptions) {
     this.#marker = marker;
-    // acb itself is branded, so all that it starts from now on is: only right where that is one command.
-    const isBranded = Boolean(holdsSecrets && isSole) && isRunnable(PRLIMIT);
+    // acb itself gets the limit mark, so all that it starts from now on does: only right where that is one command.
+    const marksLimit = Boolean(holdsSecrets && isSole) && isRunnable(PRLIMIT);
     // The guard runs these side by side: each program that Node starts itself costs it a copy of its memory map.
     const chores = [
       pipesIn && pipesCommand('PIPES'),
-      isBranded && `${PRLIMIT} --pid $PPID --locks=${brandOf(marker)}:`,
+      marksLimit && `${PRLIMIT} --pid $PPID --locks=${limitMarkOf(marker)}:`,
     ].filter(Boolean);
     const opening = chores.length > 0 ? `${chores.join(' & ')}; wait; echo >&3; ` : '';
     // Not always an orphan: in a container whose first process waits for none, each would stay as a zombie.
     const script = holdsFiles ? `(${GUARD}) <&3 &` : `exec <&3; ${GUARD}`;
     const args = [host.node, ownScript(host, 'guard'), marker];
-    this.#guard = startShell(opening + script, args, true, { ...willEnvironment(host), PIPES: pipesIn });
+    this.#guard = startShell(opening + script, args, true, { ...cleanupEnvironment(host), PIPES: pipesIn });
     this.isGuarded = this.#guard.pid !== undefined;
     this.prepared = choresDone(opening && this.isGuarded ? inputOf(this.#guard) : undefined);
   }
@@ -48,8 +48,8 @@ export class PosixTree implements Tree {
     this.#tellGuard(JSON.stringify(path));
   }
 
-  guardWill(will: Will): void {
-    inputOf(this.#guard, WILLS)?.write(`${JSON.stringify(will)}\n`);
+  guardCleanup(plan: CleanupPlan): void {
+    inputOf(this.#guard, CLEANUPS)?.write(`${JSON.stringify(plan)}\n`);
   }
 
   spawn({ program, argv, env, stdio, cwd }: Launch): ChildProcess {
@@ -86,7 +86,7 @@ export class PosixTree implements Tree {
     if (this.#witness?.pid) this.#witness.kill('SIGKILL');
     // Both end at once, and waiting for them leaves no zombie.
     for (const helper of [this.#guard, this.#witness]) helper?.ref();
-    for (const pipe of [LINES, WILLS]) inputOf(this.#guard, pipe)?.destroy();
+    for (const pipe of [LINES, CLEANUPS]) inputOf(this.#guard, pipe)?.destroy();
     this.#witness = undefined;
   }
 
@@ -118,7 +118,7 @@ function startShell(script: string, args: readonly string[], detached: boolean, 
   });
   // A shell that did not start has no pid, which is how callers learn of it.
   shell.on('error', () => {}).unref();
-  for (const pipe of [LINES, WILLS])
+  for (const pipe of [LINES, CLEANUPS])
     inputOf(shell, pipe)
       ?.on('error', () => {})
       .unref();

@@ -12,7 +12,7 @@ const SHORT_RUN_MS = 250;
  * The marker as a limit on file locks, which Linux passes to every descendant, shows to everyone and does not enforce.
  * A daemon keeps it although it overwrites its environment with a title, or hides it as ssh-agent does.
  */
-export function brandOf(marker: string): string {
+export function limitMarkOf(marker: string): string {
   return String(10 ** 15 + Number.parseInt(marker.slice(0, 12), 16));
 }
 
@@ -22,7 +22,7 @@ export function marked(env: Environment, marker: string): Environment {
   return { ...env, ACB_TREE: [env.ACB_TREE, marker].filter(Boolean).join(',') };
 }
 
-/** Finds a command's processes by several signs, since each alone misses some: session, descent, marker and brand. */
+/** Finds a command's processes by several signs, since each alone misses some: session, descent, and the marker in a variable or a limit. */
 export class Sweep {
   readonly #known = new Map<number, string>();
   #isFirstLook = true;
@@ -74,11 +74,11 @@ export class Sweep {
     const isRecent = root !== undefined && msSince(this.startedAt) < SHORT_RUN_MS && newestPid() >= root;
     const elder = this.startedAt > 0 ? process.pid : undefined;
     const all = listProcesses(isRecent ? root : 0, elder).filter(({ pid }) => pid !== process.pid);
-    // acb's own helpers inherit the brand too. As a container's first process, acb is also every orphan's parent.
+    // acb's own helpers inherit the limit mark too. As a container's first process, acb is also every orphan's parent.
     const own = new Set(process.pid === 1 ? [] : [process.pid]);
     for (const pid of own) for (const other of all) if (other.parent === pid) own.add(other.pid);
     const isMarked = (pid: number, text: string) =>
-      text.includes(marker) || (!own.has(pid) && text.includes(` ${brandOf(marker)} `));
+      text.includes(marker) || (!own.has(pid) && text.includes(` ${limitMarkOf(marker)} `));
     const isMember = ({ pid, leader, started, traits }: Process) =>
       (pid === root && this.#isFirstLook) ||
       leader === root ||

@@ -1,6 +1,6 @@
 import type { ChildProcess, StdioOptions } from 'node:child_process';
 import type { Environment, Host } from '../base/host.ts';
-import type { Will } from '../base/scope.ts';
+import type { CleanupPlan } from '../base/scope.ts';
 import { PosixTree } from './posix.ts';
 
 /** How long a process has between the request to end and being killed. */
@@ -10,12 +10,12 @@ export { GRACE_MS } from './sweep.ts';
 export interface Tree {
   /** False when nothing would clean up after acb if it were killed outright. */
   readonly isGuarded: boolean;
-  /** Settles once the pipes and the brand that `TreeOptions` ask for are in place. Wait for it before `spawn`. */
+  /** Settles once the pipes and the limit mark that `TreeOptions` ask for are in place. Wait for it before `spawn`. */
   readonly prepared?: Promise<void>;
   /** Has a folder removed if acb is killed. */
   guardFolder(path: string): void;
-  /** Has a will carried out if acb is killed, once the tree has ended. */
-  guardWill(will: Will): void;
+  /** Has a cleanup plan carried out if acb is killed, once the tree has ended. */
+  guardCleanup(plan: CleanupPlan): void;
   /** Starts the command; once only. */
   spawn(launch: Launch): ChildProcess;
   /** Passes on a signal that acb received. False when the terminal gave it to the command already. */

@@ -30,7 +30,7 @@ export interface StartedAct {
   finish(result: Outcome, detail?: string): Promise<void>;
 }
 
-type Entry = readonly [act: Act, result: Result, detail: string | undefined];
+type PendingEvent = readonly [act: Act, result: Result, detail: string | undefined];
 
 /** Records `started`. When that fails it throws a `PROVENANCE_ERROR`, and the act must not be done. */
 export async function startAct(host: Host, act: Act): Promise<StartedAct> {
@@ -41,9 +41,9 @@ export async function startAct(host: Host, act: Act): Promise<StartedAct> {
 export async function startActs(host: Host, acts: readonly Act[]): Promise<StartedAct[]> {
   if (acts.length === 0) return [];
   const invocationId = newId();
-  const starts = acts.map((act): Entry => [act, 'started', act.detail]);
+  const starts = acts.map((act): PendingEvent => [act, 'started', act.detail]);
   await record(host, invocationId, starts, 'refusing to act without a record');
-  const endings: Entry[] = [];
+  const endings: PendingEvent[] = [];
   let written = Promise.resolve();
   const flush = () => record(host, invocationId, endings.splice(0), 'the outcome was not recorded');
   return acts.map((act) => ({
@@ -57,7 +57,7 @@ export async function startActs(host: Host, acts: readonly Act[]): Promise<Start
 
 /** Records `refused`. It never throws: the refusal is what the user needs to hear. */
 export function recordRefusal(host: Host, acts: Act | readonly Act[], detail?: string): Promise<void> {
-  const entries = [acts].flat().map((act): Entry => [act, 'refused', detail ?? act.detail]);
+  const entries = [acts].flat().map((act): PendingEvent => [act, 'refused', detail ?? act.detail]);
   return record(host, newId(), entries, 'the refusal was not recorded').catch(() => {});
 }
 
@@ -81,7 +81,12 @@ export async function failing<T>(acts: readonly StartedAct[], work: () => T | Pr
   }
 }
 
-async function record(host: Host, invocationId: string, entries: readonly Entry[], effect: string): Promise<void> {
+async function record(
+  host: Host,
+  invocationId: string,
+  entries: readonly PendingEvent[],
+  effect: string,
+): Promise<void> {
   if (entries.length === 0) return;
   const folder = stateFolder(host);
   try {
@@ -97,7 +102,7 @@ async function record(host: Host, invocationId: string, entries: readonly Entry[
   }
 }
 
-function asEvent(host: Host, invocationId: string, [act, result, detail]: Entry): Event {
+function asEvent(host: Host, invocationId: string, [act, result, detail]: PendingEvent): Event {
   const { ACB_AGENT, ACB_RUN_ID, USER, USERNAME, LOGNAME } = host.env;
   const callers = act.callers.map((caller) => caller.name);
   return {

@@ -36,7 +36,7 @@ export async function fetchValues(
       unsearched.push(notFetched(capability, result?.reason));
       continue;
     }
-    const { fields, consumes = [] } = parts[0]?.terms ?? {};
+    const { fields, consumes = [] } = parts[0]?.spec ?? {};
     for (const { variable, value } of result.value[0]?.secrets ?? []) {
       const field = fields?.find((each) => each.variable === variable)?.name ?? variable;
       if (isMaskable(value)) sought.push({ capability, field, value, sources: consumes });

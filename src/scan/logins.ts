@@ -1,5 +1,5 @@
 import { asCaller } from '../api/callers.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import type { Grant } from '../broker/grant.ts';
@@ -17,11 +17,11 @@ export interface Logins {
 /** The logins of the `chosen` credentials, for every harness. Those of `all` say what belongs where. */
 export async function readLogins(
   host: Host,
-  library: Library,
+  registry: Registry,
   all: ReadonlyMap<string, Grant>,
   chosen: readonly string[],
 ): Promise<Logins> {
-  const everyone = [...library.adapters.values()].map((adapter) => asCaller(host, adapter));
+  const everyone = [...registry.adapters.values()].map((adapter) => asCaller(host, adapter));
   const sought: Sought[] = [];
   const unsearched: Unsearched[] = [];
   const homes = new Set<string>();

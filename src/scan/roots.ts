@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import type { Adapter } from '../api/adapter.ts';
-import type { Library } from '../api/registry.ts';
+import type { Registry } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import { exists, listFolder } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
@@ -27,8 +27,8 @@ export function namedRoots(host: Host, paths: readonly string[]): Root[] {
 }
 
 /** Every harness's transcripts and configs, and acb's own log, whose --reason texts an agent wrote. */
-export function usualRoots(host: Host, library: Library): Root[] {
-  const ofHarnesses = [...library.adapters.values()].flatMap((adapter) =>
+export function usualRoots(host: Host, registry: Registry): Root[] {
+  const ofHarnesses = [...registry.adapters.values()].flatMap((adapter) =>
     placesOf(host, adapter).map((path) => ({ path, harness: adapter.name, isNamed: false })),
   );
   return [...ofHarnesses, { path: stateFolder(host), harness: null, isNamed: false }];

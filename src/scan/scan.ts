@@ -36,12 +36,12 @@ export interface Scan extends Searched {
 
 /** Records the use, fetches the values, and looks for them. */
 export async function scan(request: ScanRequest): Promise<Scan> {
-  const { host, library, manifest, paths, stop } = request;
-  const callers = callersOf(host, library, request.harness);
-  const credentials = credentialsIn(host, library, manifest);
+  const { host, registry, manifest, paths, stop } = request;
+  const callers = callersOf(host, registry, request.harness);
+  const credentials = credentialsIn(host, registry, manifest);
   const unknown = unknownOf(request);
   const chosen = choose(request, credentials, unknown);
-  const roots = paths.length > 0 ? namedRoots(host, paths) : usualRoots(host, library);
+  const roots = paths.length > 0 ? namedRoots(host, paths) : usualRoots(host, registry);
   const target = paths.length > 0 ? 'named paths' : "the harnesses' files";
   const actOn = (capability: string): Act => {
     return { action: 'scan', capability, target, summary: 'look for its values', purpose: request.reason, callers };
@@ -56,7 +56,7 @@ export async function scan(request: ScanRequest): Promise<Scan> {
   const fetched = new Map<string, Grant>();
   for (const part of new Set([...chosen, ...credentials])) {
     const { id } = part.capability;
-    const grant = orFault(() => authorize({ host, library, manifest, use: 'scan', ids: [id] }));
+    const grant = orFault(() => authorize({ host, registry, manifest, use: 'scan', ids: [id] }));
     if (!(grant instanceof AcbError)) grants.set(id, grant);
     if (!chosen.includes(part)) continue;
     const reason = whyNoValue(part);
@@ -71,7 +71,7 @@ export async function scan(request: ScanRequest): Promise<Scan> {
 
   const logins = await readLogins(
     host,
-    library,
+    registry,
     grants,
     chosen.map(({ capability }) => capability.id),
   );
@@ -98,10 +98,10 @@ export async function scan(request: ScanRequest): Promise<Scan> {
 }
 
 /** Those that a broken plugin leaves unknown. Each may be a credential. */
-function unknownOf({ host, library, manifest, ids }: ScanRequest): Unsearched[] {
+function unknownOf({ host, registry, manifest, ids }: ScanRequest): Unsearched[] {
   const asked = [...manifest.capabilities.values()].filter(({ id }) => ids.length === 0 || ids.includes(id));
   return asked.flatMap((capability) => {
-    const part = partOrFault(host, library, capability);
+    const part = partOrFault(host, registry, capability);
     return part instanceof AcbError ? notFetched(capability.id, part) : [];
   });
 }
@@ -119,9 +119,9 @@ function choose({ manifest, ids }: ScanRequest, credentials: readonly Part[], un
   });
 }
 
-function whyNoValue({ terms }: Part): string | undefined {
-  if (terms.issuedPerUse) return 'each use is issued a new value, which is revoked after it';
-  return terms.fields?.every(({ isPublic }) => isPublic) ? 'each of its fields is public' : undefined;
+function whyNoValue({ spec }: Part): string | undefined {
+  if (spec.issuedPerUse) return 'each use is issued a new value, which is revoked after it';
+  return spec.fields?.every(({ isPublic }) => isPublic) ? 'each of its fields is public' : undefined;
 }
 
 function outcomeOf(id: string | undefined, { finds, unread }: Searched, unsearched: readonly Unsearched[]) {

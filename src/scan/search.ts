@@ -4,7 +4,7 @@ import { reasonOf, systemCode } from '../base/errors.ts';
 import { MIB, readText } from '../base/files.ts';
 import { FileSearch } from './file.ts';
 import { Needles, type Sought } from './needles.ts';
-import type { Entry } from './walk.ts';
+import type { WalkedFile } from './walk.ts';
 
 const LINES_LISTED = 10;
 const PACE_MS = 100;
@@ -41,7 +41,7 @@ interface Tally {
 }
 
 export async function searchFiles(
-  entries: Iterable<Entry>,
+  entries: Iterable<WalkedFile>,
   sought: readonly Sought[],
   belongsIn: (path: string, value: string) => boolean,
   stop: AbortSignal,

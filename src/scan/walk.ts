@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { reasonOf, systemCode } from '../base/errors.ts';
 import type { Root } from './roots.ts';
 
-export interface Entry {
+export interface WalkedFile {
   readonly path: string;
   readonly root: Root;
   /** Why it cannot be read. */
@@ -11,14 +11,14 @@ export interface Entry {
 }
 
 /** Each file under the roots once, through links too. */
-export function* walk(roots: readonly Root[]): Generator<Entry> {
+export function* walk(roots: readonly Root[]): Generator<WalkedFile> {
   const seen = new Set<string>();
   const isNew = (path: string, { dev, ino }: BigIntStats) => {
     const key = ino ? `${dev}:${ino}` : path;
     return !seen.has(key) && Boolean(seen.add(key));
   };
 
-  function* visit(path: string, root: Root): Generator<Entry> {
+  function* visit(path: string, root: Root): Generator<WalkedFile> {
     const wasNamed = root.isNamed && path === root.path;
     try {
       const stats = statSync(path, { bigint: true });

@@ -8,7 +8,7 @@ const MOST_LEFT_BYTES = 2 * MIB;
 const LINGER_MS = 50;
 
 /** Carries one of the child's streams through a filter, no faster than the sink takes it. */
-export class Relay {
+export class Pump {
   readonly #closed: Promise<unknown>;
   #allowance: number | undefined;
   #isSinkOpen = true;

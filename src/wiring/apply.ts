@@ -19,8 +19,8 @@ export interface Request extends Intent {
 
 /** With nothing to do, it writes nothing. */
 export async function apply(desired: Desired, adapters: readonly Adapter[], request: Request): Promise<Step[]> {
-  const { host, library } = desired;
-  const callers = callersOf(host, library);
+  const { host, registry } = desired;
+  const callers = callersOf(host, registry);
   const actOf = ({ finding, detail }: Step): Act => ({
     action: actionKind(finding),
     capability: finding.capability,

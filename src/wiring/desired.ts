@@ -2,7 +2,7 @@
 
 import type { Capability, Manifest } from '../api/manifest.ts';
 import type { Provider, Wiring } from '../api/provider.ts';
-import { type Library, providerOf, requiredBy } from '../api/registry.ts';
+import { providerOf, type Registry, requiredBy } from '../api/registry.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { shellLine } from '../base/shell.ts';
@@ -12,7 +12,7 @@ import { type SkillFacts, skillText } from './skill-text.ts';
 
 export interface Desired {
   readonly host: Host;
-  readonly library: Library;
+  readonly registry: Registry;
   readonly manifest: Manifest;
   readonly facts: SkillFacts;
   readonly wanted: readonly Wanted[];
@@ -28,7 +28,7 @@ export interface Wanted {
   readonly skill: string;
 }
 
-export function desire(host: Host, library: Library, manifest: Manifest): Desired {
+export function desire(host: Host, registry: Registry, manifest: Manifest): Desired {
   const real = realPath(manifest.path);
   const isThisManifest = (path: string) => path === manifest.path || realPath(path) === real;
   const isFound = (by: Host, trustedOnly: boolean) => {
@@ -50,14 +50,14 @@ export function desire(host: Host, library: Library, manifest: Manifest): Desire
   // A harness that starts its servers in a bare environment would otherwise lose the role.
   const ofRuns = manifest.roles.size > 0 ? RUN_VARIABLES : [];
   const wanted = [...manifest.capabilities.values()].map((capability) => {
-    const provider = providerOf(library, capability);
+    const provider = providerOf(registry, capability);
     const own = provider.wiring(capability);
-    const lent = requiredBy(library, manifest, capability).map((each) => providerOf(library, each).wiring(each));
+    const lent = requiredBy(registry, manifest, capability).map((each) => providerOf(registry, each).wiring(each));
     const wiring = { ...own, inherits: [...[own, ...lent].flatMap(({ inherits }) => inherits ?? []), ...ofRuns] };
     return { capability, provider, wiring, skill: skillText(capability, wiring.usage, facts) };
   });
   const command = (verb: string, ...words: readonly string[]) => shellLine(['acb', verb, ...words, ...flag]);
-  return { host, library, manifest, facts, wanted, command, isThisManifest };
+  return { host, registry, manifest, facts, wanted, command, isThisManifest };
 }
 
 export function wantedIn({ wanted }: Desired, harness: string): Wanted[] {

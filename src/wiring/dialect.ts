@@ -4,7 +4,7 @@ import type { Dialect, Server } from '../api/adapter.ts';
 import { isTable, stringsIn, type Table } from '../base/values.ts';
 import type { Edit, KeyPath, Value } from '../edit/types.ts';
 
-export type Entry = Readonly<Record<string, Value>>;
+export type ServerEntry = Readonly<Record<string, Value>>;
 
 export function readServer(dialect: Dialect, name: string, entry: Table): Server {
   const url = entry.httpUrl ?? entry.url;
@@ -19,7 +19,7 @@ export function readServer(dialect: Dialect, name: string, entry: Table): Server
   };
 }
 
-export function localEntry(dialect: Dialect, argv: readonly string[], inherits: readonly string[]): Entry {
+export function localEntry(dialect: Dialect, argv: readonly string[], inherits: readonly string[]): ServerEntry {
   const [program = '', ...args] = argv;
   return {
     ...dialect.local,
@@ -28,7 +28,7 @@ export function localEntry(dialect: Dialect, argv: readonly string[], inherits: 
   };
 }
 
-export function remoteEntry(dialect: Dialect, url: string, headers: Readonly<Record<string, string>>): Entry {
+export function remoteEntry(dialect: Dialect, url: string, headers: Readonly<Record<string, string>>): ServerEntry {
   return { ...dialect.remote(url), ...(Object.keys(headers).length > 0 && { [dialect.headersKey]: headers }) };
 }
 

@@ -39,8 +39,8 @@ export async function runModel(agent: Endpoint, task: Task, progress: Progress):
 }
 
 async function borrowKey(agent: Endpoint, id: string, task: Task, scope: Scope): Promise<Secret> {
-  const { host, library, manifest } = task;
-  const callers = callersOf(host, library);
+  const { host, registry, manifest } = task;
+  const callers = callersOf(host, registry);
   const act = {
     action: 'checkout',
     capability: id,
@@ -48,7 +48,7 @@ async function borrowKey(agent: Endpoint, id: string, task: Task, scope: Scope):
     summary: `key of ${agent.name}`,
     callers,
   };
-  const request = { host, library, manifest, use: 'agent', ids: [id], as: `the key of ${agent.name}` } as const;
+  const request = { host, registry, manifest, use: 'agent', ids: [id], as: `the key of ${agent.name}` } as const;
   return withGrant(request, act, (grant, record) =>
     bearerIn(grant, { host, manifest, callers, scope }, record, 'RUN_REFUSED'),
   );

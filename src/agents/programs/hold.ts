@@ -14,11 +14,11 @@ import type { Task } from '../task.ts';
 const STARTS_ACB = /(^|[\s/\\])(acb(\.\w+)?|agent-capability-broker(@\S+)?)["']? (mcp|exec)( |$)/;
 
 export async function checkRoleHolds({ name, runner }: Program, task: Task): Promise<void> {
-  const { host, library, manifest, role } = task;
-  const adapter = library.adapters.get(name);
+  const { host, registry, manifest, role } = task;
+  const adapter = registry.adapters.get(name);
   const layout = adapter?.layout?.(host);
   if (!role || !adapter || !layout) return;
-  const desired = desire(host, library, manifest);
+  const desired = desire(host, registry, manifest);
   if (layout.withholds || runner.bareServers) {
     const surveyed = await survey(adapter, layout);
     const withheld = layout.withholds?.(surveyed.read, ROLE_VARIABLES);

@@ -11,7 +11,7 @@ import { Excerpt, excerptOf } from '../../process/excerpt.ts';
 import { abortSignals, supervise } from '../../process/supervise.ts';
 import { openTree } from '../../process/tree.ts';
 import { Masker } from '../../secrets/mask/masker.ts';
-import { Relay } from '../../secrets/pump.ts';
+import { Pump } from '../../secrets/pump.ts';
 import type { Program } from '../catalogue.ts';
 import { offersOf } from '../offers.ts';
 import { promptOf } from '../prompt.ts';
@@ -65,11 +65,11 @@ async function contained(command: Command, input: string, task: Task, sinks: rea
     progress.hasBegun = child.pid !== undefined;
     child.stdin?.on('error', () => {}).end(input);
     const forms = ambientForms(task);
-    const relays = [child.stdout, child.stderr].flatMap((source, index) =>
-      source ? new Relay(source, new Masker(forms), sinks[index] as Writable) : [],
+    const pumps = [child.stdout, child.stderr].flatMap((source, index) =>
+      source ? new Pump(source, new Masker(forms), sinks[index] as Writable) : [],
     );
     const ending = await supervise(tree, child, { signals: abortSignals(stop) });
-    await Promise.all(relays.map((relay) => relay.finish()));
+    await Promise.all(pumps.map((pump) => pump.finish()));
     await Promise.all(sinks.map((sink) => new Promise((resolve) => sink.end(resolve))));
     return ending;
   } catch (error) {

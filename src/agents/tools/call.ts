@@ -39,8 +39,8 @@ async function dispatch(setting: Setting, name: string, input: unknown, stop: Ab
 }
 
 async function doctorTool(setting: Setting, stop: AbortSignal): Promise<ToolResult> {
-  const { host, library } = setting;
-  const adapters = [...library.adapters.values()];
+  const { host, registry } = setting;
+  const adapters = [...registry.adapters.values()];
   const installed = installedOf(host, adapters);
   const all = await diagnose(desiredFor(setting), { adapters, installed, stop });
   // Under a role, the audit would take the other capabilities' skills for strays.

@@ -17,18 +17,18 @@ const OUTPUT_BYTES = 16 * 1024;
 const DEFAULT_SECONDS = 600;
 
 export async function execTool(setting: Setting, input: unknown, stop: AbortSignal): Promise<ToolResult> {
-  const { host, library, manifest, role } = setting;
+  const { host, registry, manifest, role } = setting;
   const { capabilities: ids, command = [] } = parse(input);
   const act = { action: 'exec', target: nameOfProgram(command[0] ?? ''), summary: 'refused to lend' };
-  const callers = callersOf(host, library);
+  const callers = callersOf(host, registry);
   // Before the ids are looked up, whose error would list those outside the role.
   for (const id of ids) await refusing(host, { ...act, capability: id, callers }, () => checkRole(role, [id]));
 
   const named = ids.flatMap((id) => manifest.capabilities.get(id) ?? []);
-  const lent = named.flatMap((each) => [each, ...requiredBy(library, manifest, each)]).map(({ id }) => id);
+  const lent = named.flatMap((each) => [each, ...requiredBy(registry, manifest, each)]).map(({ id }) => id);
   const request = {
     host: withVariables(host, withoutOthers(setting, lent)),
-    library,
+    registry,
     manifest,
     ids,
     command,

@@ -9,13 +9,13 @@ import { SCRIPTS } from './scripts.ts';
 const PLAIN = /^[\p{L}\p{N}_.:@+-]+$/u;
 
 /** What the last of the words typed after `acb` could become. */
-export function candidates(call: Pick<Call, 'host' | 'library'>, words: readonly string[]): string[] {
+export function candidates(call: Pick<Call, 'host' | 'registry'>, words: readonly string[]): string[] {
   const typed = words.at(-1) ?? '';
   return choices(call, words.slice(0, -1), typed).filter((word) => word.startsWith(typed) && PLAIN.test(word));
 }
 
 function choices(
-  { host, library }: Pick<Call, 'host' | 'library'>,
+  { host, registry }: Pick<Call, 'host' | 'registry'>,
   before: readonly string[],
   typed: string,
 ): string[] {
@@ -28,18 +28,18 @@ function choices(
   const declared = (table: keyof Pick<Manifest, 'capabilities' | 'agents' | 'roles'>) => {
     const flag = before.findLastIndex((word) => word === '-m' || word === '--manifest');
     try {
-      return [...loadManifest(host, library, flag < 0 ? undefined : before[flag + 1])[table].keys()];
+      return [...loadManifest(host, registry, flag < 0 ? undefined : before[flag + 1])[table].keys()];
     } catch {
       return [];
     }
   };
-  const harnesses = [...library.adapters.keys()];
+  const harnesses = [...registry.adapters.keys()];
   const awaiting = flags.find((flag) => flag.includes('<') && flag.split(/,? /).includes(before.at(-1) ?? ''));
   if (awaiting?.includes('--harness')) return harnesses;
   if (awaiting?.includes('--capability')) return declared('capabilities');
   if (awaiting?.includes('--role')) return declared('roles');
   if (awaiting?.includes('--agent'))
-    return [...new Set([...declared('agents'), ...builtinAgents(host, library).map(({ name }) => name)])];
+    return [...new Set([...declared('agents'), ...builtinAgents(host, registry).map(({ name }) => name)])];
   if (awaiting) return /<(.*\|.*)>/.exec(awaiting)?.[1]?.split('|') ?? [];
 
   const [word = ''] = Object.keys(verb.words ?? {});

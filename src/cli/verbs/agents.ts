@@ -5,8 +5,8 @@ import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
 import { type Cell, grid, some, withTilde } from '../report/layout.ts';
 
-export async function run({ host, library, options, out }: Call): Promise<number> {
-  const all = agentsOf({ host, library, manifest: manifestOrEmpty(host, library, options.manifest) });
+export async function run({ host, registry, options, out }: Call): Promise<number> {
+  const all = agentsOf({ host, registry, manifest: manifestOrEmpty(host, registry, options.manifest) });
   out.progress('asking…');
   const agents = await interruptible((stop) => Promise.all(all.map((agent) => statusOf(host, agent, stop))));
   const row = ({ name, available, version, supports, models, detail }: Status): Cell[] => [

@@ -14,17 +14,17 @@ import type { Output } from '../output.ts';
 import { count, withTilde } from '../report/layout.ts';
 
 export async function run(call: Call<{ apply?: boolean; expect?: string }>): Promise<number> {
-  const { host, library, options, out } = call;
+  const { host, registry, options, out } = call;
   const { apply = false } = options;
-  const manifest = loadManifest(host, library, options.manifest);
+  const manifest = loadManifest(host, registry, options.manifest);
   noteIfUntrusted(out, manifest, 'note');
-  const callers = callersOf(host, library);
+  const callers = callersOf(host, registry);
   const whole: Act = { action: 'approve', capability: '', target: manifest.path, summary: 'approve it all', callers };
-  if (apply) await refusing(host, whole, () => requireHuman(host, library, 'approve --apply'));
+  if (apply) await refusing(host, whole, () => requireHuman(host, registry, 'approve --apply'));
 
   const store = usableStore(call);
   const before = approvalsOf(store ?? {}, manifest.path);
-  const approvals = approvalsFor(library, manifest, before);
+  const approvals = approvalsFor(registry, manifest, before);
   const digest = digestOf(approvals);
   const check = () => {
     if ((options.expect ?? digest) === digest) return;
@@ -69,7 +69,7 @@ export async function run(call: Call<{ apply?: boolean; expect?: string }>): Pro
         ...definitions.map((title) => out.paint('red', `  - ${title}`)),
       ]),
     ];
-    const next = desire(host, library, manifest).command('approve', '--apply', '--expect', digest);
+    const next = desire(host, registry, manifest).command('approve', '--apply', '--expect', digest);
     const total = count(changes.length + withdrawn.length, 'change');
     const verdict = apply ? `${total} approved.` : `${total} to approve. Nothing was written; to go ahead: ${next}`;
     return [

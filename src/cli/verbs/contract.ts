@@ -2,9 +2,9 @@ import { manifestJsonSchema } from '../../manifest/json-schema.ts';
 import type { Call } from '../call.ts';
 import { VERBS } from '../verbs.ts';
 
-export function run({ library, options, out }: Call<{ schema?: boolean }>): number {
+export function run({ registry, options, out }: Call<{ schema?: boolean }>): number {
   if (options.schema) {
-    const schema = manifestJsonSchema(library);
+    const schema = manifestJsonSchema(registry);
     out.result(schema, () => JSON.stringify(schema, null, 2).split('\n'));
     return 0;
   }

@@ -10,14 +10,14 @@ import { withTilde } from '../report/layout.ts';
 
 export async function run({
   host,
-  library,
+  registry,
   options,
   out,
 }: Call<{ harness?: string; live?: boolean }>): Promise<number> {
-  const adapters = adaptersNamed(library, options.harness);
-  const manifest = loadManifest(host, library, options.manifest);
+  const adapters = adaptersNamed(registry, options.harness);
+  const manifest = loadManifest(host, registry, options.manifest);
   const installed = installedOf(host, adapters);
-  const desired = desire(host, library, manifest);
+  const desired = desire(host, registry, manifest);
   const [examined, sinks] = await Promise.all([examine(out, desired, adapters, installed), examineSinks(desired)]);
   const checks = [...(options.live ? await examineLive(out, desired, installed, examined) : examined), ...sinks.checks];
   const statuses = new Set(checks.map((check) => STATUS[check.verdict]));

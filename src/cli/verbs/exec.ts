@@ -1,6 +1,6 @@
 import { AcbError } from '../../base/errors.ts';
 import { runExec } from '../../exec/run.ts';
-import { ownOutlets } from '../../exec/streams.ts';
+import { ownStreams } from '../../exec/streams.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import { GRACE_MS } from '../../process/tree.ts';
 import type { Call } from '../call.ts';
@@ -8,12 +8,12 @@ import type { Call } from '../call.ts';
 type ExecCall = Call<{ harness?: string; reason?: string }>;
 
 export async function run(call: ExecCall): Promise<number> {
-  const { host, library, options, out } = call;
-  const manifest = loadManifest(host, library, options.manifest);
-  const request = { host, library, manifest, harness: options.harness, reason: options.reason, ...splitWords(call) };
+  const { host, registry, options, out } = call;
+  const manifest = loadManifest(host, registry, options.manifest);
+  const request = { host, registry, manifest, harness: options.harness, reason: options.reason, ...splitWords(call) };
   const { exitCode, cause } = await runExec(
     request,
-    ownOutlets((line) => out.note(line)),
+    ownStreams((line) => out.note(line)),
   );
   // A reader that has stalled must not keep acb alive once it has been told to end.
   if (cause !== 'exit') setTimeout(() => process.exit(exitCode), GRACE_MS).unref();
@@ -21,17 +21,17 @@ export async function run(call: ExecCall): Promise<number> {
 }
 
 /** Without `--`, the command starts at the first word that is not a provider's id. */
-function splitWords({ library, words, command }: ExecCall): { ids: readonly string[]; command: readonly string[] } {
+function splitWords({ registry, words, command }: ExecCall): { ids: readonly string[]; command: readonly string[] } {
   if (command) {
     // Such a word is not shown or recorded: it may be an argument that holds a secret.
-    if (words.slice(1).every((word) => library.providers.has(prefixOf(word))) || words.every(isIdLike)) {
+    if (words.slice(1).every((word) => registry.providers.has(prefixOf(word))) || words.every(isIdLike)) {
       return { ids: words, command };
     }
     throw new AcbError('EXEC_ERROR', 'only capability ids may stand before the first --', {
       hint: 'Put -- before the command: acb exec ID -- COMMAND...',
     });
   }
-  const start = words.findIndex((word, index) => index > 0 && !library.providers.has(prefixOf(word)));
+  const start = words.findIndex((word, index) => index > 0 && !registry.providers.has(prefixOf(word)));
   return start < 0 ? { ids: words, command: [] } : { ids: words.slice(0, start), command: words.slice(start) };
 }
 

@@ -29,18 +29,18 @@ interface Report {
   readonly error: ReturnType<typeof errorJson> | null;
 }
 
-export async function run({ host, library, options, out }: Call<Options>): Promise<number> {
-  const manifest = loadManifest(host, library, options.manifest);
+export async function run({ host, registry, options, out }: Call<Options>): Promise<number> {
+  const manifest = loadManifest(host, registry, options.manifest);
   const { sinks = [] } = manifest;
   const { harness, skip } = options;
   // A misspelt harness is the caller's slip, not a sink's fault.
-  callersOf(host, library, harness);
+  callersOf(host, registry, harness);
   if (skip !== undefined && !sinks.some(({ name }) => name === skip)) {
     const hint = `${manifest.path} has ${sinks.map(({ name }) => name).join(', ') || 'none'}.`;
     throw usageError('--skip takes the name of a sink', hint);
   }
   return interruptible(async (stop) => {
-    const forwarding = { host, library, manifest, harness, stop };
+    const forwarding = { host, registry, manifest, harness, stop };
     if (options.background) {
       const usable = sinks.filter((sink) => !sinkFault(forwarding, sink));
       const results = await Promise.allSettled(usable.map((sink) => tend(forwarding, sink)));

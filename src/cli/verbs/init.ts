@@ -4,10 +4,10 @@ import { saveManifest } from '../../init/save.ts';
 import type { Call } from '../call.ts';
 import { count, grid, withTilde } from '../report/layout.ts';
 
-export async function run({ host, library, options, out }: Call<{ readonly apply?: boolean }>): Promise<number> {
+export async function run({ host, registry, options, out }: Call<{ readonly apply?: boolean }>): Promise<number> {
   const { apply = false } = options;
-  const draft = await draftManifest(host, library);
-  if (apply) await saveManifest(host, library, draft);
+  const draft = await draftManifest(host, registry);
+  if (apply) await saveManifest(host, registry, draft);
   const { path, exists, text, harnesses, entries, leftOut, warnings } = draft;
   const document = {
     ok: true,

@@ -22,13 +22,13 @@ interface Options {
 type Status = 'installed' | 'degraded' | 'unsupported' | 'failed';
 
 export async function run(call: Call<Options>): Promise<number> {
-  const { host, library, options, out } = call;
+  const { host, registry, options, out } = call;
   const { dryRun = false, uninstall = false, user = null } = options;
   const [name = ''] = call.words;
-  const named = name === 'all' ? undefined : adapterOf(library, name);
-  const desired = desire(host, library, uninstall ? emptied(call) : loadManifest(host, library, options.manifest));
+  const named = name === 'all' ? undefined : adapterOf(registry, name);
+  const desired = desire(host, registry, uninstall ? emptied(call) : loadManifest(host, registry, options.manifest));
   const isIncluded = (adapter: Adapter) => adapter.proven && (uninstall || wantedIn(desired, adapter.name).length > 0);
-  const adapters = named ? [named] : [...library.adapters.values()].filter(isIncluded);
+  const adapters = named ? [named] : [...registry.adapters.values()].filter(isIncluded);
   const purpose = `install-harness${uninstall ? ' --uninstall' : ''}${user === null ? '' : ` for ${user}`}`;
   const steps = await converge(out, desired, adapters, { dryRun, uninstall, purpose });
   const checks = uninstall ? [] : await examine(out, desired, adapters);

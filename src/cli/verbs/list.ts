@@ -10,7 +10,7 @@ import { grid } from '../report/layout.ts';
 
 export function run({
   host,
-  library,
+  registry,
   options,
   out,
 }: Call<{ harness?: string; role?: string; format?: string }>): number {
@@ -18,9 +18,9 @@ export function run({
   if (!['table', 'prompt', 'tools'].includes(format)) {
     throw usageError('--format must be table, prompt or tools');
   }
-  const manifest = loadManifest(host, library, options.manifest);
+  const manifest = loadManifest(host, registry, options.manifest);
   const role = chooseRole(host, manifest, options.role);
-  const capabilities = offersOf({ host, library, manifest, role }, options.harness);
+  const capabilities = offersOf({ host, registry, manifest, role }, options.harness);
   const document = { ok: true, manifest: manifest.path, role: role?.name ?? null, capabilities };
   if (format === 'prompt') {
     const prompt = promptOf(capabilities, role, 'shell');

@@ -5,10 +5,10 @@ import { requireApproved } from '../../policy/approval/require.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
 
-export async function run({ host, library, options, out }: Call<{ role?: string }>): Promise<number> {
+export async function run({ host, registry, options, out }: Call<{ role?: string }>): Promise<number> {
   const settle = (): Setting => {
-    const manifest = loadManifest(host, library, options.manifest);
-    const setting = { host, library, manifest, role: chooseRole(host, manifest, options.role) };
+    const manifest = loadManifest(host, registry, options.manifest);
+    const setting = { host, registry, manifest, role: chooseRole(host, manifest, options.role) };
     if (setting.role) requireApproved(host, manifest, 'role', [setting.role.name]);
     checkServable(setting);
     return { ...setting, host: withVariables(host, roleVariables(setting, 0)) };

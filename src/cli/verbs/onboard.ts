@@ -24,14 +24,14 @@ interface Options {
 }
 
 export async function run(call: Call<Options>): Promise<number> {
-  const { host, library, options, out } = call;
+  const { host, registry, options, out } = call;
   const { check = false, apply = false } = options;
   if (check && apply) throw usageError('--check and --apply cannot both be given');
-  const manifest = loadManifest(host, library, options.manifest);
+  const manifest = loadManifest(host, registry, options.manifest);
   noteIfUntrusted(out, manifest, 'note');
   const capability = capabilityOf(manifest, call.words[0] ?? '');
   const { id } = capability;
-  const callers = callersOf(host, library);
+  const callers = callersOf(host, registry);
   const whole: Act = {
     action: 'onboard',
     capability: id,
@@ -43,9 +43,9 @@ export async function run(call: Call<Options>): Promise<number> {
   const recorded = <T>(work: () => T | Promise<T>) => (apply ? refusing(host, whole, work) : work());
 
   const adminFile = options.adminEnv ?? (host.env.ACB_VAULT_ADMIN_ENV || undefined);
-  const use = { host, library, manifest, use: 'onboard', ids: [id] } as const;
+  const use = { host, registry, manifest, use: 'onboard', ids: [id] } as const;
   const values = await recorded(() => {
-    if (apply) requireHuman(host, library, 'onboard --apply');
+    if (apply) requireHuman(host, registry, 'onboard --apply');
     if (apply || check) authorize(use);
     if (!apply || adminFile !== undefined) return readValues(host, options.valuesFrom);
     throw new AcbError('ONBOARD_REFUSED', '--apply needs the rights of a Vault administrator', {
@@ -55,12 +55,12 @@ export async function run(call: Call<Options>): Promise<number> {
 
   // No signal ends its calls, so that they can still undo a run that was interrupted. Each has its own time limit.
   const scope = new Scope(new AbortController().signal);
-  const harnesses = capability.harnesses.map((name) => asCaller(host, adapterOf(library, name)));
+  const harnesses = capability.harnesses.map((name) => asCaller(host, adapterOf(registry, name)));
   const reading = <T>(work: () => Promise<T>) =>
     withGrant(use, { ...whole, summary: 'compare its value with the given one' }, work);
   const request = { host, manifest, harnesses, scope, adminFile, values, triesLogins: apply || check, reading };
   const inspect = async (stop: AbortSignal) => {
-    const steps = await providerOf(library, capability).onboard?.(capability, request);
+    const steps = await providerOf(registry, capability).secrets?.onboard?.(capability, request);
     if (steps) return inspectAll(steps, stop);
     throw new AcbError('ONBOARD_REFUSED', `${id} has nothing to onboard`, {
       hint: 'Name a credential whose source is Vault.',

@@ -18,14 +18,14 @@ interface Options {
   readonly force?: boolean;
 }
 
-export async function run({ host, library, options, out }: Call<Options>): Promise<number> {
+export async function run({ host, registry, options, out }: Call<Options>): Promise<number> {
   const { apply = false, harness, force } = options;
-  const adapters = adaptersNamed(library, harness);
-  const desired = desire(host, library, loadManifest(host, library, options.manifest));
+  const adapters = adaptersNamed(registry, harness);
+  const desired = desire(host, registry, loadManifest(host, registry, options.manifest));
   if (force) {
-    const check = () => requireHuman(host, library, 'reconcile --force');
+    const check = () => requireHuman(host, registry, 'reconcile --force');
     const act = { action: 'reconcile', capability: '', target: desired.manifest.path, summary: 'replace by force' };
-    await (apply ? refusing(host, { ...act, callers: callersOf(host, library) }, check) : check());
+    await (apply ? refusing(host, { ...act, callers: callersOf(host, registry) }, check) : check());
   }
   const installed = installedOf(host, adapters);
   const missing = adapters

@@ -6,7 +6,7 @@ import { exists } from '../../base/files.ts';
 import { partOf } from '../../broker/credentials.ts';
 import { updateFile } from '../../edit/update-file.ts';
 import { checkNames } from '../../exec/names.ts';
-import { appendCapability, type Entry, withTable } from '../../manifest/append.ts';
+import { appendCapability, type NewTable, withTable } from '../../manifest/append.ts';
 import { readManifestText } from '../../manifest/load.ts';
 import { locateForWriting } from '../../manifest/locate.ts';
 import { failing, refusing, startAct } from '../../provenance/record.ts';
@@ -27,20 +27,20 @@ interface Options {
 }
 
 export async function run(call: Call<Options>): Promise<number> {
-  const { host, library, options, out } = call;
+  const { host, registry, options, out } = call;
   const { apply = false } = options;
   const entry = entryOf(call);
   const { id } = entry;
   const origin = locateForWriting(host, options.manifest);
   const { path } = origin;
   const draft = async (text = '') => {
-    const appended = await appendCapability(text, entry, library, origin);
+    const appended = await appendCapability(text, entry, registry, origin);
     // A name that exec would refuse in any environment is better refused now.
-    checkNames({ ...host, env: {} }, [partOf(host, library, appended.capability)]);
+    checkNames({ ...host, env: {} }, [partOf(host, registry, appended.capability)]);
     return appended;
   };
   const first = () => draft(exists(path) ? readManifestText(path) : '');
-  const callers = callersOf(host, library);
+  const callers = callersOf(host, registry);
   const act = { action: 'register', capability: id, target: path, summary: 'add to the manifest', callers };
   let appended = await (apply ? refusing(host, act, first) : first());
 
@@ -56,8 +56,8 @@ export async function run(call: Call<Options>): Promise<number> {
   }
 
   const { manifest, capability, isNew } = appended;
-  const desired = desire(host, library, manifest);
-  const adapters = capability.harnesses.map((name) => adapterOf(library, name));
+  const desired = desire(host, registry, manifest);
+  const adapters = capability.harnesses.map((name) => adapterOf(registry, name));
   const steps = await converge(out, desired, adapters, { dryRun: !apply, only: id, purpose: 'register' }).catch(
     (error) => {
       if (!(error instanceof AcbError)) throw error;
@@ -65,7 +65,7 @@ export async function run(call: Call<Options>): Promise<number> {
     },
   );
   const status = !isNew ? 'already_registered' : apply ? 'registered' : 'dry_run';
-  const table = await withTable('', id, capability.settings as Entry['table']);
+  const table = await withTable('', id, capability.settings as NewTable['table']);
   // A proposal is expected to wait for its approval.
   const ok = !steps.some((step) => isTrouble(step) && step.status !== 'refused');
   out.result({ ok, capability: id, status, path, entry: table, actions: steps.map(stepJson) }, () => {
@@ -84,7 +84,7 @@ export async function run(call: Call<Options>): Promise<number> {
   return ok ? 0 : 1;
 }
 
-function entryOf(call: Call<Options>): Entry {
+function entryOf(call: Call<Options>): NewTable {
   const { vault, fields, envPrefix, vaultEnv, harnesses } = call.options;
   const [id = ''] = call.words;
   const name = /^cred:(.+)/s.exec(id)?.[1];
@@ -96,7 +96,7 @@ function entryOf(call: Call<Options>): Entry {
   }
   const listed = (words: readonly string[]) => [...new Set(words.flatMap((word) => word.split(',')).filter(Boolean))];
   const table = {
-    harnesses: harnesses ? listed(harnesses) : usualHarnesses(call.host, call.library),
+    harnesses: harnesses ? listed(harnesses) : usualHarnesses(call.host, call.registry),
     vault,
     fields: listed(fields),
     ...(envPrefix !== undefined && { env_prefix: envPrefix }),

@@ -7,8 +7,8 @@ import { errorJson, errorLines } from '../report/error.ts';
 
 type RunCall = Call<{ agent?: string; model?: string; role?: string; resume?: string }>;
 
-export async function run({ host, library, options, words, out }: RunCall): Promise<number> {
-  const manifest = manifestOrEmpty(host, library, options.manifest);
+export async function run({ host, registry, options, words, out }: RunCall): Promise<number> {
+  const manifest = manifestOrEmpty(host, registry, options.manifest);
   const note = (line: string) => out.note(line);
   noteIfUntrusted(out, manifest, 'acb');
   const began = host.now().getTime();
@@ -16,7 +16,7 @@ export async function run({ host, library, options, words, out }: RunCall): Prom
   let running: Promise<Run> | undefined;
   let failureCode = 1;
   const { id, agent, progress, tried, error } = await interruptible((stop) => {
-    running = runTask({ ...options, host, library, manifest, prompt: words[0] ?? '', stop, note });
+    running = runTask({ ...options, host, registry, manifest, prompt: words[0] ?? '', stop, note });
     return running;
   }).catch((thrown) => {
     // An interrupted run is reported like any other, so that it can be resumed.

@@ -9,16 +9,16 @@ import { count, some, withTilde } from '../report/layout.ts';
 const FILES_SHOWN = 20;
 
 export async function run(call: Call<{ harness?: string; reason?: string }>): Promise<number> {
-  const { host, library, options, words, out } = call;
-  const manifest = loadManifest(host, library, options.manifest);
+  const { host, registry, options, words, out } = call;
+  const manifest = loadManifest(host, registry, options.manifest);
   noteIfUntrusted(out, manifest, 'note');
-  const isId = (word: string) => library.providers.has(/^(\w+):[^/\\]*$/.exec(word)?.[1] ?? '');
+  const isId = (word: string) => registry.providers.has(/^(\w+):[^/\\]*$/.exec(word)?.[1] ?? '');
   const asked = { ids: words.filter(isId), paths: words.filter((word) => !isId(word)) };
   const progress = (so: Searched) => out.progress(`scanning… ${amountOf(so)}, ${count(so.finds.length, 'find')}`);
   out.progress('fetching…');
   const { harness, reason } = options;
   const result = await interruptible((stop) =>
-    scan({ host, library, manifest, ...asked, harness, reason, stop, progress }),
+    scan({ host, registry, manifest, ...asked, harness, reason, stop, progress }),
   );
 
   const { finds, unread, unsearched, searched, skipped } = result;

@@ -5,9 +5,9 @@ import { desire } from '../../wiring/desired.ts';
 import type { Call } from '../call.ts';
 import { type Cell, count, grid, some } from '../report/layout.ts';
 
-export function run({ host, library, options, out }: Call<{ all?: boolean }>): number {
-  const manifest = findManifest(host, options.manifest) ? loadManifest(host, library, options.manifest) : undefined;
-  const installed = installedOf(host, library.adapters.values());
+export function run({ host, registry, options, out }: Call<{ all?: boolean }>): number {
+  const manifest = findManifest(host, options.manifest) ? loadManifest(host, registry, options.manifest) : undefined;
+  const installed = installedOf(host, registry.adapters.values());
   const { surfaces, expected, gap } = skillGaps(host, installed, manifest, options.all ?? false);
   const document = {
     surfaces: Object.fromEntries([...surfaces].map(([harness, names]) => [harness, [...names]])),
@@ -24,7 +24,7 @@ export function run({ host, library, options, out }: Call<{ all?: boolean }>): n
       }),
     ]);
     const mends =
-      manifest && !options.all ? ` To close: ${desire(host, library, manifest).command('reconcile', '--apply')}` : '';
+      manifest && !options.all ? ` To close: ${desire(host, registry, manifest).command('reconcile', '--apply')}` : '';
     const totals = gap.length > 0 ? `${count(gap.length, 'gap')}: ${some(gap)}.${mends}` : 'No gap.';
     return [...grid(out, [['', ...surfaces.keys()], ...rows]), '', totals];
   });

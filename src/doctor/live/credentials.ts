@@ -12,7 +12,7 @@ export function readCredentials({ desired, stop, record }: Run, cells: readonly 
     const contexts = new Contexts(desired, signal);
     const read = async ({ grant, wanted, adapter }: Cell): Promise<Health | undefined> => {
       const context = contexts.of(adapter);
-      if (!grant.parts.some(({ capability, terms }) => capability === wanted.capability && terms.fields))
+      if (!grant.parts.some(({ capability, spec }) => capability === wanted.capability && spec.fields))
         return undefined;
       const loans = await grant.fetch(context, record);
       for (const value of loans.flatMap((loan) => loan.values)) checkDeliverable(context.host, value);

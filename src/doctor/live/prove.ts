@@ -30,7 +30,7 @@ const WIDTH = Math.min(Math.max(availableParallelism() - 1, 2), 4);
 
 /** The checks again, with what the trials showed. */
 export async function proveLive(desired: Desired, checks: readonly Check[], options: Options): Promise<Check[]> {
-  const { host, library, manifest } = desired;
+  const { host, registry, manifest } = desired;
   if (!manifest.trusted) {
     const detail = 'nothing was tried live: the manifest was found only in the working directory';
     const fix = `If you trust that file, run \`${shellLine(['acb', 'doctor', '--live', '-m', manifest.path])}\``;
@@ -49,7 +49,7 @@ export async function proveLive(desired: Desired, checks: readonly Check[], opti
       grant instanceof AcbError && grant.code === code ? { capability, grant } : [],
     );
   const untried: Fault = { status: 'warn', detail: `what is outside the role ${role?.name} was not tried live` };
-  const common = { action: 'doctor_live', summary: 'try it for real', callers: callersOf(host, library) };
+  const common = { action: 'doctor_live', summary: 'try it for real', callers: callersOf(host, registry) };
   const refusals = refused('NOT_APPROVED').map(({ capability: { id, shim }, grant }) => ({
     ...common,
     capability: id,

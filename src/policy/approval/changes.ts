@@ -1,5 +1,5 @@
 import type { Manifest } from '../../api/manifest.ts';
-import { type Library, providerOf } from '../../api/registry.ts';
+import { providerOf, type Registry } from '../../api/registry.ts';
 import { valueHash } from '../../base/hash.ts';
 import { definitionsOf } from './definitions.ts';
 import { shown } from './shown.ts';
@@ -14,9 +14,9 @@ export interface Change {
 }
 
 /** What the store holds once this manifest is approved. */
-export function approvalsFor(library: Library, manifest: Manifest, before: Approvals): Approvals {
+export function approvalsFor(registry: Registry, manifest: Manifest, before: Approvals): Approvals {
   const secrets = [...manifest.capabilities.values()].flatMap(
-    (capability) => providerOf(library, capability).secretSettings?.(capability) ?? [],
+    (capability) => providerOf(registry, capability).secrets?.secretSettings?.(capability) ?? [],
   );
   const unusable = [...manifest.capabilities.values()].flatMap((each) =>
     each.unusable ? `capability ${each.id}` : [],

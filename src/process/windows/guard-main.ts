@@ -1,7 +1,7 @@
-// What a guard runs. It gathers folders and wills until an empty line dismisses it; if its input ends first, acb has died.
+// What a guard runs. It gathers folders and cleanup plans until an empty line dismisses it; if its input ends first, acb has died.
 import { spawn } from 'node:child_process';
 import { createReadStream, rmSync } from 'node:fs';
-import { carryOutWills } from '../cleanup.ts';
+import { runCleanups } from '../cleanup.ts';
 
 const INPUT = 3;
 const [script = '', flag] = process.argv.slice(1);
@@ -19,7 +19,7 @@ if (flag === '--orphan') {
       const lines = told.split('\n').slice(0, -1);
       if (lines.includes('')) return;
       for (const line of lines) if (!line.startsWith('{')) remove(line);
-      carryOutWills(script, told);
+      runCleanups(script, told);
     });
 }
 

@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import type { Host } from '../../base/host.ts';
 import { ownScript } from '../../base/places.ts';
-import { willEnvironment } from '../cleanup.ts';
+import { cleanupEnvironment } from '../cleanup.ts';
 
-/** A process outside the job that removes folders and carries out wills if acb is killed. The job itself sees to the processes. */
+/** A process outside the job that removes folders and carries out cleanup plans if acb is killed. The job itself sees to the processes. */
 export class Guard {
   readonly isRunning: boolean;
   readonly #input: Socket | undefined;
@@ -13,7 +13,7 @@ export class Guard {
   constructor(host: Host, cwd: string, asOrphan = false) {
     const script = ownScript(host, 'windows-guard');
     const guard = spawn(host.node, asOrphan ? [script, '--orphan'] : [script], {
-      env: willEnvironment(host),
+      env: cleanupEnvironment(host),
       // Node closes a child's stdin when the child exits, which an orphan would take for acb's death.
       stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
       cwd,
@@ -25,7 +25,7 @@ export class Guard {
     this.#input?.on('error', () => {}).unref();
   }
 
-  /** A folder, or a will as JSON. */
+  /** A folder, or a cleanup plan as JSON. */
   add(line: string): void {
     this.#input?.write(`${line}\n`);
   }

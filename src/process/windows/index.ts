@@ -36,7 +36,7 @@ export async function openWindowsTree(host: Host, options: TreeOptions): Promise
   return {
     isGuarded: job !== undefined && guard.isRunning,
     guardFolder: (path) => guard.add(path),
-    guardWill: (will) => guard.add(JSON.stringify(will)),
+    guardCleanup: (plan) => guard.add(JSON.stringify(plan)),
     spawn: (launch: Launch) => hold.spawn(startOf(launch, system)),
     // The console gives Ctrl-C to all its processes, and Windows has no other signal to pass on.
     interrupt: async (signal) => signal !== 'SIGINT',

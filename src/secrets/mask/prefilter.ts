@@ -7,7 +7,7 @@ const SAMPLE = 4;
  * Rules out most of a stream by reading four bytes in every `stride`: no form is short enough to fit between two
  * samples. `Buffer.indexOf` would need a pass for each of a secret's dozens of forms, and a regex a copy as text.
  */
-export class Sieve {
+export class Prefilter {
   readonly stride: number;
   readonly #bits: number;
   readonly #seen: Uint8Array;

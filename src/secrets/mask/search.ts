@@ -1,5 +1,5 @@
 import { type Form, LINE_ENDS, WRAP_AFTER } from './forms.ts';
-import { Sieve, WIDEST_WINDOW } from './prefilter.ts';
+import { Prefilter, WIDEST_WINDOW } from './prefilter.ts';
 
 /** Where a secret stands, in bytes from the start of the stream. */
 export interface Find {
@@ -16,8 +16,8 @@ export interface Step {
   readonly finds: readonly Find[];
 }
 
-/** Below this size, trying every position costs less than building the sieve. */
-const SIEVE_FROM = 2048;
+/** Below this size, trying every position costs less than building the prefilter. */
+const PREFILTER_FROM = 2048;
 const NO_MATCH = 0;
 const UNDECIDED = -1;
 const NOTHING = Buffer.alloc(0);
@@ -25,7 +25,7 @@ const NOTHING = Buffer.alloc(0);
 /** Finds forms in a stream, with the same result however it is cut. After `end` it is ready for another stream. */
 export class Searcher {
   readonly #byFirstByte: (Form[] | undefined)[] = new Array(256).fill(undefined);
-  #sieve: Sieve | undefined;
+  #prefilter: Prefilter | undefined;
   /** The tail that may yet become a secret. */
   #held: Buffer = NOTHING;
   #offset = 0;
@@ -59,11 +59,11 @@ export class Searcher {
 
   /** Returns the first position that more bytes must decide. */
   #scan(data: Buffer, isLast: boolean, finds: Find[]): number {
-    if (data.length >= SIEVE_FROM) this.#sieve ??= new Sieve(this.forms);
+    if (data.length >= PREFILTER_FROM) this.#prefilter ??= new Prefilter(this.forms);
     const view = new DataView(data.buffer, data.byteOffset, data.length);
     for (let at = 0; at < data.length; ) {
-      if (this.#sieve) at = this.#sieve.skip(view, at);
-      const stop = this.#sieve ? Math.min(at + this.#sieve.stride, data.length) : data.length;
+      if (this.#prefilter) at = this.#prefilter.skip(view, at);
+      const stop = this.#prefilter ? Math.min(at + this.#prefilter.stride, data.length) : data.length;
       for (; at < stop; at++) {
         const forms = this.#byFirstByte[data[at] as number];
         if (forms && !this.#decide(forms, data, at, isLast, finds)) return at;
@@ -101,7 +101,7 @@ function matchLength({ bytes, wraps }: Form, data: Buffer, start: number): numbe
     const lineEnd = lineEndAt(data, at);
     if (lineEnd <= 0) return lineEnd;
     at += lineEnd;
-    // The sieve allows for one line end in its window.
+    // The prefilter allows for one line end in its window.
     mayBreakFrom = matched + WIDEST_WINDOW;
   }
   return at - start;

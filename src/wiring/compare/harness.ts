@@ -134,7 +134,7 @@ function hasHiddenWiring(desired: Desired, { faults }: Survey, { entries }: Ledg
 }
 
 function setup(comparison: Comparison, { capability, provider }: Wanted): Finding[] {
-  const work = provider.setup?.(capability, comparison.desired.host);
+  const work = provider.reconcile?.setup?.(capability, comparison.desired.host);
   if (!work) return [];
   const outcome = mendable(comparison, 'broken', `still to do: ${work.summary}`, {
     verb: 'run',

@@ -70,10 +70,10 @@ function kept(detail: string): Outcome {
 
 /** Users link one harness's skills folder to another's. The skill then stays for as long as either should have it. */
 function isWantedThroughLink({ desired }: Comparison, { name, path, harness }: Owned): boolean {
-  const { host, library, wanted } = desired;
+  const { host, registry, wanted } = desired;
   const others = wanted.find(({ capability }) => capability.shim === name)?.capability.harnesses ?? [];
   return others.some((other) => {
-    const layout = other === harness ? undefined : library.adapters.get(other)?.layout?.(host);
+    const layout = other === harness ? undefined : registry.adapters.get(other)?.layout?.(host);
     return layout !== undefined && realPath(skillPath(layout.skills, name)) === realPath(path);
   });
 }

@@ -6,7 +6,7 @@ import { valueHash } from '../../base/hash.ts';
 import { sameValue, stringsIn } from '../../base/values.ts';
 import { entryLines, lineDiff } from '../../edit/diff.ts';
 import type { Edit } from '../../edit/types.ts';
-import { type Entry, readServer, remoteEntry, replaceWords } from '../dialect.ts';
+import { readServer, remoteEntry, replaceWords, type ServerEntry } from '../dialect.ts';
 import type { Action, ConfigChange } from '../finding.ts';
 import { LAUNCHER_WORDS } from '../launcher.ts';
 import type { Owned } from '../ledger.ts';
@@ -20,7 +20,7 @@ export function writeEntry(
   owner: Owner,
   layer: Layer,
   name: string,
-  entry: Entry,
+  entry: ServerEntry,
   former?: Placed,
 ): Action {
   const key = [...layer.key, name];
@@ -41,7 +41,7 @@ export function writeEntry(
 }
 
 /** Changes a remote server's address and headers. Keys that the user added stay. */
-export function updateRemote(dialect: Dialect, owner: Owner, placed: Placed, entry: Entry): Action {
+export function updateRemote(dialect: Dialect, owner: Owner, placed: Placed, entry: ServerEntry): Action {
   const key = keyOfEntry(placed);
   const changed = Object.entries(entry).filter(([name, value]) => !sameValue(placed.entry[name], value));
   const edits = changed.map(([name, value]): Edit => ({ op: 'set', path: [...key, name], value }));

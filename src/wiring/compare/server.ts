@@ -3,7 +3,7 @@ import { isRunnable } from '../../base/programs.ts';
 import { canonical, sameValue, stringsIn } from '../../base/values.ts';
 import { secretsInEntry } from '../../secrets/literals.ts';
 import type { Wanted } from '../desired.ts';
-import { type Entry, localEntry, remoteEntry } from '../dialect.ts';
+import { localEntry, remoteEntry, type ServerEntry } from '../dialect.ts';
 import type { Finding, Outcome } from '../finding.ts';
 import { INHERITED, type Launcher, launcherArgv, launcherFor, parseLauncher } from '../launcher.ts';
 import { keyOf, type Owned } from '../ledger.ts';
@@ -15,7 +15,7 @@ interface Goal extends Wanted {
   readonly owner: Owner;
   readonly argv: readonly string[];
   readonly inherits: readonly string[];
-  readonly entry: Entry;
+  readonly entry: ServerEntry;
 }
 
 const OUTDATED = 'the MCP server is out of date';
@@ -61,7 +61,10 @@ function standIn(comparison: Comparison, goal: Goal, spare: Set<LoadedServer>): 
     const owned = ownerOf(comparison, server.own);
     if (owned?.repair && owned.capability === capability.id && !isAnothers(comparison, owned.manifest)) return server;
     if (claimed || owned || !usable(server)) continue;
-    if (provider.matches?.(capability, server.own.server) || provider.claim?.(capability, server.own.server)) {
+    if (
+      provider.reconcile?.matches?.(capability, server.own.server) ||
+      provider.reconcile?.claim?.(capability, server.own.server)
+    ) {
       claimed = server;
     }
   }
@@ -91,8 +94,9 @@ function existing(comparison: Comparison, goal: Goal, placed: Placed): Outcome {
     if (sameValue(remote, { url: server.url, headers: server.headers })) return WIRED;
     return mendable(comparison, 'broken', OUTDATED, updateRemote(dialect, owner, placed, goal.entry));
   }
-  if (sameValue(placed.entry, goal.entry) || (!owned && provider.matches?.(capability, server))) return WIRED;
-  const claim = owned ? undefined : provider.claim?.(capability, server);
+  if (sameValue(placed.entry, goal.entry) || (!owned && provider.reconcile?.matches?.(capability, server)))
+    return WIRED;
+  const claim = owned ? undefined : provider.reconcile?.claim?.(capability, server);
   if (claim) {
     const action = repairLauncher(dialect, owner, placed, claim, goal.argv);
     return mendable(comparison, 'broken', `${where} is fetched at every launch, so it fails with no network`, action);

@@ -17,7 +17,7 @@ export const envSource: SecretSource<Settings> = {
   description: "A variable of acb's own environment",
   keys: KEYS,
   fields: (settings) => [fieldOf(settings)],
-  terms: (settings) => ({ consumes: [settings.from_env] }),
+  execSpec: (settings) => ({ consumes: [settings.from_env] }),
   inherits: ({ from_env }) => (isName(from_env) ? [from_env] : []),
   async probe({ settings }, { host }) {
     requireVariable(settings, host);

@@ -12,7 +12,7 @@ export const suiteSource: SecretSource<Settings> = {
   keys: KEYS,
   validate: suiteProblems,
   fields: ({ refs }) => Object.keys(refs),
-  terms: () => ({ isolated: true, timeoutSeconds: DEFAULT_TIMEOUT_SECONDS }),
+  execSpec: () => ({ isolated: true, timeoutSeconds: DEFAULT_TIMEOUT_SECONDS }),
   logins: async (suite, host, callers) =>
     (
       await settleAll(refsOf(suite).map(async ({ source, settings }) => source.logins?.(settings, host, callers) ?? []))

@@ -35,7 +35,7 @@ export const vaultSource: SecretSource<Settings> = {
   keys,
   validate: ({ settings }) => [...pathProblems(settings), ...fieldProblems(settings)],
   fields: fieldsOf,
-  terms: ({ engine }) => ({ issuedPerUse: engine === 'dynamic' }),
+  execSpec: ({ engine }) => ({ issuedPerUse: engine === 'dynamic' }),
   logins: async (settings, host, callers) =>
     (await import('../../identity/logins.ts')).storedLogins(SECRETS, settings, host, callers),
   inherits: () => VARIABLES,

@@ -7,7 +7,7 @@ import { type Table, tableAt } from '../../../../src/base/values.ts';
 import { LONGEST_TIMER_MS } from '../../identity/settings.ts';
 import type { VaultClient } from './client.ts';
 import { succeeded } from './reply.ts';
-import { type Estate, revoke } from './revoke.ts';
+import { type Revocation, revoke } from './revoke.ts';
 
 /** Short enough for doctor to end within its 10 s when Vault hangs after the login. */
 const RELEASE_LIMIT_MS = 2000;
@@ -16,7 +16,7 @@ const RELEASE_LIMIT_MS = 2000;
 export class Leases {
   readonly #leaseIds: string[] = [];
   readonly #released = new AbortController();
-  readonly #bequeath: (estate: Estate | undefined) => void;
+  readonly #revokeIfKilled: (revocation: Revocation | undefined) => void;
   #token = '';
   #auth: Table | undefined;
   #wasRevoked: Promise<boolean> | undefined;
@@ -26,7 +26,7 @@ export class Leases {
     scope: Scope,
   ) {
     setMaxListeners(0, this.#released.signal);
-    this.#bequeath = scope.will('vault-revoke');
+    this.#revokeIfKilled = scope.ifKilled('vault-revoke');
     // Only a lease needs the token while the command runs. If this fails, `release` tries again.
     scope.onFetched(() => {
       if (this.#leaseIds.length > 0) return;
@@ -41,7 +41,7 @@ export class Leases {
   useToken(token: string, auth?: Table): void {
     [this.#token, this.#auth] = [token, auth];
     this.client.useToken(token);
-    this.#bequeath(this.#estate());
+    this.#revokeIfKilled(this.#revocation());
   }
 
   /** Takes charge of the lease in a reply's body, if it has one. */
@@ -51,7 +51,7 @@ export class Leases {
     // A lease ends with the token that made it.
     if (this.#leaseIds.length === 0 && this.#auth) void this.#renew(this.#auth, 'auth/token/renew-self', {});
     this.#leaseIds.push(String(lease_id));
-    this.#bequeath(this.#estate());
+    this.#revokeIfKilled(this.#revocation());
     void this.#renew(lease, 'sys/leases/renew', { lease_id });
   }
 
@@ -61,13 +61,13 @@ export class Leases {
   }
 
   async #revoke(): Promise<void> {
-    const estate = this.#estate();
-    if (!estate) return;
-    await revoke(this.client, estate, AbortSignal.timeout(RELEASE_LIMIT_MS));
-    this.#bequeath(undefined);
+    const revocation = this.#revocation();
+    if (!revocation) return;
+    await revoke(this.client, revocation, AbortSignal.timeout(RELEASE_LIMIT_MS));
+    this.#revokeIfKilled(undefined);
   }
 
-  #estate(): Estate | undefined {
+  #revocation(): Revocation | undefined {
     // A batch token cannot be revoked.
     const revokesToken = this.#auth !== undefined && this.#auth.token_type !== 'batch';
     if (!revokesToken && this.#leaseIds.length === 0) return undefined;

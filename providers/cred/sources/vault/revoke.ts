@@ -4,7 +4,7 @@ import type { Connection } from './connection.ts';
 import { isDeadToken, succeeded } from './reply.ts';
 
 /** What a session must take back, as plain data. It is secret. */
-export interface Estate {
+export interface Revocation {
   readonly connection: Connection;
   readonly token: string;
   /** Revoking a token also revokes its leases. */
@@ -12,11 +12,11 @@ export interface Estate {
   readonly leaseIds: readonly string[];
 }
 
-export async function revoke(client: VaultClient, estate: Estate, signal: AbortSignal): Promise<void> {
+export async function revoke(client: VaultClient, revocation: Revocation, signal: AbortSignal): Promise<void> {
   try {
-    await (estate.revokesToken ? revokeToken : revokeLeases)(client, estate.leaseIds, signal);
+    await (revocation.revokesToken ? revokeToken : revokeLeases)(client, revocation.leaseIds, signal);
   } catch (error) {
-    const what = estate.revokesToken ? 'the token that acb made' : 'a lease';
+    const what = revocation.revokesToken ? 'the token that acb made' : 'a lease';
     throw new AcbError('VAULT_NOT_REVOKED', `${what} stays valid until it expires: ${reasonOf(error)}`, {
       hint: error instanceof AcbError ? error.extras.hint : undefined,
     });

@@ -1,0 +1,29 @@
+// Version 1 of the plugin library has one flat provider, and says `terms` for `execSpec`. This is all the translation.
+
+import type { Capability, Origin, Problem } from '../api/manifest.ts';
+import type { DoctorHooks, Provider, ProviderCore, ReconcileHooks, SecretHooks } from '../api/provider.ts';
+import type { SecretSource } from '../api/source.ts';
+
+export interface ProviderV1<Settings = unknown>
+  extends ProviderCore<Settings>,
+    ReconcileHooks<Settings>,
+    DoctorHooks<Settings>,
+    SecretHooks<Settings> {
+  terms: Provider<Settings>['execSpec'];
+  drafting?: Provider<Settings>['init'];
+  /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
+  validate?(capability: Capability<Settings>, origin: Origin): Problem[];
+}
+
+export interface SourceV1<Settings = unknown> extends Omit<SecretSource<Settings>, 'execSpec' | 'ref'> {
+  terms?: SecretSource<Settings>['execSpec'];
+}
+
+export function providerFromV1(given: ProviderV1): Provider {
+  const { terms: execSpec, drafting: init } = given;
+  return Object.assign(Object.create(given), { execSpec, init, reconcile: given, doctor: given, secrets: given });
+}
+
+export function sourceFromV1(given: SourceV1): SecretSource {
+  return Object.assign(Object.create(given), { execSpec: given.terms });
+}
