@@ -1,9 +1,9 @@
-import type { Manifest } from '../../src/api/manifest.ts';
+import type { Origin } from '../../src/api/manifest.ts';
 import type { Health } from '../../src/api/provider.ts';
 import { shellLine } from '../../src/base/shell.ts';
 
 /** A probe's answer when the program or address to try may be a stranger's. */
-export function notTried(what: string, { path }: Manifest): Health {
+export function notTried(what: string, { path }: Origin): Health {
   return {
     state: 'unknown',
     detail: `${what} was not tried: a manifest found only in the working directory names it`,

@@ -32,12 +32,15 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       ...sourceKeys(sources),
       ...CRED_KEYS,
     },
-    validate(cred, origin) {
+    validate(cred) {
       const source = sourceOf(cred);
       const wrongKey = foreignKey(cred.settings, source, sources) ?? valueChecks.get(source)?.(cred.settings);
       const problems = wrongKey ? [wrongKey] : (source.validate?.(cred) ?? []);
       if (problems.length > 0) return problems;
-      return [...fieldProblems(cred.settings, source.fields(cred.settings)), ...commandProblems(cred.settings, origin)];
+      return [
+        ...fieldProblems(cred.settings, source.fields(cred.settings)),
+        ...commandProblems(cred.settings, cred.origin),
+      ];
     },
     wiring: (cred) => ({
       usage: credUsage(cred.name, cred.settings, fieldsOf(cred)),

@@ -14,9 +14,9 @@ import { type BrowserName, browserOf, type Settings } from './settings.ts';
 
 /** The local browser's program: the manifest's, else one in Playwright's cache, else the system's. */
 export function findBrowser(capability: Capability<Settings>, context: Context, playwright: Playwright): string {
-  const { host, manifest } = context;
+  const { host } = context;
   const { executable } = capability.settings;
-  if (executable !== undefined) return namedBrowser(executable, host, dirname(manifest.path));
+  if (executable !== undefined) return namedBrowser(executable, host, dirname(capability.origin.path));
   const browser = browserOf(capability.settings);
   const { program, cache, builds } = installedBrowser(browser, host, playwright);
   if (program) return program;

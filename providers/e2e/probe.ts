@@ -20,10 +20,10 @@ const LIMIT_SECONDS = 600;
 
 /** Opens a blank page in the real browser: an MCP handshake succeeds even when there is no browser at all. */
 export async function probe(capability: Capability<Settings>, context: Context, sandboxed = true): Promise<Health> {
-  const { settings } = capability;
-  const { host, manifest, scope } = context;
+  const { settings, origin } = capability;
+  const { host, scope } = context;
   const isRemote = settings.backend === 'remote';
-  if (!manifest.trusted && (isRemote || settings.executable !== undefined)) return notTried('the browser', manifest);
+  if (!origin.trusted && (isRemote || settings.executable !== undefined)) return notTried('the browser', origin);
   const playwright = playwrightFor(settings, host);
   const family = familyOf(settings);
   const attempt = (target: Request['target']) => {

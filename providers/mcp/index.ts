@@ -5,6 +5,7 @@ import { ownScript } from '../../src/base/places.ts';
 import { findProgram } from '../../src/base/programs.ts';
 import { sameValue } from '../../src/base/values.ts';
 import { NETWORK_VARIABLES } from '../common/network.ts';
+import { notTried } from '../common/untrusted.ts';
 import { ADDRESS_VARIABLE, variablesIn } from './address.ts';
 import { probeLocal } from './probe-local.ts';
 import { asServer, isBridged, keys, type Settings, validate } from './settings.ts';
@@ -33,9 +34,10 @@ export const mcpProvider: Provider<Settings> = {
     };
   },
 
-  async probe({ settings }, context) {
+  async probe({ settings, origin }, context) {
     const { url, headers = {}, command = [] } = settings;
     if (url === undefined) return probeLocal(command, context.host);
+    if (!origin.trusted) return notTried('the server', origin);
     return (await import('./probe-remote.ts')).probeRemote({ url, headers }, isBridged(settings), context);
   },
 

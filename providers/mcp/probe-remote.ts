@@ -1,14 +1,12 @@
 import { LATEST_PROTOCOL_VERSION } from '@modelcontextprotocol/sdk/types.js';
 import type { Context, Health } from '../../src/api/provider.ts';
-import { notTried } from '../common/untrusted.ts';
 import { type Address, variablesIn } from './address.ts';
 import { faultOf, statusOf } from './faults.ts';
 import { Remote } from './remote.ts';
 
 /** Shakes hands, without the headers that need a credential. */
 export async function probeRemote({ url, headers }: Address, isBridged: boolean, context: Context): Promise<Health> {
-  const { manifest, scope } = context;
-  if (!manifest.trusted) return notTried('the server', manifest);
+  const { scope } = context;
   const { origin } = new URL(url);
   const plain = Object.entries(headers).filter(([, value]) => variablesIn(value).length === 0);
   const address = { url, headers: Object.fromEntries(plain) };

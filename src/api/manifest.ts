@@ -1,10 +1,8 @@
 import type { ZodMiniType } from 'zod/mini';
 import type { AcbError } from '../base/errors.ts';
 
-export interface Manifest {
-  readonly path: string;
-  /** False when it was found only by being in the working directory, so it may be a stranger's. */
-  readonly trusted: boolean;
+/** Its path names it in the wiring and in the approvals. What one capability may do goes by that one's `origin`. */
+export interface Manifest extends Pick<Origin, 'path' | 'trusted'> {
   readonly capabilities: ReadonlyMap<string, Capability>;
   /** Where provenance is forwarded to. */
   readonly sinks?: readonly Sink[];
@@ -14,14 +12,19 @@ export interface Manifest {
   readonly document: Readonly<Record<string, unknown>>;
 }
 
-/** Where a manifest was found. */
-export interface Origin extends Pick<Manifest, 'path' | 'trusted'> {
+/** The file that something came from, and how far that is trusted. */
+export interface Origin {
+  readonly path: string;
+  /** False when it was found only by being in the working directory, so it may be a stranger's. */
+  readonly trusted: boolean;
   /** True when it sits in acb's or the suite's config folder. */
   readonly inConfig: boolean;
 }
 
 export interface Capability<Settings = unknown> {
   readonly id: string;
+  /** The file that declares it. A relative path in its table starts there. */
+  readonly origin: Origin;
   readonly provider: string;
   /** The id without its provider. */
   readonly name: string;

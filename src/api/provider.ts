@@ -2,7 +2,7 @@ import type { Host } from '../base/host.ts';
 import type { Scope } from '../base/scope.ts';
 import type { Server } from './adapter.ts';
 import type { Drafting } from './drafting.ts';
-import type { Capability, Keys, Manifest, Origin, Problem } from './manifest.ts';
+import type { Capability, Keys, Manifest, Problem } from './manifest.ts';
 import type { OnboardRequest, OnboardStep } from './onboarding.ts';
 
 /** A kind of capability. It says what is needed in harness-neutral terms; adapters say how a harness spells that. */
@@ -10,7 +10,7 @@ export interface Provider<Settings = unknown> extends ProviderCore<Settings> {
   /** What exec must know before any value is fetched. `command` is what the caller gave, and may be empty. */
   execSpec(capability: Capability<Settings>, command: readonly string[], host: Host): ExecSpec;
   /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
-  validate?(capability: Capability<Settings>, origin: Origin): Problem[];
+  validate?(capability: Capability<Settings>): Problem[];
   readonly reconcile?: ReconcileHooks<Settings>;
   readonly doctor?: DoctorHooks<Settings>;
   readonly secrets?: SecretHooks<Settings>;

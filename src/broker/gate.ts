@@ -73,7 +73,7 @@ export function authorize(request: GrantRequest): Grant {
   );
   for (const { capability, spec } of parts) {
     const { id } = capability;
-    if (rules.trust) requireTrusted(manifest, `${id} is not fetched`);
+    if (rules.trust) requireTrusted(capability.origin, `${id} is not fetched`);
     if (rules.sends && spec.trustedArgv) {
       throw new AcbError(rules.sends, `${id} cannot be ${request.as}: it is bound to one command`, {
         hint: 'Name a credential with no trusted_argv.',

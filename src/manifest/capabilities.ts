@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Capability, Keys, Problem } from '../api/manifest.ts';
+import type { Capability, Keys, Origin, Problem } from '../api/manifest.ts';
 import type { Provider } from '../api/provider.ts';
 import type { Registry } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
@@ -34,8 +34,8 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
     if (!checks.has(provider)) checks.set(provider, tableCheck(provider, reading.registry));
     const wrongKey = checks.get(provider)?.(table);
     if (wrongKey) refuse(wrongKey);
-    const capability = asCapability(id, provider.name, table);
-    const problem = provider.validate?.(capability, reading.origin)[0];
+    const capability = asCapability(id, provider.name, table, reading.origin);
+    const problem = provider.validate?.(capability)[0];
     if (problem) refuse(problem);
     // A skill is a folder, and some file systems ignore case.
     const rival = shims.get(capability.shim.toLowerCase());
@@ -54,7 +54,7 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
     } catch (error) {
       if (!(error instanceof AcbError)) throw error;
       if (error.code !== 'PLUGIN_ERROR' && reading.registry.broken.length === 0) throw error;
-      capabilities.set(id, setAside(id, tables[id], error, reading.registry));
+      capabilities.set(id, setAside(id, tables[id], error, reading));
     }
   }
   return capabilities;
@@ -113,21 +113,22 @@ function tableCheck(provider: Provider, registry: Registry): (table: Table) => P
 }
 
 /** A broken plugin must not stop the capabilities that do not need it. */
-function setAside(id: string, table: unknown, error: AcbError, { broken }: Registry): Capability {
+function setAside(id: string, table: unknown, error: AcbError, { registry: { broken }, origin }: Reading): Capability {
   const { code, message } = error;
   const given = isTable(table) ? table : {};
   const harnesses = [given.harnesses].flat().filter((name) => typeof name === 'string');
   const hint = `It may need a plugin that is not loaded: ${broken.map(({ path }) => path).join(', ')}`;
   return {
-    ...asCapability(id, id.split(':')[0] ?? '', { harnesses }),
+    ...asCapability(id, id.split(':')[0] ?? '', { harnesses }, origin),
     unusable: code === 'PLUGIN_ERROR' ? error : new AcbError(code, message, { hint }),
   };
 }
 
-function asCapability(id: string, provider: string, table: Table): Capability {
+function asCapability(id: string, provider: string, table: Table, origin: Origin): Capability {
   const common = table as SettingsOf<ReturnType<typeof commonKeys>>;
   return {
     id,
+    origin,
     provider,
     name: id.slice(provider.length + 1),
     harnesses: [...new Set(common.harnesses)],

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { listProcesses, listWithPs } from '../../src/process/processes.ts';
-import { brandOf, Sweep } from '../../src/process/sweep.ts';
+import { limitMarkOf, Sweep } from '../../src/process/sweep.ts';
 import { isAlive } from '../support/processes.js';
 import { cred, execHome, SECRET, until, watch } from './support.js';
 
@@ -70,7 +70,7 @@ test.each(['exits', 'is killed with acb'])('a daemon that shows no environment e
 test("the brand ends an orphan, and not a helper of acb's own", async () => {
   const home = execHome();
   const marker = randomBytes(16).toString('hex');
-  const branded = (script) => home.run('prlimit', [`--locks=${brandOf(marker)}:`, 'sh', '-c', script]);
+  const branded = (script) => home.run('prlimit', [`--locks=${limitMarkOf(marker)}:`, 'sh', '-c', script]);
   branded(SLEEPER);
   const [helper] = await home.pids(1);
   await branded(`${SLEEPER} > /dev/null 2>&1 &`);

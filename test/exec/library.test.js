@@ -27,16 +27,16 @@ function requestFor({ terms = {}, value = SECRET, server = false, env = {}, ids 
   const calls = [];
   const provider = {
     wiring: () => ({ server }),
-    terms: () => ({ fields: [FIELD], ...terms }),
+    execSpec: () => ({ fields: [FIELD], ...terms }),
     async checkout(_, { scope }) {
       calls.push('fetch');
       scope.defer(() => calls.push('release'));
       return { values: { key: value } };
     },
   };
-  const library = { adapters: new Map(), providers: new Map([['own', provider]]) };
+  const registry = { adapters: new Map(), providers: new Map([['own', provider]]) };
   const capabilities = new Map(ids.map((id) => [id, { id, provider: 'own' }]));
-  return { host, library, manifest: { path: '/own.toml', trusted: true, capabilities }, ids, command, calls };
+  return { host, registry, manifest: { path: '/own.toml', trusted: true, capabilities }, ids, command, calls };
 }
 
 test('an isolated credential gets a minimal environment', async () => {
@@ -93,8 +93,8 @@ test('an abort ends a captured exec', async () => {
 
 test("doctor's check refuses what exec would, and fetches nothing", () => {
   const check = (options) => {
-    const { host, library, manifest, calls } = requestFor(options);
-    planExec({ host, library, manifest, use: 'check', ids: ['own:a'] });
+    const { host, registry, manifest, calls } = requestFor(options);
+    planExec({ host, registry, manifest, use: 'check', ids: ['own:a'] });
     return calls;
   };
   expect(check({})).toEqual([]);

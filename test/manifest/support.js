@@ -1,7 +1,7 @@
-import { openLibrary } from '../../src/cli/builtins.ts';
+import { openRegistry } from '../../src/cli/builtins.ts';
 import { parseManifest } from '../../src/manifest/parse.ts';
 
-export const library = await openLibrary({ env: {}, home: '/nonexistent', platform: process.platform });
+export const library = await openRegistry({ env: {}, home: '/nonexistent', platform: process.platform });
 
 export const parse = (text, origin) =>
   parseManifest(text, library, { path: 'm.toml', trusted: true, inConfig: true, ...origin });

@@ -136,7 +136,7 @@ test('AZURE_KEY_VAULT_NAME means the public cloud', () => {
   const home = makeHome();
   const env = { AZURE_KEY_VAULT_NAME: 'Bot', AZURE_TENANT_ID: 't', AZURE_CLIENT_ID: 'c', AZURE_CLIENT_SECRET: 's' };
   const host = { env, home: home.dir, cwd: home.cwd, platform: 'linux' };
-  expect(resolveIdentity({ host, callers: [], manifest: { trusted: true } }).identity).toMatchObject({
+  expect(resolveIdentity({ host, callers: [] }, { origin: { trusted: true } }).identity).toMatchObject({
     address: 'https://bot.vault.azure.net',
     authority: 'https://login.microsoftonline.com',
   });

@@ -1,5 +1,7 @@
 // Which identity file applies, and how it combines with the process's environment.
+
 import { dirname, join } from 'node:path';
+import type { Origin } from '../../../src/api/manifest.ts';
 import type { Caller, Context } from '../../../src/api/provider.ts';
 import { AcbError } from '../../../src/base/errors.ts';
 import { MIB, readText } from '../../../src/base/files.ts';
@@ -30,6 +32,13 @@ export interface Variables {
   originOf(name: string): string;
 }
 
+/** A credential's say in which identity is used. */
+export interface IdentityChoice {
+  /** The name of the identity file, when it is not the default. */
+  readonly vaultEnv?: string | undefined;
+  readonly origin: Origin;
+}
+
 interface IdentityFile {
   readonly path: string;
   readonly values: ReadonlyMap<string, string>;
@@ -38,8 +47,8 @@ interface IdentityFile {
 const ENVIRONMENT = 'the environment';
 
 /** The variables that the calling harness has for a backend. Every verb resolves them here. */
-export function identityVariables(context: Context, vaultEnv: string | undefined, family: Family): Variables {
-  const { host, callers, manifest } = context;
+export function identityVariables(context: Context, { vaultEnv, origin }: IdentityChoice, family: Family): Variables {
+  const { host, callers } = context;
   const name = vaultEnv ?? DEFAULT_IDENTITY_FILE;
   const [file, ...others] = (callers.length > 0 ? callers : [undefined]).map((caller) => findFile(host, name, caller));
   if (others.some((other) => contentOf(other) !== contentOf(file))) {
@@ -50,7 +59,7 @@ export function identityVariables(context: Context, vaultEnv: string | undefined
     );
   }
   const variables = combine(host, family, file ?? { path: join(acbConfigFolder(host), name), values: new Map() });
-  if (!manifest.trusted && name !== DEFAULT_IDENTITY_FILE) refuseMixing(variables, family, manifest.path);
+  if (!origin.trusted && name !== DEFAULT_IDENTITY_FILE) refuseMixing(variables, family, origin.path);
   return variables;
 }
 

@@ -3,6 +3,7 @@
 import type { Context } from '../../../../src/api/provider.ts';
 import { type Proxies, proxiesIn, urlIn } from '../../../../src/base/http/proxy.ts';
 import { badSetting, fileOf } from '../../identity/settings.ts';
+import type { IdentityChoice } from '../../identity/variables.ts';
 import { type Family, identityError, identityVariables, type Variables } from '../../identity/variables.ts';
 
 const [NAME, ADDRESS] = ['AZURE_KEY_VAULT_NAME', 'AZURE_KEY_VAULT_URL'];
@@ -39,12 +40,9 @@ type Proof =
   | { readonly method: 'workload identity'; readonly tokenFile: string };
 
 /** `origin` says where the login comes from, for messages. */
-export function resolveIdentity(
-  context: Context,
-  vaultEnv: string | undefined,
-): { identity: Identity; origin: string } {
-  const variables = identityVariables(context, vaultEnv, AZURE);
-  refuseSteering(context, vaultEnv, variables);
+export function resolveIdentity(context: Context, choice: IdentityChoice): { identity: Identity; origin: string } {
+  const variables = identityVariables(context, choice, AZURE);
+  refuseSteering(context, choice, variables);
   const identity = {
     address: addressOf(variables),
     authority: variables.get(AUTHORITY) ? originIn(variables, AUTHORITY) : 'https://login.microsoftonline.com',
@@ -54,11 +52,11 @@ export function resolveIdentity(
   return { identity, origin: variables.origin };
 }
 
-function refuseSteering({ host, manifest }: Context, vaultEnv: string | undefined, variables: Variables): void {
+function refuseSteering({ host }: Context, { vaultEnv, origin }: IdentityChoice, variables: Variables): void {
   const isApart = variables.get(AUTHORITY) && variables.originOf(AUTHORITY) !== variables.origin;
-  if (!manifest.trusted && vaultEnv && isApart) {
+  if (!origin.trusted && vaultEnv && isApart) {
     throw identityError(
-      `${manifest.path} is only in the working directory, and its vault_env would pair a login with an authority from elsewhere`,
+      `${origin.path} is only in the working directory, and its vault_env would pair a login with an authority from elsewhere`,
       `Put both in ${variables.file}, or name the manifest with -m if you trust it.`,
     );
   }

@@ -24,12 +24,12 @@ export const azureSource: SecretSource<Settings> = {
   logins: async (settings, host, callers) =>
     (await import('../../identity/logins.ts')).storedLogins(SECRETS, settings, host, callers),
   inherits: () => [...SETTINGS.split(/\s+/).map((name) => `AZURE_${name}`), ...SECRETS, ...NETWORK_VARIABLES],
-  probe: async ({ settings }, context) =>
-    (await import('./secrets.ts')).probeSecret(settings.azure, settings.vault_env, context),
-  read: async ({ settings }, context) => ({
+  probe: async ({ settings, origin }, context) =>
+    (await import('./secrets.ts')).probeSecret(settings.azure, { vaultEnv: settings.vault_env, origin }, context),
+  read: async ({ settings, origin }, context) => ({
     [settings.field ?? 'password']: await (await import('./secrets.ts')).readSecret(
       settings.azure,
-      settings.vault_env,
+      { vaultEnv: settings.vault_env, origin },
       context,
     ),
   }),

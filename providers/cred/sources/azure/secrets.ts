@@ -1,7 +1,9 @@
 // The part that speaks to Key Vault, which is loaded with the SDK on first use.
+
 import { randomBytes } from 'node:crypto';
 import type { SecretProperties } from '@azure/keyvault-secrets';
 import type { Context, Health } from '../../../../src/api/provider.ts';
+import type { IdentityChoice } from '../../identity/variables.ts';
 import { type Refusal, refusalOf, secretFault } from './faults.ts';
 import { type Session, sessionFor } from './session.ts';
 
@@ -9,8 +11,8 @@ const ALLOWED = 'Azure Key Vault accepts the login and allows the read';
 const ODD_REPLY: Refusal = { status: 200, code: undefined };
 
 /** The value of the secret's newest version. */
-export async function readSecret(name: string, vaultEnv: string | undefined, context: Context): Promise<string> {
-  const session = sessionFor(context, vaultEnv);
+export async function readSecret(name: string, choice: IdentityChoice, context: Context): Promise<string> {
+  const session = sessionFor(context, choice);
   const { value } = await session
     .call(`read ${name}`, (client, options) => client.getSecret(name, options))
     .catch((error) => Promise.reject(secretFault(session.peer, name, refusalOf(error))));
@@ -19,8 +21,8 @@ export async function readSecret(name: string, vaultEnv: string | undefined, con
 }
 
 /** Checks that `readSecret` would work, with no request that returns a value. Broken is thrown. */
-export async function probeSecret(name: string, vaultEnv: string | undefined, context: Context): Promise<Health> {
-  const session = sessionFor(context, vaultEnv);
+export async function probeSecret(name: string, choice: IdentityChoice, context: Context): Promise<Health> {
+  const session = sessionFor(context, choice);
   await requireRight(session, name);
   const versions = await versionsOf(session, name);
   if (!versions) {

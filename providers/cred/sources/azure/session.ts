@@ -6,6 +6,7 @@ import type { Context } from '../../../../src/api/provider.ts';
 import { isLoopback } from '../../../../src/base/http/proxy.ts';
 import { findProgram } from '../../../../src/base/programs.ts';
 import { Scope } from '../../../../src/base/scope.ts';
+import type { IdentityChoice } from '../../identity/variables.ts';
 import { identityError } from '../../identity/variables.ts';
 import { credentialOf } from './credential.ts';
 import { loginFault, timedOut } from './faults.ts';
@@ -16,8 +17,8 @@ import { Wire } from './wire.ts';
 const TIMEOUT_MS = 15_000;
 
 /** The calling harness's session. A scope has one per identity. */
-export function sessionFor(context: Context, vaultEnv: string | undefined): Session {
-  const { identity, origin } = resolveIdentity(context, vaultEnv);
+export function sessionFor(context: Context, choice: IdentityChoice): Session {
+  const { identity, origin } = resolveIdentity(context, choice);
   if (identity.login.method === 'Azure CLI' && !findProgram(context.host, 'az')) {
     throw identityError(`the Azure login in ${origin} needs az, which is not on PATH`, 'Install the Azure CLI.');
   }

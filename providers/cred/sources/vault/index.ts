@@ -53,8 +53,13 @@ export const vaultSource: SecretSource<Settings> = {
   },
 };
 
-function wanted({ settings }: Capability<Settings>): Wanted {
-  return { location: locate(settings.vault, settings), fields: fieldsOf(settings), vaultEnv: settings.vault_env };
+function wanted({ settings, origin }: Capability<Settings>): Wanted {
+  return {
+    location: locate(settings.vault, settings),
+    fields: fieldsOf(settings),
+    vaultEnv: settings.vault_env,
+    origin,
+  };
 }
 
 function fieldsOf({ field, fields }: Settings): readonly string[] {

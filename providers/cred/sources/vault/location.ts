@@ -1,3 +1,5 @@
+import type { IdentityChoice } from '../../identity/variables.ts';
+
 export const ENGINES = ['kv2', 'kv1', 'dynamic'] as const;
 export type Engine = (typeof ENGINES)[number];
 
@@ -9,11 +11,9 @@ export interface Location {
 }
 
 /** Some fields of one secret, and the identity to fetch them with. */
-export interface Wanted {
+export interface Wanted extends IdentityChoice {
   readonly location: Location;
   readonly fields: readonly string[];
-  /** The name of the identity file, when it is not the default. */
-  readonly vaultEnv?: string | undefined;
 }
 
 /** True for `<mount>/<path>`. A dot segment is refused because Vault would resolve it to another path. */

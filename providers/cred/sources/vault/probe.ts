@@ -18,7 +18,7 @@ const MAY_NOT_ASK: Health = {
 
 /** Checks that `readSecret` would work, with no request that returns a value or makes a lease. Broken is thrown. */
 export async function probeSecret(wanted: Wanted, context: Context): Promise<Health> {
-  const session = await sessionFor(context, wanted.vaultEnv);
+  const session = await sessionFor(context, wanted);
   const key = `probe ${JSON.stringify([wanted.location, wanted.fields])}`;
   return session.shared.once(key, () => probe(session, wanted, context.host.now()));
 }

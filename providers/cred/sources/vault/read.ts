@@ -10,7 +10,7 @@ import { type Session, sessionFor } from './session.ts';
 /** The wanted fields' values. A scope reads each secret once, so its fields are of one version or one lease. */
 export async function readSecret(wanted: Wanted, context: Context): Promise<Record<string, string>> {
   const { location, fields } = wanted;
-  const session = await sessionFor(context, wanted.vaultEnv);
+  const session = await sessionFor(context, wanted);
   const path = valuePath(location);
   const reply = await session.shared.once(`read ${path}`, async () => {
     const fresh = await session.client.read(path);

@@ -4,6 +4,7 @@ import { AcbError } from '../../../../src/base/errors.ts';
 import type { Host } from '../../../../src/base/host.ts';
 import { Scope } from '../../../../src/base/scope.ts';
 import { tableAt } from '../../../../src/base/values.ts';
+import type { IdentityChoice } from '../../identity/variables.ts';
 import { fileVariables, identityVariables, type Variables } from '../../identity/variables.ts';
 import { VaultClient } from './client.ts';
 import { notVault } from './faults.ts';
@@ -12,10 +13,10 @@ import { Leases } from './leases.ts';
 import { type Reply, says } from './reply.ts';
 
 /** The logged-in session of the calling harness. A scope has one per identity, and a failed login is not tried again. */
-export function sessionFor(context: Context, vaultEnv: string | undefined): Promise<Session> {
-  const { scope, callers, manifest } = context;
-  const asker = JSON.stringify([vaultEnv, manifest.trusted, callers]);
-  return scope.once(`vault asker ${asker}`, async () => open(identityVariables(context, vaultEnv, VAULT), scope));
+export function sessionFor(context: Context, choice: IdentityChoice): Promise<Session> {
+  const { scope, callers } = context;
+  const asker = JSON.stringify([choice.vaultEnv, choice.origin.trusted, callers]);
+  return scope.once(`vault asker ${asker}`, async () => open(identityVariables(context, choice, VAULT), scope));
 }
 
 /** A session with the rights of one named file, such as an administrator's. No login comes from the process. */
