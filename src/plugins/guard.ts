@@ -41,9 +41,9 @@ export function guardProvider(plugin: Plugin, host: Host, given: ProviderV1): Pr
 
 /** Most verbs ask these questions of every capability, so one that has no answer is set aside as the manifest is read. */
 function askedEarly<Part extends SourceV1 | ProviderV1>(plugin: Plugin, part: Part, ask: (of: Capability) => void) {
-  const validate: Provider['validate'] = (capability) => {
+  const validate: ProviderV1['validate'] = (capability, origin) => {
     try {
-      const problems = part.validate?.(capability, capability.origin) ?? [];
+      const problems = part.validate?.(capability, origin) ?? [];
       if (problems.length === 0) ask(capability);
       return problems;
     } catch (error) {

@@ -21,7 +21,15 @@ export interface SourceV1<Settings = unknown> extends Omit<SecretSource<Settings
 
 export function providerFromV1(given: ProviderV1): Provider {
   const { terms: execSpec, drafting: init } = given;
-  return Object.assign(Object.create(given), { execSpec, init, reconcile: given, doctor: given, secrets: given });
+  const validate = (capability: Capability) => given.validate?.(capability, capability.origin) ?? [];
+  return Object.assign(Object.create(given), {
+    execSpec,
+    init,
+    validate,
+    reconcile: given,
+    doctor: given,
+    secrets: given,
+  });
 }
 
 export function sourceFromV1(given: SourceV1): SecretSource {

@@ -2,9 +2,10 @@
 import { createRequire } from 'node:module';
 import { expect, test } from 'vitest';
 import { OLD_LINE } from '../provenance/support.js';
-import { PROVENANCE } from '../support/home.js';
+import { MANIFEST, PROVENANCE } from '../support/home.js';
+import { isAlive } from '../support/processes.js';
 import { sendJson, serve } from '../support/vault-wire.js';
-import { collector, LENT, sinkHome, TOKEN } from './support.js';
+import { collector, eventually, LENT, sinkChecks, sinkHome, TOKEN } from './support.js';
 
 const { proto } = createRequire(import.meta.url)(
   '@opentelemetry/otlp-transformer/build/src/generated/root.js',
@@ -116,4 +117,26 @@ echo '{"status": "ok", "work_item_id": "${WORK_ITEM}", "event_id": "1"}'`;
     ]),
   );
   for (const secret of [LENT, TOKEN, 'login-7731']) expect(home.read('environment')).not.toContain(secret);
+});
+
+test('a credential that is bound to one command is no bearer for a sink', async () => {
+  const sink = await collector();
+  const home = await homeWithLog(`otlp = { url = "${sink.address}", cred = "cred:audit" }`);
+  home.write(MANIFEST, home.read(MANIFEST).replace('from_env = "AUDIT_SOURCE"', '$&\ntrusted_argv = ["/bin/true"]'));
+  const { exitCode, json } = await home.json(['forward']);
+  expect([exitCode, json.sinks[0].error.code]).toEqual([1, 'SINK_ERROR']);
+  expect(sink.requests).toEqual([]);
+  expect((await sinkChecks(home))[0].detail).toContain('cred:audit cannot be the token of the otlp sink');
+});
+
+test('a bridge that hangs is ended with its child', async () => {
+  const home = await homeWithLog('cairn = ["./bridge"]');
+  home.write('child', '');
+  home.write('.config/acb/bridge', '#!/bin/sh\nsleep 300 & echo $! > ~/child; wait', 0o755);
+  const forward = home.acb(['forward']);
+  await eventually(() => expect(home.read('child')).toMatch(/\d\n/));
+  expect(isAlive(home.read('child'))).toBe(true);
+  forward.kill('SIGTERM');
+  await forward;
+  expect(isAlive(home.read('child'))).toBe(false);
 });

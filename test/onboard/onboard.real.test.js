@@ -220,3 +220,20 @@ test('a dry run ends with what --apply needs or would do', async () => {
   home.write(home.files[0], 'VAULT_TOKEN=made-up');
   expect(await ending(...admin)).toBe('--apply refuses until the drift is mended.');
 });
+
+test('comparing a stored value with a given one is a recorded use, which a role can forbid', async () => {
+  const home = onboardHome(vault);
+  await home.apply();
+  const compare = (env) => home.onboard(['--values-from', 'stdin'], { input: JSON.stringify(VALUES), env });
+  const last = (count) =>
+    home
+      .events()
+      .slice(-count)
+      .map(({ action, result }) => `${action} ${result}`);
+  expect((await compare()).exitCode).toBe(0);
+  expect(last(2)).toEqual(['onboard started', 'onboard applied']);
+
+  home.write(MANIFEST, `${home.read(MANIFEST)}\n[role.none]\ncapabilities = []\n`);
+  expect((await compare({ ACB_ROLE: 'none' })).json.error.message).toContain('outside the role');
+  expect(last(1)).toEqual(['onboard refused']);
+});
