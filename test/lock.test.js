@@ -4,7 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { withLock } from '../src/base/lock.ts';
 import { program, scratchFolder } from './edit/processes.js';
 
-const HOLDER = `import { withLock } from './lock.ts';
+const HOLDER = `import { withLock } from './base/lock.ts';
   await withLock(process.argv[2], () => new Promise(() => { console.log('held'); setInterval(() => {}, 1000); }));`;
 
 test("20 processes that all find a killed holder's lock lose no update", async () => {
@@ -14,7 +14,7 @@ test("20 processes that all find a killed holder's lock lose no update", async (
   const holder = program(HOLDER)(lock);
   await holder.spoke;
   const count = program(`import { readFileSync, writeFileSync } from 'node:fs';
-    import { withLock } from './lock.ts';
+    import { withLock } from './base/lock.ts';
     const [lock, counter] = process.argv.slice(2);
     for (let round = 0; round < 10; round++) await withLock(lock, async () => {
       const seen = Number(readFileSync(counter, 'utf8'));

@@ -13,7 +13,6 @@ import { explainSandbox } from './sandbox.ts';
 import type { ExecStreams } from './streams.ts';
 
 export interface ExecRequest extends Asker {
-  readonly use?: 'exec' | 'tool';
   readonly ids: readonly string[];
   /** Empty for the capability's own command. */
   readonly command: readonly string[];
@@ -71,9 +70,9 @@ export async function runExec(request: ExecRequest, streams: ExecStreams): Promi
 }
 
 function settle(request: ExecRequest): [Plan, Command] {
-  const { ids, use = 'exec' } = request;
+  const { ids } = request;
   if (ids.length === 0) throw new AcbError('EXEC_ERROR', 'no capability was named');
-  const plan = planExec({ ...request, use });
+  const plan = planExec({ ...request, use: 'exec' });
   if (plan.command) return [plan, plan.command];
   throw new AcbError('EXEC_ERROR', 'no command was given', { hint: `Run: acb exec ${ids.join(' ')} -- COMMAND...` });
 }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { ErrorExtras } from '../base/errors.ts';
 import { AcbError, reasonOf, systemCode } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { stateFolder } from '../base/places.ts';
@@ -93,11 +94,11 @@ async function record(
     await appendEvents(folder, () => entries.map((entry) => asEvent(host, invocationId, entry)));
     host.onRecord?.();
   } catch (error) {
-    const extras = error instanceof AcbError ? error.extras : { systemCode: systemCode(error) };
+    const extras: ErrorExtras = error instanceof AcbError ? error.extras : { systemCode: systemCode(error) };
     const reason = reasonOf(extras.systemCode ? { code: extras.systemCode } : error);
     throw new AcbError('PROVENANCE_ERROR', `${effect}: cannot write ${livePath(folder)}: ${reason}`, {
-      hint: `Make ${folder} a writable folder with room to spare, or set ACB_STATE_DIR to one.`,
       ...extras,
+      hint: extras.hint ?? `Make ${folder} a writable folder with room to spare, or set ACB_STATE_DIR to one.`,
     });
   }
 }

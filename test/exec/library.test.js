@@ -1,4 +1,4 @@
-// Terms that a provider can set, and the ways in to exec beside the CLI, with a provider of the test's own.
+// Limits that a provider can set, and the ways in to exec beside the CLI, with a provider of the test's own.
 
 import { afterAll, expect, test, vi } from 'vitest';
 import { captureExec } from '../../src/exec/capture.ts';

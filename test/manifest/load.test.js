@@ -65,7 +65,9 @@ test.each([
 ])('%s reads the same, and keeps line numbers', (_name, save) => {
   const text = envCred('x', 'description = "café"\n');
   const home = makeHome({ good: save(text), bad: save(`${text}maks = true\n`) });
-  expect(loadManifest(hostIn(home), library, '~/good').capabilities).toEqual(parse(text).capabilities);
+  const { capabilities } = loadManifest(hostIn(home), library, '~/good');
+  const origin = { path: home.path('good'), trusted: true, inConfig: false };
+  expect([...capabilities]).toEqual([...parse(text).capabilities].map(([id, each]) => [id, { ...each, origin }]));
   expect(refusal(() => loadManifest(hostIn(home), library, '~/bad'))).toMatch(/bad:6: .*Did you mean mask/);
 });
 

@@ -19,7 +19,7 @@ test.each([
   [`azure:../keys/${CANARY}`, /needs a name/],
   [`azure:https://127.0.0.1/${CANARY}`, /needs a name/],
   [`windows:${CANARY}`, /base64/],
-  [`windows:${CANARY}\n`, /on one line/],
+  [`windows:${CANARY}\n`, /control character U\+000A/],
 ])('the ref %j is refused with its line, and is not quoted', async (ref, words) => {
   const { json, stdout, stderr } = await suiteHome({ password: ref }).json(['doctor']);
   expect(json.error).toMatchObject({ code: 'MANIFEST_ERROR', message: expect.stringMatching(words) });

@@ -3,7 +3,9 @@ import { callersOf } from '../../api/callers.ts';
 import { requiredBy } from '../../api/registry.ts';
 import { withDeadline } from '../../base/deadline.ts';
 import { AcbError } from '../../base/errors.ts';
+import { authorize } from '../../broker/gate.ts';
 import { captureExec } from '../../exec/capture.ts';
+import { capabilityOf } from '../../manifest/load.ts';
 import { checkRole } from '../../policy/role.ts';
 import { nameOfProgram } from '../../process/command.ts';
 import { refusing } from '../../provenance/record.ts';
@@ -21,10 +23,15 @@ export async function execTool(setting: Setting, input: unknown, stop: AbortSign
   const { capabilities: ids, command = [] } = parse(input);
   const act = { action: 'exec', target: nameOfProgram(command[0] ?? ''), summary: 'refused to lend' };
   const callers = callersOf(host, registry);
-  // Before the ids are looked up, whose error would list those outside the role.
-  for (const id of ids) await refusing(host, { ...act, capability: id, callers }, () => checkRole(role, [id]));
+  for (const id of ids) {
+    await refusing(host, { ...act, capability: id, callers }, () => {
+      // Before the id is looked up, whose error would list those outside the role.
+      checkRole(role, [id]);
+      authorize({ ...setting, use: 'tool', ids: [id], command });
+    });
+  }
 
-  const named = ids.flatMap((id) => manifest.capabilities.get(id) ?? []);
+  const named = ids.map((id) => capabilityOf(manifest, id));
   const lent = named.flatMap((each) => [each, ...requiredBy(registry, manifest, each)]).map(({ id }) => id);
   const request = {
     host: withVariables(host, withoutOthers(setting, lent)),
