@@ -26,7 +26,7 @@ export const claude: Adapter = {
     const temporary = pathFromVariable(host, 'CLAUDE_CODE_TMPDIR') ?? pathFromVariable(host, 'TMPDIR') ?? '/tmp';
     const caches = [
       xdgFolder(host, 'XDG_CACHE_HOME') ?? join(host.home, '.cache'),
-      join(host.home, 'Registry', 'Caches'),
+      join(host.home, 'Library', 'Caches'),
     ];
     // The output of running commands, and the logs of MCP servers.
     return [

@@ -36,6 +36,6 @@ export function makeScratch(host: Host): string {
 
 function cacheRoot(host: Host): string {
   if (host.platform === 'win32') return localAppData(host);
-  if (host.platform === 'darwin') return join(host.home, 'Registry', 'Caches');
+  if (host.platform === 'darwin') return join(host.home, 'Library', 'Caches');
   return xdgFolder(host, 'XDG_CACHE_HOME') ?? join(host.home, '.cache');
 }
