@@ -5,7 +5,7 @@ import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { MODEL_SLOT } from '../manifest/agents.ts';
 import { suggest } from '../manifest/table.ts';
-import type { Setting } from './setting.ts';
+import type { AgentContext } from './context.ts';
 
 /** What it can be asked for. acb itself holds every agent to a time limit and a depth. */
 export type Supports = Readonly<Record<'resume' | 'model' | 'max_turns' | 'max_tokens', boolean>>;
@@ -32,7 +32,7 @@ export interface Endpoint extends Common {
 export type Agent = Program | Endpoint;
 
 /** Every agent, in the order that a run tries them: the manifest's, the harnesses, the local model servers. */
-export function agentsOf({ host, registry, manifest }: Omit<Setting, 'role'>): Agent[] {
+export function agentsOf({ host, registry, manifest }: Omit<AgentContext, 'role'>): Agent[] {
   const builtin = builtinAgents(host, registry).filter(({ name }) => !manifest.agents.has(name));
   return [...[...manifest.agents.values()].map(asAgent), ...builtin];
 }
@@ -48,9 +48,9 @@ export function builtinAgents(host: Host, registry: Registry): Agent[] {
 }
 
 /** The agents named, in order. With no names all of them, but for those that a stranger's manifest may declare. */
-export function chainOf(setting: Setting, names: string | undefined): Agent[] {
-  const { manifest } = setting;
-  const all = agentsOf(setting);
+export function chainOf(context: AgentContext, names: string | undefined): Agent[] {
+  const { manifest } = context;
+  const all = agentsOf(context);
   if (names === undefined) return all.filter(({ name }) => manifest.trusted || !manifest.agents.has(name));
   return [...new Set(names.split(',').map((name) => name.trim()))].map((name) => {
     const agent = all.find((each) => each.name === name);

@@ -4,14 +4,14 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { excerptOf } from '../process/excerpt.ts';
 import { GRACE_MS } from '../process/tree.ts';
+import type { AgentContext } from './context.ts';
 import { offersOf } from './offers.ts';
 import { promptOf } from './prompt.ts';
-import type { Setting } from './setting.ts';
 import { callTool, failure, RESULT_BYTES, type ToolResult } from './tools/call.ts';
 import { toolsFor } from './tools/schema.ts';
 
 /** Serves on stdio until the client leaves or `stop` aborts. `settle` runs for each call, so an edit holds at once. */
-export async function serveMcp(settle: () => Setting, stop: AbortSignal): Promise<void> {
+export async function serveMcp(settle: () => AgentContext, stop: AbortSignal): Promise<void> {
   const first = settle();
   const instructions = excerptOf(promptOf(offersOf(first), first.role, 'tools'), RESULT_BYTES);
   const server = new Server(

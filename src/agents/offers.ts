@@ -6,7 +6,7 @@ import { AcbError } from '../base/errors.ts';
 import { partOrFault } from '../broker/credentials.ts';
 import { type Desired, desire } from '../wiring/desired.ts';
 import { execWords } from '../wiring/skill-text.ts';
-import type { Setting } from './setting.ts';
+import type { AgentContext } from './context.ts';
 
 export interface Offer extends Omit<Usage, 'summary'> {
   readonly id: string;
@@ -19,10 +19,10 @@ export interface Offer extends Omit<Usage, 'summary'> {
   readonly trusted_argv: readonly string[] | null;
 }
 
-export function offersOf(setting: Setting, harness?: string): Offer[] {
-  const { host, registry } = setting;
+export function offersOf(context: AgentContext, harness?: string): Offer[] {
+  const { host, registry } = context;
   const listed = harness === undefined ? undefined : adapterOf(registry, harness).name;
-  const { wanted, facts } = desiredFor(setting);
+  const { wanted, facts } = desiredFor(context);
   return wanted
     .filter(({ capability }) => !listed || capability.harnesses.includes(listed))
     .map(({ capability, wiring }) => {
@@ -35,7 +35,7 @@ export function offersOf(setting: Setting, harness?: string): Offer[] {
 }
 
 /** What the manifest asks for, as far as the role reaches. */
-export function desiredFor({ host, registry, manifest, role }: Setting): Desired {
+export function desiredFor({ host, registry, manifest, role }: AgentContext): Desired {
   const desired = desire(host, registry, manifest);
   const wanted = desired.wanted.filter(({ capability }) => role?.settings.capabilities.includes(capability.id) ?? true);
   return { ...desired, wanted };

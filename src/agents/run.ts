@@ -6,14 +6,14 @@ import { realPath } from '../base/files.ts';
 import { approvalFault, requireApproved } from '../policy/approval/require.ts';
 import { type Act, newId, refusing, startAct } from '../provenance/record.ts';
 import { type Agent, chainOf } from './catalogue.ts';
+import { type AgentContext, chooseRole, depthLeft, MODEL_BUDGETS, roleVariables, withVariables } from './context.ts';
 import { runModel } from './models/run.ts';
 import { runProgram } from './programs/run.ts';
 import { maskOf, withoutOthers } from './secrets.ts';
 import { readSession, type Session } from './sessions.ts';
-import { chooseRole, depthLeft, MODEL_BUDGETS, roleVariables, type Setting, withVariables } from './setting.ts';
 import { Progress, type Task } from './task.ts';
 
-export interface RunRequest extends Omit<Setting, 'role'>, Pick<Task, 'prompt' | 'stop' | 'note'> {
+export interface RunRequest extends Omit<AgentContext, 'role'>, Pick<Task, 'prompt' | 'stop' | 'note'> {
   /** Names, with commas between them. */
   readonly agent?: string | undefined;
   readonly model?: string | undefined;

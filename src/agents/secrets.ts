@@ -7,16 +7,16 @@ import { credentialsIn, sourceVariables } from '../broker/credentials.ts';
 import { type Form, formsOf } from '../secrets/mask/forms.ts';
 import { Masker } from '../secrets/mask/masker.ts';
 import { LOGIN_VARIABLES, RECEIPT_VARIABLE } from '../secrets/variables.ts';
-import type { Setting } from './setting.ts';
+import type { AgentContext } from './context.ts';
 
 export type Mask = (text: string) => string;
 
-export function maskOf(setting: Setting, more: readonly Secret[] = []): Mask {
-  const masker = new Masker([...formsOf(more), ...ambientForms(setting)]);
+export function maskOf(context: AgentContext, more: readonly Secret[] = []): Mask {
+  const masker = new Masker([...formsOf(more), ...ambientForms(context)]);
   return (text) => masker.end(Buffer.from(text)).toString();
 }
 
-export function ambientForms({ host, registry, manifest }: Setting): Form[] {
+export function ambientForms({ host, registry, manifest }: AgentContext): Form[] {
   const checkouts = tablesIn(valueAt(jsonIn(host.env[RECEIPT_VARIABLE] ?? ''), ['checkouts']));
   const sources = credentialsIn(host, registry, manifest).flatMap(
     ({ capability, spec: { fields = [], consumes = [] } }) => {
@@ -31,6 +31,6 @@ export function ambientForms({ host, registry, manifest }: Setting): Form[] {
 }
 
 /** Unsets the variables that hold the credentials other than `ids`. */
-export function withoutOthers({ host, registry, manifest }: Setting, ids: readonly string[]): Environment {
+export function withoutOthers({ host, registry, manifest }: AgentContext, ids: readonly string[]): Environment {
   return Object.fromEntries(sourceVariables(host, registry, manifest, ids).map((name) => [name, undefined]));
 }

@@ -1,8 +1,8 @@
+import type { AgentContext } from './context.ts';
 import type { Session } from './sessions.ts';
-import type { Setting } from './setting.ts';
 
 /** One task, as an agent's runner gets it. The host's environment is the one for the processes inside the run. */
-export interface Task extends Setting {
+export interface Task extends AgentContext {
   readonly prompt: string;
   readonly model: string | undefined;
   readonly resumed: Session | undefined;

@@ -38,12 +38,9 @@ export function encodingOf(bytes: Buffer | undefined) {
 }
 
 export function decodeText(bytes: Buffer, path: string): string {
-  try {
-    const text = new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
-    if (!text.includes('\0')) return text;
-  } catch {
-    // Reported below, together with UTF-16 that has no mark.
-  }
+  const text = attempt(() => new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes));
+  // UTF-16 that has no mark decodes, but with NULs.
+  if (text !== undefined && !text.includes('\0')) return text;
   const reason = 'it is not UTF-8 text';
   throw new AcbError('FILE_ERROR', `cannot read ${path}: ${reason}`, { hint: 'Save it as UTF-8.', reason });
 }

@@ -1,4 +1,5 @@
 // Looking into a parsed file, where anything may be of any type.
+import { attempt } from './errors.ts';
 
 export type Table = Record<string, unknown>;
 
@@ -52,11 +53,7 @@ export function canonical(value: unknown): string {
 
 /** Undefined for what is not JSON. The parser's own error would quote the text. */
 export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  return attempt(() => JSON.parse(text));
 }
 
 /** The table that these keys lead to, if it is one. */

@@ -1,5 +1,6 @@
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { attempt } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { findProgram } from '../base/programs.ts';
@@ -11,7 +12,8 @@ export function readHost(): Host {
     // Not a copy: on Windows, only the original looks names up without regard to case.
     env: process.env,
     home: homedir(),
-    cwd: workingDirectory(),
+    // The folder may have been deleted under the shell.
+    cwd: attempt(() => process.cwd()) ?? homedir(),
     platform: process.platform,
     isRoot: process.getuid?.() === 0,
     get node() {
@@ -22,15 +24,6 @@ export function readHost(): Host {
     now: () => new Date(),
   };
   return host;
-}
-
-function workingDirectory(): string {
-  try {
-    return process.cwd();
-  } catch {
-    // The folder was deleted under the shell.
-    return homedir();
-  }
 }
 
 /** A system link to this Node, such as Homebrew's, outlives the versioned folder that it points into. */

@@ -1,4 +1,4 @@
-import { AcbError, usageError } from '../base/errors.ts';
+import { AcbError, attempt, usageError } from '../base/errors.ts';
 import { decodeText, MIB, readText } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { absolutePath } from '../base/places.ts';
@@ -10,12 +10,9 @@ export async function readValues(host: Host, from = 'none'): Promise<string | un
   if (!from.startsWith('file:')) {
     throw usageError('--values-from must be none, stdin or file:PATH');
   }
-  try {
-    const text = readText(absolutePath(host, from.slice('file:'.length)), MIB);
-    if (text !== undefined) return text;
-  } catch {
-    // Its message names the path.
-  }
+  // The reader's own message would name the path.
+  const text = attempt(() => readText(absolutePath(host, from.slice('file:'.length)), MIB));
+  if (text !== undefined) return text;
   throw refusal('--values-from names no readable text file of up to 1 MiB', 'Check the path. For a pipe, use stdin.');
 }
 

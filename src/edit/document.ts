@@ -1,4 +1,5 @@
 import { MIB, readBytes } from '../base/files.ts';
+import type { Table } from '../base/values.ts';
 import { decodeExactly, isBlank, withoutMark } from './read/decode.ts';
 import { forbiddenAt, inFile, LimitError, MAX_BYTES } from './read/faults.ts';
 import type { Format, Liberty } from './types.ts';
@@ -8,7 +9,7 @@ export async function readConfig(
   path: string,
   format: Format,
   forbids?: readonly Liberty[],
-): Promise<Record<string, unknown> | undefined> {
+): Promise<Table | undefined> {
   const bytes = readBytes(path, MAX_BYTES[format]);
   if (!bytes) return undefined;
   return parseDocument(decodeExactly(bytes, path), format, forbids).catch((error: unknown) => {
@@ -17,11 +18,7 @@ export async function readConfig(
 }
 
 /** Blank text is an empty table. A fault is a `CONFIG_ERROR` that gives line and column and quotes nothing. */
-export async function parseDocument(
-  text: string,
-  format: Format,
-  forbids: readonly Liberty[] = [],
-): Promise<Record<string, unknown>> {
+export async function parseDocument(text: string, format: Format, forbids: readonly Liberty[] = []): Promise<Table> {
   if (text.length > MAX_BYTES[format]) {
     throw new LimitError(`it is larger than the limit of ${MAX_BYTES[format] / MIB} MiB`);
   }

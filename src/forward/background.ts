@@ -17,7 +17,7 @@ const RETRY_MS = [1000, 2000, 4000, 8000, 15_000, 30_000];
 const PATIENCE_MS = 200;
 
 /** Keeps one sink up to date until the log is quiet, or the sink has been down for a minute. */
-export async function tend(forwarding: Forwarding, sink: Sink): Promise<void> {
+export async function forwardInBackground(forwarding: Forwarding, sink: Sink): Promise<void> {
   const { host, registry, stop } = forwarding;
   const keeper = sinkFile(host, sink, 'keeper');
   const head = () => readHead(stateFolder(host))?.hash ?? null;

@@ -7,6 +7,7 @@ import { MIB, readBytes } from '../base/files.ts';
 import { hashOf } from '../base/hash.ts';
 import type { Host } from '../base/host.ts';
 import { stateFolder } from '../base/places.ts';
+import { jsonIn } from '../base/values.ts';
 import { readEvents } from '../provenance/read.ts';
 import { asPosition, type Position } from '../provenance/store.ts';
 
@@ -47,7 +48,8 @@ export function sinkFile(host: Host, sink: Sink, kind: 'json' | 'lock' | 'keeper
 /** A damaged cursor counts as none: events then come twice, and none is missed. */
 export function readCursor(host: Host, sink: Sink): Cursor {
   const path = sinkFile(host, sink, 'json');
-  const { v, position, failure, refused } = parsed(readBytes(path, MIB));
+  const stored = jsonIn(String(readBytes(path, MIB))) ?? {};
+  const { v = 0, position, failure, refused } = stored as Cursor & { v?: number };
   if (v > CURSOR_VERSION) {
     throw new AcbError('PROVENANCE_ERROR', `${path} was written by a newer acb`, {
       hint: 'Upgrade acb, or delete that file to send the whole log again.',
@@ -56,7 +58,7 @@ export function readCursor(host: Host, sink: Sink): Cursor {
   return {
     position: asPosition(position),
     failure: typeof failure?.message === 'string' ? failure : undefined,
-    refused: refused?.count > 0 && Array.isArray(refused.events) ? refused : undefined,
+    refused: refused && refused.count > 0 && Array.isArray(refused.events) ? refused : undefined,
   };
 }
 
@@ -76,12 +78,4 @@ export function isDue(host: Host, sink: Sink): boolean {
   const rest = (cursor.failure?.restUntil ?? 0) - host.now().getTime();
   // A longer rest means that the clock was set back.
   return !(rest > 0 && rest <= LONGEST_REST_MS) && backlogOf(host, cursor, 1).count > 0;
-}
-
-function parsed(bytes: Buffer | undefined) {
-  try {
-    return JSON.parse(String(bytes)) ?? {};
-  } catch {
-    return {};
-  }
 }

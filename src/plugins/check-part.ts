@@ -1,5 +1,5 @@
 import type { Adapter } from '../api/adapter.ts';
-import { AcbError } from '../base/errors.ts';
+import { AcbError, attempt } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { valueAt } from '../base/values.ts';
 
@@ -33,13 +33,8 @@ export function checkPart<Part extends { readonly name: string }>(
 /** Verbs put these questions to every adapter, so one that cannot answer, even for an empty home, would stop them all. */
 export function checkAdapter(host: Host, adapter: Adapter): void {
   const need = (member: string, answer: () => unknown) => {
-    let isUsable = false;
-    try {
-      isUsable = Boolean(answer());
-    } catch {
-      // Reported as a wrong answer is.
-    }
-    if (!isUsable) throw refuse(`the adapter ${adapter.name} gives no ${member} that acb can use`);
+    // A throw is reported as a wrong answer is.
+    if (!attempt(answer)) throw refuse(`the adapter ${adapter.name} gives no ${member} that acb can use`);
   };
   const { markers, runner, inspect } = adapter;
   need('folder', () => typeof adapter.folder(host) === 'string');

@@ -1,5 +1,7 @@
 // What a guard runs when acb has been killed. After the marker come, as JSON, folders and the command's process id.
+
 import { readFileSync } from 'node:fs';
+import { attempt } from '../base/errors.ts';
 import { removeFolder } from '../base/folders.ts';
 import { runCleanups } from './cleanup.ts';
 import { Sweep } from './sweep.ts';
@@ -21,10 +23,7 @@ if (marker) {
 
 function removeFolders(): void {
   for (const folder of told.filter((item) => typeof item === 'string')) {
-    try {
-      removeFolder(folder);
-    } catch {
-      // Nobody is left to tell, and the rest must still go.
-    }
+    // Nobody is left to tell, and the rest must still go.
+    attempt(() => removeFolder(folder));
   }
 }

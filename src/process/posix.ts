@@ -14,8 +14,8 @@ import type { Launch, Tree, TreeOptions } from './tree.ts';
 const GUARD = 'trap "" HUP INT TERM; while read -r line; do set -- "$@" "$line"; [ "$line" ] || exit; done; exec "$@"';
 /** Node has no call that sets a limit. */
 const PRLIMIT = '/usr/bin/prlimit';
-const WITNESS = 'ulimit -c 0; exec /bin/cat <&3';
-const WITNESS_WAIT_MS = 100;
+const SIGNAL_PROBE = 'ulimit -c 0; exec /bin/cat <&3';
+const SIGNAL_PROBE_WAIT_MS = 100;
 const [LINES, CLEANUPS] = [3, 4];
 
 export class PosixTree implements Tree {
@@ -23,7 +23,7 @@ export class PosixTree implements Tree {
   readonly prepared: Promise<void>;
   readonly #marker: string;
   readonly #guard: ChildProcess;
-  #witness: ChildProcess | undefined;
+  #signalProbe: ChildProcess | undefined;
   #sweep: Sweep | undefined;
 
   constructor(host: Host, { marker, holdsFiles, holdsSecrets, isSole, pipesIn }: TreeOptions) {
@@ -31,17 +31,17 @@ export class PosixTree implements Tree {
     // acb itself gets the limit mark, so all that it starts from now on does: only right where that is one command.
     const marksLimit = Boolean(holdsSecrets && isSole) && isRunnable(PRLIMIT);
     // The guard runs these side by side: each program that Node starts itself costs it a copy of its memory map.
-    const chores = [
+    const setup = [
       pipesIn && pipesCommand('PIPES'),
       marksLimit && `${PRLIMIT} --pid $PPID --locks=${limitMarkOf(marker)}:`,
     ].filter(Boolean);
-    const opening = chores.length > 0 ? `${chores.join(' & ')}; wait; echo >&3; ` : '';
+    const opening = setup.length > 0 ? `${setup.join(' & ')}; wait; echo >&3; ` : '';
     // Not always an orphan: in a container whose first process waits for none, each would stay as a zombie.
     const script = holdsFiles ? `(${GUARD}) <&3 &` : `exec <&3; ${GUARD}`;
     const args = [host.node, ownScript(host, 'guard'), marker];
     this.#guard = startShell(opening + script, args, true, { ...cleanupEnvironment(host), PIPES: pipesIn });
     this.isGuarded = this.#guard.pid !== undefined;
-    this.prepared = choresDone(opening && this.isGuarded ? inputOf(this.#guard) : undefined);
+    this.prepared = setupDone(opening && this.isGuarded ? inputOf(this.#guard) : undefined);
   }
 
   guardFolder(path: string): void {
@@ -55,7 +55,7 @@ export class PosixTree implements Tree {
   spawn({ program, argv, env, stdio, cwd }: Launch): ChildProcess {
     // A session of its own holds the tree best, but would cut the command off from /dev/tty and Ctrl-C.
     const detached = !hasTerminal();
-    if (!detached) this.#witness = startShell(WITNESS, [], false);
+    if (!detached) this.#signalProbe = startShell(SIGNAL_PROBE, [], false);
     const startedAt = process.uptime();
     const child = spawn(program, argv.slice(1), {
       argv0: argv[0],
@@ -83,11 +83,11 @@ export class PosixTree implements Tree {
 
   release(): void {
     this.#tellGuard('');
-    if (this.#witness?.pid) this.#witness.kill('SIGKILL');
+    if (this.#signalProbe?.pid) this.#signalProbe.kill('SIGKILL');
     // Both end at once, and waiting for them leaves no zombie.
-    for (const helper of [this.#guard, this.#witness]) helper?.ref();
+    for (const helper of [this.#guard, this.#signalProbe]) helper?.ref();
     for (const pipe of [LINES, CLEANUPS]) inputOf(this.#guard, pipe)?.destroy();
-    this.#witness = undefined;
+    this.#signalProbe = undefined;
   }
 
   #tellGuard(line: string): void {
@@ -96,15 +96,15 @@ export class PosixTree implements Tree {
 
   /** Node cannot tell Ctrl-C from `kill -INT`. An idle process in acb's group can: only the first ends it too. */
   async #reachedGroup(signal: NodeJS.Signals): Promise<boolean> {
-    const witness = this.#witness;
-    if (!witness?.pid) return false;
-    this.#witness = startShell(WITNESS, [], false);
-    if (witness.exitCode === null && witness.signalCode === null) {
-      const timer = setTimeout(() => witness.kill('SIGKILL'), WITNESS_WAIT_MS);
-      await new Promise((resolve) => witness.once('exit', resolve));
+    const probe = this.#signalProbe;
+    if (!probe?.pid) return false;
+    this.#signalProbe = startShell(SIGNAL_PROBE, [], false);
+    if (probe.exitCode === null && probe.signalCode === null) {
+      const timer = setTimeout(() => probe.kill('SIGKILL'), SIGNAL_PROBE_WAIT_MS);
+      await new Promise((resolve) => probe.once('exit', resolve));
       clearTimeout(timer);
     }
-    return witness.signalCode === signal;
+    return probe.signalCode === signal;
   }
 }
 
@@ -126,7 +126,7 @@ function startShell(script: string, args: readonly string[], detached: boolean, 
 }
 
 /** Waits until the guard says so, or has gone. */
-async function choresDone(input: Socket | undefined): Promise<void> {
+async function setupDone(input: Socket | undefined): Promise<void> {
   if (input) await new Promise((resolve) => input.ref().once('data', resolve).once('close', resolve));
   input?.unref();
 }

@@ -1,3 +1,4 @@
+import { attempt } from '../base/errors.ts';
 import type { Environment } from '../base/host.ts';
 import { listProcesses, newestPid, type Process } from './processes.ts';
 
@@ -100,9 +101,6 @@ function msSince(uptime: number): number {
 }
 
 function send(pid: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(pid, signal);
-  } catch {
-    // It has gone, or is another user's; the next look tells which.
-  }
+  // It has gone, or is another user's; the next look tells which.
+  attempt(() => process.kill(pid, signal));
 }

@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { AcbError } from '../base/errors.ts';
+import { AcbError, attempt } from '../base/errors.ts';
 import { exists, MIB } from '../base/files.ts';
 import { hashOf } from '../base/hash.ts';
 import { withLock } from '../base/lock.ts';
@@ -103,9 +103,6 @@ function writeHead(folder: string, head: store.Position): void {
 }
 
 function makePrivate(fd: number): void {
-  try {
-    fchmodSync(fd, 0o600);
-  } catch {
-    // A log that someone else owns, or that is append-only, is still a log.
-  }
+  // A log that someone else owns, or that is append-only, is still a log.
+  attempt(() => fchmodSync(fd, 0o600));
 }

@@ -1,3 +1,5 @@
+import { jsonIn } from '../base/values.ts';
+
 export type Result = 'started' | 'applied' | 'failed' | 'skipped' | 'refused';
 
 /** One line of the log. The lines of the Python broker end at `purpose`. */
@@ -24,12 +26,8 @@ export interface Event {
 
 /** Undefined for a line that is no event, such as a torn one. */
 export function parseEvent(line: Buffer): Event | undefined {
-  try {
-    const event = JSON.parse(line.toString());
-    return typeof event?.ts === 'string' ? event : undefined;
-  } catch {
-    return undefined;
-  }
+  const event = jsonIn(line.toString()) as Event | null | undefined;
+  return typeof event?.ts === 'string' ? event : undefined;
 }
 
 export function isChained(event: Event | undefined): boolean {

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { setImmediate as breathe } from 'node:timers/promises';
-import { reasonOf, systemCode } from '../base/errors.ts';
+import { attempt, reasonOf, systemCode } from '../base/errors.ts';
 import { MIB, readText } from '../base/files.ts';
 import { FileSearch } from './file.ts';
 import { Needles, type Sought } from './needles.ts';
@@ -108,9 +108,6 @@ function sourceLinesIn(path: string): (sought: Sought, line: number | null) => b
 }
 
 function namesSetIn(path: string): (string | undefined)[] {
-  try {
-    return (readText(path, MIB) ?? '').split('\n').map((line) => /^\s*(?:export\s+)?(\w+)\s*=/.exec(line)?.[1]);
-  } catch {
-    return [];
-  }
+  const text = attempt(() => readText(path, MIB));
+  return text?.split('\n').map((line) => /^\s*(?:export\s+)?(\w+)\s*=/.exec(line)?.[1]) ?? [];
 }

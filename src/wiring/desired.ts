@@ -3,6 +3,7 @@
 import type { Capability, Manifest } from '../api/manifest.ts';
 import type { Provider, Wiring } from '../api/provider.ts';
 import { providerOf, type Registry, requiredBy } from '../api/registry.ts';
+import { attempt } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { shellLine } from '../base/shell.ts';
@@ -32,12 +33,8 @@ export function desire(host: Host, registry: Registry, manifest: Manifest): Desi
   const real = realPath(manifest.path);
   const isThisManifest = (path: string) => path === manifest.path || realPath(path) === real;
   const isFound = (by: Host, trustedOnly: boolean) => {
-    try {
-      const found = locateManifest(by);
-      return found !== undefined && (found.trusted || !trustedOnly) && isThisManifest(found.path);
-    } catch {
-      return false;
-    }
+    const found = attempt(() => locateManifest(by));
+    return found !== undefined && (found.trusted || !trustedOnly) && isThisManifest(found.path);
   };
   const bareShell = { ...host, env: { APPDATA: host.env.APPDATA } };
   const facts = {

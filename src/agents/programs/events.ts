@@ -1,6 +1,7 @@
 import { Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
 import type { Meaning } from '../../api/runner.ts';
+import { attempt } from '../../base/errors.ts';
 import { MIB } from '../../base/files.ts';
 import { isTable, jsonIn, type Table } from '../../base/values.ts';
 import { isSessionId } from '../sessions.ts';
@@ -56,11 +57,7 @@ export class Events extends Writable {
   }
 
   #read(event: unknown): Meaning {
-    try {
-      return (isTable(event) && this.meaningOf(event)) || {};
-    } catch {
-      // A plugin's reader may stumble over an event that it does not know. That may have been work.
-      return {};
-    }
+    // A plugin's reader may stumble over an event that it does not know. That may have been work.
+    return (isTable(event) && attempt(() => this.meaningOf(event))) || {};
   }
 }

@@ -37,7 +37,7 @@ export async function runProgram(agent: Program, task: Task, progress: Progress)
   const events = runner.read && new Events(runner.read, progress);
   const [stdout, stderr] = [new Excerpt(4 * MIB), new Excerpt(STDERR_BYTES)];
 
-  const { exitCode, survivors } = await contained(command, input, task, [events ?? stdout, stderr], progress);
+  const { exitCode, survivors } = await runToEnd(command, input, task, [events ?? stdout, stderr], progress);
   if (survivors.length > 0) task.note(`acb: could not end process ${survivors.join(', ')}`);
   // Without its colour codes, the text may show a secret that they had split.
   const plain = (text: string) => maskOf(task)(stripVTControlCharacters(text).replace(/\r\n?/g, '\n'));
@@ -57,7 +57,7 @@ export async function runProgram(agent: Program, task: Task, progress: Progress)
 }
 
 /** Runs the command to its end, and ends all that it started. */
-async function contained(command: Command, input: string, task: Task, sinks: readonly Writable[], progress: Progress) {
+async function runToEnd(command: Command, input: string, task: Task, sinks: readonly Writable[], progress: Progress) {
   const { host, marker, stop } = task;
   const tree = await openTree(host, { marker });
   try {

@@ -3,10 +3,10 @@ import { AcbError, reasonOf } from '../../base/errors.ts';
 import { detailOf, fixOf, STATUS } from '../../doctor/check.ts';
 import { diagnose } from '../../doctor/diagnose.ts';
 import { excerptOf } from '../../process/excerpt.ts';
+import type { AgentContext } from '../context.ts';
 import { desiredFor, offersOf } from '../offers.ts';
 import { promptOf } from '../prompt.ts';
 import { maskOf } from '../secrets.ts';
-import type { Setting } from '../setting.ts';
 import { execTool } from './exec.ts';
 
 const CHECKS_SHOWN = 100;
@@ -20,9 +20,14 @@ export interface ToolResult {
 }
 
 /** A refusal is a result, with its reason, for the model to read. */
-export async function callTool(setting: Setting, name: string, input: unknown, stop: AbortSignal): Promise<ToolResult> {
-  const result = await dispatch(setting, name, input, stop).catch(failure);
-  return { ...result, text: excerptOf(maskOf(setting)(result.text), RESULT_BYTES) };
+export async function callTool(
+  context: AgentContext,
+  name: string,
+  input: unknown,
+  stop: AbortSignal,
+): Promise<ToolResult> {
+  const result = await dispatch(context, name, input, stop).catch(failure);
+  return { ...result, text: excerptOf(maskOf(context)(result.text), RESULT_BYTES) };
 }
 
 export function failure(error: unknown): ToolResult {
@@ -31,20 +36,20 @@ export function failure(error: unknown): ToolResult {
   return { text, isError: true, isMalformed: known?.code === 'MALFORMED_CALL' };
 }
 
-async function dispatch(setting: Setting, name: string, input: unknown, stop: AbortSignal): Promise<ToolResult> {
-  if (name === 'acb_exec') return execTool(setting, input, stop);
-  if (name === 'acb_doctor') return doctorTool(setting, stop);
-  if (name === 'acb_list') return { text: promptOf(offersOf(setting), setting.role, 'tools', true), isError: false };
+async function dispatch(context: AgentContext, name: string, input: unknown, stop: AbortSignal): Promise<ToolResult> {
+  if (name === 'acb_exec') return execTool(context, input, stop);
+  if (name === 'acb_doctor') return doctorTool(context, stop);
+  if (name === 'acb_list') return { text: promptOf(offersOf(context), context.role, 'tools', true), isError: false };
   throw new AcbError('MALFORMED_CALL', 'there is no such tool', { hint: 'Use acb_list, acb_doctor or acb_exec.' });
 }
 
-async function doctorTool(setting: Setting, stop: AbortSignal): Promise<ToolResult> {
-  const { host, registry } = setting;
+async function doctorTool(context: AgentContext, stop: AbortSignal): Promise<ToolResult> {
+  const { host, registry } = context;
   const adapters = [...registry.adapters.values()];
   const installed = installedOf(host, adapters);
-  const all = await diagnose(desiredFor(setting), { adapters, installed, stop });
+  const all = await diagnose(desiredFor(context), { adapters, installed, stop });
   // Under a role, the audit would take the other capabilities' skills for strays.
-  const checks = all.filter(({ kind }) => !(kind === 'rogue' && setting.role));
+  const checks = all.filter(({ kind }) => !(kind === 'rogue' && context.role));
   const lines = (['fail', 'warn', 'ok'] as const).flatMap((status) =>
     checks
       .filter(({ verdict }) => STATUS[verdict] === status)

@@ -9,8 +9,8 @@ import { capabilityOf } from '../../manifest/load.ts';
 import { checkRole } from '../../policy/role.ts';
 import { nameOfProgram } from '../../process/command.ts';
 import { refusing } from '../../provenance/record.ts';
+import { type AgentContext, withVariables } from '../context.ts';
 import { withoutOthers } from '../secrets.ts';
-import { type Setting, withVariables } from '../setting.ts';
 import type { ToolResult } from './call.ts';
 import { EXEC_INPUT } from './schema.ts';
 
@@ -18,8 +18,8 @@ const OUTPUT_BYTES = 16 * 1024;
 /** Nobody is at a terminal to stop a command that hangs. */
 const DEFAULT_SECONDS = 600;
 
-export async function execTool(setting: Setting, input: unknown, stop: AbortSignal): Promise<ToolResult> {
-  const { host, registry, manifest, role } = setting;
+export async function execTool(context: AgentContext, input: unknown, stop: AbortSignal): Promise<ToolResult> {
+  const { host, registry, manifest, role } = context;
   const { capabilities: ids, command = [] } = parse(input);
   const act = { action: 'exec', target: nameOfProgram(command[0] ?? ''), summary: 'refused to lend' };
   const callers = callersOf(host, registry);
@@ -27,14 +27,14 @@ export async function execTool(setting: Setting, input: unknown, stop: AbortSign
     await refusing(host, { ...act, capability: id, callers }, () => {
       // Before the id is looked up, whose error would list those outside the role.
       checkRole(role, [id]);
-      authorize({ ...setting, use: 'tool', ids: [id], command });
+      authorize({ ...context, use: 'tool', ids: [id], command });
     });
   }
 
   const named = ids.map((id) => capabilityOf(manifest, id));
   const lent = named.flatMap((each) => [each, ...requiredBy(registry, manifest, each)]).map(({ id }) => id);
   const request = {
-    host: withVariables(host, withoutOthers(setting, lent)),
+    host: withVariables(host, withoutOthers(context, lent)),
     registry,
     manifest,
     ids,

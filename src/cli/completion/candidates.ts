@@ -1,5 +1,6 @@
 import { builtinAgents } from '../../agents/catalogue.ts';
 import type { Manifest } from '../../api/manifest.ts';
+import { attempt } from '../../base/errors.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import type { Call } from '../call.ts';
 import { VERBS } from '../verbs.ts';
@@ -27,11 +28,8 @@ function choices(
 
   const declared = (table: keyof Pick<Manifest, 'capabilities' | 'agents' | 'roles'>) => {
     const flag = before.findLastIndex((word) => word === '-m' || word === '--manifest');
-    try {
-      return [...loadManifest(host, registry, flag < 0 ? undefined : before[flag + 1])[table].keys()];
-    } catch {
-      return [];
-    }
+    const manifest = attempt(() => loadManifest(host, registry, flag < 0 ? undefined : before[flag + 1]));
+    return [...(manifest?.[table].keys() ?? [])];
   };
   const harnesses = [...registry.adapters.keys()];
   const awaiting = flags.find((flag) => flag.includes('<') && flag.split(/,? /).includes(before.at(-1) ?? ''));

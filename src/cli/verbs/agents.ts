@@ -1,5 +1,5 @@
 import { agentsOf } from '../../agents/catalogue.ts';
-import { manifestOrEmpty } from '../../agents/setting.ts';
+import { manifestOrEmpty } from '../../agents/context.ts';
 import { type Status, statusOf } from '../../agents/status.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';

@@ -1,7 +1,7 @@
 import { callersOf } from '../../api/callers.ts';
 import type { Sink } from '../../api/manifest.ts';
 import { AcbError, expected, usageError } from '../../base/errors.ts';
-import { tend } from '../../forward/background.ts';
+import { forwardInBackground } from '../../forward/background.ts';
 import { backlogOf } from '../../forward/cursor.ts';
 import { type DrainOptions, drain, type Forwarding } from '../../forward/drain.ts';
 import { authorizeSink, placeOf, sinkFault } from '../../forward/sink.ts';
@@ -43,7 +43,7 @@ export async function run({ host, registry, options, out }: Call<Options>): Prom
     const forwarding = { host, registry, manifest, harness, stop };
     if (options.background) {
       const usable = sinks.filter((sink) => !sinkFault(forwarding, sink));
-      const results = await Promise.allSettled(usable.map((sink) => tend(forwarding, sink)));
+      const results = await Promise.allSettled(usable.map((sink) => forwardInBackground(forwarding, sink)));
       return results.some(({ status }) => status === 'rejected') ? 1 : 0;
     }
     out.progress('forwarding…');

@@ -1,6 +1,6 @@
+import { chooseRole } from '../../agents/context.ts';
 import { offersOf } from '../../agents/offers.ts';
 import { promptOf } from '../../agents/prompt.ts';
-import { chooseRole } from '../../agents/setting.ts';
 import { functionTools } from '../../agents/tools/schema.ts';
 import { usageError } from '../../base/errors.ts';
 import { loadManifest } from '../../manifest/load.ts';

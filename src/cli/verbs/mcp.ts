@@ -1,12 +1,12 @@
+import { type AgentContext, checkServable, chooseRole, roleVariables, withVariables } from '../../agents/context.ts';
 import { serveMcp } from '../../agents/mcp-front.ts';
-import { checkServable, chooseRole, roleVariables, type Setting, withVariables } from '../../agents/setting.ts';
 import { loadManifest, noteIfUntrusted } from '../../manifest/load.ts';
 import { requireApproved } from '../../policy/approval/require.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
 
 export async function run({ host, registry, options, out }: Call<{ role?: string }>): Promise<number> {
-  const settle = (): Setting => {
+  const settle = (): AgentContext => {
     const manifest = loadManifest(host, registry, options.manifest);
     const setting = { host, registry, manifest, role: chooseRole(host, manifest, options.role) };
     if (setting.role) requireApproved(host, manifest, 'role', [setting.role.name]);

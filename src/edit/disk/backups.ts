@@ -1,5 +1,6 @@
 import { rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { attempt } from '../../base/errors.ts';
 import { listFolder } from '../../base/files.ts';
 import { commit, stage } from './replace.ts';
 
@@ -26,11 +27,8 @@ export function writeBackup(path: string, bytes: Buffer, now: Date, durable: boo
 export function pruneBackups(path: string, newest: string): void {
   const older = backupsOf(path).filter(({ name }) => name !== basename(newest));
   for (const { name } of older.slice(0, 1 - KEPT)) {
-    try {
-      rmSync(join(dirname(path), name));
-    } catch {
-      // The edit is made; a backup too many is no reason to report that it failed.
-    }
+    // The edit is made; a backup too many is no reason to report that it failed.
+    attempt(() => rmSync(join(dirname(path), name)));
   }
 }
 

@@ -1,6 +1,7 @@
 // The lock that Claude Code takes around its own writes: an empty folder `<file>.lock`, abandoned once it is 10 s old.
+
 import * as fs from 'node:fs';
-import { AcbError, mayBeHeldOpen, systemCode } from '../../base/errors.ts';
+import { AcbError, attempt, mayBeHeldOpen, systemCode } from '../../base/errors.ts';
 
 const STALE_MS = 10_000;
 const REFRESH_MS = 2_000;
@@ -21,13 +22,8 @@ export async function withHarnessLock<T>(path: string, work: (renew: () => void)
     fs.utimesSync(lock, new Date(), new Date());
     mine = stampOf(lock);
   };
-  const refresher = setInterval(() => {
-    try {
-      renew();
-    } catch {
-      // The renewal before the rename reports it.
-    }
-  }, REFRESH_MS).unref();
+  // The renewal before the rename reports a failure.
+  const refresher = setInterval(() => attempt(renew), REFRESH_MS).unref();
   try {
     return await work(renew);
   } finally {

@@ -1,6 +1,8 @@
 // What a guard runs. It gathers folders and cleanup plans until an empty line dismisses it; if its input ends first, acb has died.
+
 import { spawn } from 'node:child_process';
 import { createReadStream, rmSync } from 'node:fs';
+import { attempt } from '../../base/errors.ts';
 import { runCleanups } from '../cleanup.ts';
 
 const INPUT = 3;
@@ -24,10 +26,7 @@ if (flag === '--orphan') {
 }
 
 function remove(folder: string): void {
-  try {
-    // An open file cannot be removed, and the command may still be dying.
-    rmSync(folder, { recursive: true, force: true, maxRetries: 10 });
-  } catch {
-    // Nobody is left to tell, and the rest must still go.
-  }
+  // An open file cannot be removed, and the command may still be dying.
+  // Nobody is left to tell of a failure, and the rest must still go.
+  attempt(() => rmSync(folder, { recursive: true, force: true, maxRetries: 10 }));
 }

@@ -11,7 +11,7 @@ export const MODEL_BUDGETS = ['max_turns', 'max_tokens'] as const;
 const BUDGETS = ['timeout_seconds', ...MODEL_BUDGETS] as const;
 
 /** What an agent works with. */
-export interface Setting {
+export interface AgentContext {
   readonly host: Host;
   readonly registry: Registry;
   readonly manifest: Manifest;
@@ -37,7 +37,7 @@ export function chooseRole(host: Host, manifest: Manifest, asked: string | undef
 }
 
 /** A server sees no turns or tokens, so it takes such a budget only inside a run that holds the agent to it. */
-export function checkServable({ host, manifest, role }: Setting): void {
+export function checkServable({ host, manifest, role }: AgentContext): void {
   const held = host.env.ACB_RUN_ID ? roleInForce(host, manifest) : undefined;
   const budget = MODEL_BUDGETS.find((key) => role?.settings[key] !== held?.settings[key]);
   if (!budget) return;
@@ -47,7 +47,7 @@ export function checkServable({ host, manifest, role }: Setting): void {
 }
 
 /** The role for the processes that an agent starts, with how many more runs may nest in them. */
-export function roleVariables({ host, manifest, role }: Setting, levelsUsed: 0 | 1): Environment {
+export function roleVariables({ host, manifest, role }: AgentContext, levelsUsed: 0 | 1): Environment {
   if (!role) return {};
   const depth = Math.min(role.settings.depth ?? 0, depthLeft(host) - levelsUsed);
   return { ACB_ROLE: role.name, ACB_ROLE_MANIFEST: manifest.path, ACB_RUN_DEPTH: String(depth) };
