@@ -1,14 +1,12 @@
 import { dirname, join } from 'node:path';
-import type { Adapter, ConfigFile, Layer } from '../../src/api/adapter.ts';
-import { lacksAll, SPLIT_COMMAND, wrongKind } from '../../src/api/shapes.ts';
+import type { Adapter, ConfigFile, Host, Layer } from '../../src/api/index.ts';
+import { lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
 import { exists, statsOf } from '../../src/base/files.ts';
-import type { Host } from '../../src/base/host.ts';
 import { pathFromVariable, xdgFolder } from '../../src/base/places.ts';
 import { shellLine } from '../../src/base/shell.ts';
 import { stringsIn, type Table } from '../../src/base/values.ts';
 import { foldersAbove, mainCheckout } from '../common/project.ts';
 import { inspect, runner } from './cli.ts';
-
 import { claudeSwitches, overruledBy } from './settings.ts';
 
 const REMOTE_TYPES: readonly unknown[] = ['http', 'streamable-http', 'sse', 'ws'];
@@ -76,10 +74,7 @@ export const claude: Adapter = {
           command.join().includes('*') ? undefined : `Bash(${shellLine(command).replace(/[\\()]/g, '\\$&')})`,
       },
       dialect: {
-        argv: 'split',
-        merge: 'entry',
-        envKey: 'env',
-        headersKey: 'headers',
+        ...USUAL_DIALECT,
         local: { type: 'stdio' },
         remote: (url) => ({ type: 'http', url }),
         refuses,

@@ -1,5 +1,5 @@
 // The settings by which Claude Code keeps a skill, server or command from the model.
-import type { ConfigFile, Present, Reader, Server, Setting, Switch } from '../../src/api/adapter.ts';
+import type { ConfigFile, Present, Reader, Server, Setting, Switch } from '../../src/api/index.ts';
 import { sameValue, stringsIn, type Table, tablesIn } from '../../src/base/values.ts';
 import { matchesWildcard } from '../common/wildcard.ts';
 

@@ -1,5 +1,4 @@
-import type { Inspection } from '../../src/api/inspection.ts';
-import type { Runner } from '../../src/api/runner.ts';
+import type { Inspection, Runner } from '../../src/api/index.ts';
 import { tableAt, tablesIn, valueAt } from '../../src/base/values.ts';
 import { tokensIn } from '../common/events.ts';
 import { lines } from '../common/inspect.ts';

@@ -1,4 +1,4 @@
-import type { ConfigFile, Reader } from '../../src/api/adapter.ts';
+import type { ConfigFile, Reader } from '../../src/api/index.ts';
 import { isTable, stringsIn } from '../../src/base/values.ts';
 import { matchesWildcard } from '../common/wildcard.ts';
 

@@ -1,11 +1,10 @@
 import { basename, dirname, join } from 'node:path';
-import type { Adapter, ConfigFile, Layer, Reader, Switch } from '../../src/api/adapter.ts';
-import { type Kinds, lacksAll, SPLIT_COMMAND, wrongKind } from '../../src/api/shapes.ts';
+import type { Adapter, ConfigFile, Layer, Reader, Switch } from '../../src/api/index.ts';
+import { type Kinds, lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
 import { type Table, tablesIn } from '../../src/base/values.ts';
 import { mainCheckout, projectFolders, projectRoot } from '../common/project.ts';
 import { inspect, runner } from './cli.ts';
-
 import { codexWithholds } from './environment.ts';
 import { codexSandbox } from './sandbox.ts';
 
@@ -71,12 +70,9 @@ export const codex: Adapter = {
         codexWithholds([config, ...(isTrusted(read) ? projectLayers : []).map(({ file }) => file)], read, names),
       sandbox: (read) => codexSandbox(host, config, read),
       dialect: {
-        argv: 'split',
+        ...USUAL_DIALECT,
         merge: 'keys',
-        envKey: 'env',
         headersKey: 'http_headers',
-        local: {},
-        remote: (url) => ({ url }),
         honoursEnabled: true,
         forwardsKey: 'env_vars',
         refuses,

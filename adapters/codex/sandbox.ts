@@ -1,6 +1,5 @@
 import { isAbsolute, relative } from 'node:path';
-import type { ConfigFile, Reader } from '../../src/api/adapter.ts';
-import type { Host } from '../../src/base/host.ts';
+import type { ConfigFile, Host, Reader } from '../../src/api/index.ts';
 import { absolutePath, stateFolder } from '../../src/base/places.ts';
 import { isTable, stringsIn } from '../../src/base/values.ts';
 

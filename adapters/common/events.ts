@@ -1,7 +1,6 @@
 // Reading the events that a harness prints in its headless mode.
 
-import type { Meaning } from '../../src/api/runner.ts';
-import type { Table } from '../../src/base/values.ts';
+import type { Meaning, Table } from '../../src/api/index.ts';
 import { valueAt } from '../../src/base/values.ts';
 
 /** The last event of Claude Code, and of Qwen Code, which follows its format. */

@@ -1,10 +1,8 @@
 // Qwen Code is a fork of Gemini CLI, and keeps its files in the same way.
 
 import { join } from 'node:path';
-import type { ConfigFile, Dialect, Layer, Layout, Switch } from '../../src/api/adapter.ts';
-import type { Question } from '../../src/api/inspection.ts';
-import { lacksAll, SPLIT_COMMAND, wrongKind } from '../../src/api/shapes.ts';
-import type { Host } from '../../src/base/host.ts';
+import type { ConfigFile, Dialect, Host, Layer, Layout, Question, Switch } from '../../src/api/index.ts';
+import { lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
 import { stringsIn } from '../../src/base/values.ts';
 import { lines } from './inspect.ts';
 
@@ -45,11 +43,7 @@ export function familyLayout(host: Host, { folder, projectName, remote, vital }:
         ];
       }),
     dialect: {
-      argv: 'split',
-      merge: 'entry',
-      envKey: 'env',
-      headersKey: 'headers',
-      local: {},
+      ...USUAL_DIALECT,
       remote,
       refuses: (entry) => lacksAll(entry, 'command', 'url', 'httpUrl', 'tcp') ?? wrongKind(entry, SPLIT_COMMAND),
       expands: /\$[{\w]/,

@@ -1,5 +1,5 @@
 // How each harness's CLI is asked what it sees, with no model and no login.
-import type { Question, Sight } from '../../src/api/inspection.ts';
+import type { Question, Sight } from '../../src/api/index.ts';
 
 /** An answer in which `heading` occurs, and each `item` holds a name and perhaps its status. */
 export function lines(part: Question['part'], args: readonly string[], heading: RegExp, item: RegExp): Question {

@@ -1,6 +1,6 @@
 import { basename, dirname, join, resolve } from 'node:path';
+import type { Host } from '../../src/api/index.ts';
 import { exists, realPath, textOrError } from '../../src/base/files.ts';
-import type { Host } from '../../src/base/host.ts';
 
 /** The repository that holds the working directory, else that directory itself. */
 export function projectRoot(host: Host): string {

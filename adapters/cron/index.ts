@@ -1,4 +1,4 @@
-import type { Adapter } from '../../src/api/adapter.ts';
+import type { Adapter } from '../../src/api/index.ts';
 import { acbConfigFolder } from '../../src/base/places.ts';
 import { shellLine } from '../../src/base/shell.ts';
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Adapter, ConfigFile, Switch } from '../../src/api/adapter.ts';
+import type { Adapter, ConfigFile, Switch } from '../../src/api/index.ts';
 import { literalPattern } from '../../src/base/escapes.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
 import { shellLine } from '../../src/base/shell.ts';

@@ -1,8 +1,7 @@
 // Gemini CLI starts no server, not even the user's own, in a folder that is marked as not trusted.
 import { dirname, join, resolve } from 'node:path';
-import type { ConfigFile, Reader, Switch } from '../../src/api/adapter.ts';
+import type { ConfigFile, Host, Reader, Switch } from '../../src/api/index.ts';
 import { realPath } from '../../src/base/files.ts';
-import type { Host } from '../../src/base/host.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
 import { isTable } from '../../src/base/values.ts';
 import { foldersAbove } from '../common/project.ts';

@@ -1,9 +1,9 @@
 // Written from Hermes Agent's source and documentation; no test drives its CLI.
+
 import { basename, dirname, join } from 'node:path';
-import type { Adapter, Layer } from '../../src/api/adapter.ts';
-import { lacksAll, wrongKind } from '../../src/api/shapes.ts';
+import type { Adapter, Host, Layer } from '../../src/api/index.ts';
+import { lacksAll, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
 import { isFile, MIB, readText } from '../../src/base/files.ts';
-import type { Host } from '../../src/base/host.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
 import { stringsIn } from '../../src/base/values.ts';
 
@@ -35,12 +35,7 @@ export const hermes: Adapter = {
         { part: 'skill', names: stringsIn(read(target.file, 'skills', 'disabled')), path, setting: 'skills.disabled' },
       ],
       dialect: {
-        argv: 'split',
-        merge: 'entry',
-        envKey: 'env',
-        headersKey: 'headers',
-        local: {},
-        remote: (url) => ({ url }),
+        ...USUAL_DIALECT,
         honoursEnabled: true,
         refuses: (entry) =>
           lacksAll(entry, 'command', 'url') ?? wrongKind(entry, { command: 'a string', args: 'a list' }),

@@ -1,14 +1,11 @@
 import { dirname, join, resolve } from 'node:path';
-import type { Adapter, Layer } from '../../src/api/adapter.ts';
+import type { Adapter, Host, Layer, Table } from '../../src/api/index.ts';
 import { type Kinds, lacksAll, wrongKind } from '../../src/api/shapes.ts';
 import { exists } from '../../src/base/files.ts';
-import type { Host } from '../../src/base/host.ts';
 import { pathFromVariable, xdgFolder } from '../../src/base/places.ts';
 import { shellLine } from '../../src/base/shell.ts';
-import type { Table } from '../../src/base/values.ts';
 import { foldersAbove, projectFolders } from '../common/project.ts';
 import { inspect, runner } from './cli.ts';
-
 import { displaced, opencodeSwitches, overruledBy } from './permissions.ts';
 
 const NAMES = ['opencode.json', 'opencode.jsonc'];

@@ -1,5 +1,5 @@
 // opencode's permissions decide on commands, and hide from the model each skill and tool that they deny.
-import type { ConfigFile, Present, Reader, Setting, Switch } from '../../src/api/adapter.ts';
+import type { ConfigFile, Present, Reader, Setting, Switch } from '../../src/api/index.ts';
 import { isTable } from '../../src/base/values.ts';
 import { matchesWildcard } from '../common/wildcard.ts';
 

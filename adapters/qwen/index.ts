@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Adapter } from '../../src/api/adapter.ts';
+import type { Adapter } from '../../src/api/index.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
 import { familyLayout } from '../common/gemini-family.ts';
 import { inspect, runner } from './cli.ts';

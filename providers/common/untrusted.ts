@@ -1,5 +1,4 @@
-import type { Origin } from '../../src/api/manifest.ts';
-import type { Health } from '../../src/api/provider.ts';
+import type { Health, Origin } from '../../src/api/index.ts';
 import { shellLine } from '../../src/base/shell.ts';
 
 /** A probe's answer when the program or address to try may be a stranger's. */

@@ -1,4 +1,4 @@
-import type { Drafting } from '../../src/api/drafting.ts';
+import type { Drafting } from '../../src/api/index.ts';
 
 export const drafting: Drafting = {
   example: {

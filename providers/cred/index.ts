@@ -1,7 +1,5 @@
 import * as z from 'zod/mini';
-import type { Capability, Keys, Problem } from '../../src/api/manifest.ts';
-import type { Provider } from '../../src/api/provider.ts';
-import type { SecretSource } from '../../src/api/source.ts';
+import type { Capability, Keys, Problem, Provider, SecretSource } from '../../src/api/index.ts';
 import { AcbError } from '../../src/base/errors.ts';
 import { oneOf } from '../../src/manifest/keys.ts';
 import { valueCheck } from '../../src/manifest/table.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Field } from '../../src/api/provider.ts';
+import type { Field } from '../../src/api/index.ts';
 import { argv, flag, listOf, matching, type SettingsOf, tableOf, text } from '../../src/manifest/keys.ts';
 import { VARIABLE_NAME } from '../../src/secrets/variables.ts';
 

@@ -1,4 +1,4 @@
-import type { Field, Usage } from '../../src/api/provider.ts';
+import type { Field, Usage } from '../../src/api/index.ts';
 import type { CredSettings } from './settings.ts';
 
 /** What an agent is told about a credential. Where its values come from is left out. */

@@ -1,5 +1,5 @@
 import { isAbsolute } from 'node:path';
-import type { Origin, Problem } from '../../src/api/manifest.ts';
+import type { Origin, Problem } from '../../src/api/index.ts';
 import { quoted, suggest } from '../../src/manifest/table.ts';
 import { VARIABLE_NAME } from '../../src/secrets/variables.ts';
 import { type CredSettings, deliveredFields, VARIABLE_RULE } from './settings.ts';

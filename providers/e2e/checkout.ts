@@ -1,7 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import type { Capability } from '../../src/api/manifest.ts';
-import type { Checkout, Context } from '../../src/api/provider.ts';
+import type { Capability, Checkout, Context } from '../../src/api/index.ts';
 import { AcbError, wrapError } from '../../src/base/errors.ts';
 import { removeFolder } from '../../src/base/folders.ts';
 import { asksForAnother, OWN_BROWSER, variableOf } from './choices.ts';

@@ -1,4 +1,4 @@
-import type { Environment } from '../../src/base/host.ts';
+import type { Environment } from '../../src/api/index.ts';
 import type { Family } from './settings.ts';
 
 /** Looks up a Playwright option that the user chose: its value, '' for a switch, undefined when it is not given. */

@@ -1,6 +1,4 @@
-import type { Server } from '../../src/api/adapter.ts';
-import type { Capability } from '../../src/api/manifest.ts';
-import type { Claim } from '../../src/api/provider.ts';
+import type { Capability, Claim, Server } from '../../src/api/index.ts';
 import { bareProgram, FLAGS, RUNNER } from '../common/package-runners.ts';
 import { asksForAnother, choicesIn } from './choices.ts';
 import { familyOf, type Settings } from './settings.ts';

@@ -1,4 +1,4 @@
-import type { Drafting } from '../../src/api/drafting.ts';
+import type { Drafting } from '../../src/api/index.ts';
 import { choicesIn } from './choices.ts';
 import { claim } from './claim.ts';
 import { installCommand, installedBrowser } from './find.ts';

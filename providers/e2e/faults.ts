@@ -1,6 +1,5 @@
 // The cause and the fix for each way that a trial fails. No outcome means that the deadline came first.
-import type { Capability } from '../../src/api/manifest.ts';
-import type { Health } from '../../src/api/provider.ts';
+import type { Capability, Health } from '../../src/api/index.ts';
 import { shellLine } from '../../src/base/shell.ts';
 import type { Endpoint } from './endpoint.ts';
 import { installCommand } from './find.ts';

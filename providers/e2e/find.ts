@@ -1,9 +1,7 @@
 import { dirname, join } from 'node:path';
-import type { Capability } from '../../src/api/manifest.ts';
-import type { Context } from '../../src/api/provider.ts';
+import type { Capability, Context, Host } from '../../src/api/index.ts';
 import { AcbError } from '../../src/base/errors.ts';
 import { exists, listFolder } from '../../src/base/files.ts';
-import type { Host } from '../../src/base/host.ts';
 import { absolutePath } from '../../src/base/places.ts';
 import { findProgram, isRunnable } from '../../src/base/programs.ts';
 import { shellLine } from '../../src/base/shell.ts';

@@ -1,7 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Host } from '../../src/api/index.ts';
 import { wrapError } from '../../src/base/errors.ts';
-import type { Host } from '../../src/base/host.ts';
 import { localAppData, pathFromVariable, xdgFolder } from '../../src/base/places.ts';
 
 /** Where Playwright keeps the browsers that it downloads. */

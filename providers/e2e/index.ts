@@ -1,4 +1,4 @@
-import type { Provider } from '../../src/api/provider.ts';
+import type { Provider } from '../../src/api/index.ts';
 import { isFile } from '../../src/base/files.ts';
 import { claim, recognises } from './claim.ts';
 import { pinFolder } from './folders.ts';

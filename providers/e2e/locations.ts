@@ -1,6 +1,6 @@
 // Where browsers are installed.
 import { join } from 'node:path';
-import type { Host } from '../../src/base/host.ts';
+import type { Host } from '../../src/api/index.ts';
 import type { BrowserName } from './settings.ts';
 
 const TESTING_APP = 'Google Chrome for Testing.app/Contents/MacOS/Google Chrome for Testing';

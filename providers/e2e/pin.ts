@@ -1,9 +1,9 @@
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Host } from '../../src/api/index.ts';
 import { AcbError, reasonOf } from '../../src/base/errors.ts';
 import { isFile } from '../../src/base/files.ts';
 import { removeFolder } from '../../src/base/folders.ts';
-import type { Host } from '../../src/base/host.ts';
 import { withLock } from '../../src/base/lock.ts';
 import { findProgram } from '../../src/base/programs.ts';
 import { runHelper } from '../../src/process/helper.ts';

@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
+import type { Host } from '../../src/api/index.ts';
 import { AcbError, attempt } from '../../src/base/errors.ts';
 import { isFile, isFolder } from '../../src/base/files.ts';
-import type { Host } from '../../src/base/host.ts';
 import { pinFolder } from './folders.ts';
 import type { Settings } from './settings.ts';
 

@@ -2,8 +2,7 @@
 
 import { isAbsolute } from 'node:path';
 import { healthOf } from '../../src/api/health.ts';
-import type { Capability } from '../../src/api/manifest.ts';
-import type { Context, Health, Repaired } from '../../src/api/provider.ts';
+import type { Capability, Context, Health, Repaired } from '../../src/api/index.ts';
 import { isFile } from '../../src/base/files.ts';
 import { asksForAnother, OWN_BROWSER } from './choices.ts';
 import { probe } from './probe.ts';

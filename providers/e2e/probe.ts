@@ -1,8 +1,6 @@
-import type { Capability } from '../../src/api/manifest.ts';
-import type { Context, Health } from '../../src/api/provider.ts';
+import type { Capability, Context, Health, Host } from '../../src/api/index.ts';
 import { unlessAborted } from '../../src/base/deadline.ts';
 import { removeFolder } from '../../src/base/folders.ts';
-import type { Host } from '../../src/base/host.ts';
 import { ownScript } from '../../src/base/places.ts';
 import { jsonIn } from '../../src/base/values.ts';
 import { runHelper } from '../../src/process/helper.ts';

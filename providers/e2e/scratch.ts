@@ -1,8 +1,8 @@
 // Files that live as long as one exec.
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Host } from '../../src/api/index.ts';
 import { listFolder } from '../../src/base/files.ts';
-import type { Host } from '../../src/base/host.ts';
 import { shellLine } from '../../src/base/shell.ts';
 import type { Endpoint } from './endpoint.ts';
 import { CACHE_LAYOUTS, CACHE_NAMES } from './locations.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Capability, Problem } from '../../src/api/manifest.ts';
+import type { Capability, Problem } from '../../src/api/index.ts';
 import { flag, matching, oneOf, type SettingsOf, text } from '../../src/manifest/keys.ts';
 import { parseEndpoint } from './endpoint.ts';
 

@@ -1,4 +1,4 @@
-import type { Usage } from '../../src/api/provider.ts';
+import type { Usage } from '../../src/api/index.ts';
 import { browserOf, type Settings } from './settings.ts';
 
 export function usage(settings: Settings): Usage {

@@ -1,5 +1,5 @@
+import type { Host } from '../../src/api/index.ts';
 import { MIB, readText } from '../../src/base/files.ts';
-import type { Host } from '../../src/base/host.ts';
 import { absolutePath } from '../../src/base/places.ts';
 import { type Choices, choicesIn } from './choices.ts';
 

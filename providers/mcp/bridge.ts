@@ -1,6 +1,6 @@
 import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextprotocol/sdk/types.js';
+import type { Environment } from '../../src/api/index.ts';
 import { AcbError } from '../../src/base/errors.ts';
-import type { Environment } from '../../src/base/host.ts';
 import type { Address } from './address.ts';
 import { faultOf, statusOf } from './faults.ts';
 import { hungUp, Remote } from './remote.ts';

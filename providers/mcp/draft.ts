@@ -1,5 +1,4 @@
-import type { Server } from '../../src/api/adapter.ts';
-import type { Drafting, Example, Settings } from '../../src/api/drafting.ts';
+import type { Drafting, Example, Server, Settings } from '../../src/api/index.ts';
 import { findProgram } from '../../src/base/programs.ts';
 import { installerFor } from '../common/package-runners.ts';
 import { probeLocal } from './probe-local.ts';

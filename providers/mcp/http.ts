@@ -2,8 +2,8 @@
 // src/http's client gives a reply only when it is whole, and the SDK needs a fetch that streams. The proxy rules are shared.
 import type { FetchLike } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { Agent, fetch, ProxyAgent } from 'undici';
+import type { Environment } from '../../src/api/index.ts';
 import { AcbError } from '../../src/base/errors.ts';
-import type { Environment } from '../../src/base/host.ts';
 import { proxiesIn, proxyFor } from '../../src/base/http/proxy.ts';
 
 export interface Http {

@@ -1,5 +1,4 @@
-import type { Capability } from '../../src/api/manifest.ts';
-import type { Provider, Usage } from '../../src/api/provider.ts';
+import type { Capability, Provider, Usage } from '../../src/api/index.ts';
 import { type Host, variableKey } from '../../src/base/host.ts';
 import { ownScript } from '../../src/base/places.ts';
 import { findProgram } from '../../src/base/programs.ts';

@@ -1,7 +1,6 @@
 import { basename, isAbsolute, resolve } from 'node:path';
-import type { Health } from '../../src/api/provider.ts';
+import type { Health, Host } from '../../src/api/index.ts';
 import { exists } from '../../src/base/files.ts';
-import type { Host } from '../../src/base/host.ts';
 import { bareProgram, installerFor } from '../common/package-runners.ts';
 
 const INTERPRETER = /^(node|bun|tsx|python[\d.]*|ruby|perl|php|(ba|z|da)?sh)$/;

@@ -1,5 +1,5 @@
 import { LATEST_PROTOCOL_VERSION } from '@modelcontextprotocol/sdk/types.js';
-import type { Context, Health } from '../../src/api/provider.ts';
+import type { Context, Health } from '../../src/api/index.ts';
 import { type Address, variablesIn } from './address.ts';
 import { faultOf, statusOf } from './faults.ts';
 import { Remote } from './remote.ts';

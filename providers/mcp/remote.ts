@@ -3,8 +3,8 @@ import { SSEClientTransport, SseError } from '@modelcontextprotocol/sdk/client/s
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { FetchLike, Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage, JSONRPCRequest, RequestId } from '@modelcontextprotocol/sdk/types.js';
+import type { Environment } from '../../src/api/index.ts';
 import { AcbError } from '../../src/base/errors.ts';
-import type { Environment } from '../../src/base/host.ts';
 import type { Address } from './address.ts';
 import { statusOf } from './faults.ts';
 import { type Http, httpTo } from './http.ts';

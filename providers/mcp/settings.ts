@@ -1,6 +1,5 @@
 import * as z from 'zod/mini';
-import type { Server } from '../../src/api/adapter.ts';
-import type { Capability, Problem } from '../../src/api/manifest.ts';
+import type { Capability, Problem, Server } from '../../src/api/index.ts';
 import { argv, flag, listOf, matching, type SettingsOf, tableOf } from '../../src/manifest/keys.ts';
 import { quoted } from '../../src/manifest/table.ts';
 import { literalSecretPlaces } from '../../src/secrets/literals.ts';

@@ -1,6 +1,4 @@
-import type { DeclaredAgent } from '../api/manifest.ts';
-import type { Registry } from '../api/registry.ts';
-import type { Runner } from '../api/runner.ts';
+import type { DeclaredAgent, Registry, Runner, Workspace } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { MODEL_SLOT } from '../manifest/agents.ts';
@@ -32,7 +30,7 @@ export interface Endpoint extends Common {
 export type Agent = Program | Endpoint;
 
 /** Every agent, in the order that a run tries them: the manifest's, the harnesses, the local model servers. */
-export function agentsOf({ host, registry, manifest }: Omit<AgentContext, 'role'>): Agent[] {
+export function agentsOf({ host, registry, manifest }: Workspace): Agent[] {
   const builtin = builtinAgents(host, registry).filter(({ name }) => !manifest.agents.has(name));
   return [...[...manifest.agents.values()].map(asAgent), ...builtin];
 }

@@ -1,5 +1,4 @@
-import type { Manifest, Role } from '../api/manifest.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Manifest, Registry, Role, Workspace } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Environment, Host } from '../base/host.ts';
 import { findManifest, loadManifest } from '../manifest/load.ts';
@@ -11,10 +10,7 @@ export const MODEL_BUDGETS = ['max_turns', 'max_tokens'] as const;
 const BUDGETS = ['timeout_seconds', ...MODEL_BUDGETS] as const;
 
 /** What an agent works with. */
-export interface AgentContext {
-  readonly host: Host;
-  readonly registry: Registry;
-  readonly manifest: Manifest;
+export interface AgentContext extends Workspace {
   readonly role: Role | undefined;
 }
 

@@ -1,6 +1,6 @@
 // What an agent can use, from the same usage as the skills. Nothing is probed.
 
-import type { Usage } from '../api/provider.ts';
+import type { Usage } from '../api/index.ts';
 import { adapterOf } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
 import { partOrFault } from '../broker/credentials.ts';

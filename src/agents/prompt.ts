@@ -1,4 +1,4 @@
-import type { Role } from '../api/manifest.ts';
+import type { Role } from '../api/index.ts';
 import { exampleLine } from '../wiring/skill-text.ts';
 import type { Offer } from './offers.ts';
 

@@ -1,19 +1,20 @@
 import { randomUUID } from 'node:crypto';
 import { callersOf } from '../api/callers.ts';
+import type { Workspace } from '../api/index.ts';
 import { withDeadline } from '../base/deadline.ts';
 import { AcbError, reasonOf, wrapError } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
 import { approvalFault, requireApproved } from '../policy/approval/require.ts';
 import { type Act, newId, refusing, startAct } from '../provenance/record.ts';
 import { type Agent, chainOf } from './catalogue.ts';
-import { type AgentContext, chooseRole, depthLeft, MODEL_BUDGETS, roleVariables, withVariables } from './context.ts';
+import { chooseRole, depthLeft, MODEL_BUDGETS, roleVariables, withVariables } from './context.ts';
 import { runModel } from './models/run.ts';
 import { runProgram } from './programs/run.ts';
 import { maskOf, withoutOthers } from './secrets.ts';
 import { readSession, type Session } from './sessions.ts';
 import { Progress, type Task } from './task.ts';
 
-export interface RunRequest extends Omit<AgentContext, 'role'>, Pick<Task, 'prompt' | 'stop' | 'note'> {
+export interface RunRequest extends Workspace, Pick<Task, 'prompt' | 'stop' | 'note'> {
   /** Names, with commas between them. */
   readonly agent?: string | undefined;
   readonly model?: string | undefined;

@@ -1,6 +1,6 @@
 // Secrets that lie in acb's own environment, where an agent could come across them without any exec.
 
-import type { Secret } from '../api/provider.ts';
+import type { Secret } from '../api/index.ts';
 import type { Environment } from '../base/host.ts';
 import { jsonIn, tablesIn, valueAt } from '../base/values.ts';
 import { credentialsIn, sourceVariables } from '../broker/credentials.ts';

@@ -1,4 +1,5 @@
 import { AcbError } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
 import { nearestName } from '../base/nearest.ts';
 import type { Adapter } from './adapter.ts';
 import type { Capability, Manifest } from './manifest.ts';
@@ -11,6 +12,13 @@ export interface Registry {
   readonly adapters: ReadonlyMap<string, Adapter>;
   readonly providers: ReadonlyMap<string, Provider>;
   readonly broken: readonly BrokenPlugin[];
+}
+
+/** A manifest, with the machine and the parts that it was read for. */
+export interface Workspace {
+  readonly host: Host;
+  readonly registry: Registry;
+  readonly manifest: Manifest;
 }
 
 export interface Parts {

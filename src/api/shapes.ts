@@ -1,5 +1,7 @@
-// Pieces from which an adapter says why its harness refuses a server's entry. They name keys, never values.
+// Pieces from which an adapter describes a server's entry. A refusal names keys, never values.
+
 import { isStringList, isTable, type Table } from '../base/values.ts';
+import type { Dialect } from './adapter.ts';
 
 const KINDS = {
   'a string': (value: unknown) => typeof value === 'string',
@@ -13,6 +15,16 @@ const KINDS = {
 export type Kinds = Readonly<Record<string, keyof typeof KINDS>>;
 
 export const SPLIT_COMMAND: Kinds = { command: 'a string', args: 'a list of strings' };
+
+/** How most harnesses spell a server. An adapter adds what differs. */
+export const USUAL_DIALECT: Dialect = {
+  argv: 'split',
+  merge: 'entry',
+  envKey: 'env',
+  headersKey: 'headers',
+  local: {},
+  remote: (url) => ({ url }),
+};
 
 export function wrongKind(entry: Table, kinds: Kinds): string | undefined {
   const wrong = Object.entries(kinds).find(([key, kind]) => entry[key] !== undefined && !KINDS[kind](entry[key]));

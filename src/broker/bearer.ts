@@ -1,4 +1,4 @@
-import type { Context, Secret } from '../api/provider.ts';
+import type { Context, Secret } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import type { StartedAct } from '../provenance/record.ts';
 import type { Part } from './credentials.ts';

@@ -1,6 +1,4 @@
-import type { Capability, Manifest } from '../api/manifest.ts';
-import type { ExecSpec, Provider } from '../api/provider.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Capability, ExecSpec, Manifest, Provider, Registry } from '../api/index.ts';
 import { providerOf } from '../api/registry.ts';
 import { AcbError, orFault } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';

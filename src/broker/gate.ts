@@ -1,19 +1,15 @@
 // The one gate to a value. Whoever wants one says what for, and `authorize` makes the checks of that use.
 
-import type { Capability, Manifest } from '../api/manifest.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Capability, Workspace } from '../api/index.ts';
 import { requiredBy } from '../api/registry.ts';
 import { AcbError } from '../base/errors.ts';
-import type { Host } from '../base/host.ts';
 import { capabilityOf } from '../manifest/load.ts';
 import { requireApproved } from '../policy/approval/require.ts';
 import { checkRole, roleInForce } from '../policy/role.ts';
 import { requireTrusted } from '../policy/trust.ts';
 import { chooseCommand } from '../policy/trusted-command.ts';
-import type { Act, StartedAct } from '../provenance/record.ts';
-import { failing, refusing, startAct } from '../provenance/record.ts';
-import type { Part } from './credentials.ts';
-import { partOf } from './credentials.ts';
+import { type Act, failing, refusing, type StartedAct, startAct } from '../provenance/record.ts';
+import { type Part, partOf } from './credentials.ts';
 import { Grant } from './grant.ts';
 
 interface Rules {
@@ -42,13 +38,7 @@ const USES = {
 
 export type Use = keyof typeof USES;
 
-export interface Asker {
-  readonly host: Host;
-  readonly registry: Registry;
-  readonly manifest: Manifest;
-}
-
-export interface GrantRequest extends Asker {
+export interface GrantRequest extends Workspace {
   readonly use: Use;
   readonly ids: readonly string[];
   /** As the caller gave it; none for the capability's own. */
@@ -64,7 +54,7 @@ export function authorize(request: GrantRequest): Grant {
   const named = ids.map((id) => capabilityOf(manifest, id));
   const role = rules.role && roleInForce(host, manifest);
   checkRole(role, ids);
-  const parts = withRequired(request, named, command);
+  const parts = withRequired(request, named);
   requireApproved(
     host,
     manifest,
@@ -101,11 +91,8 @@ export async function withGrant<T>(
   return result;
 }
 
-function withRequired(
-  { host, registry, manifest }: Asker,
-  named: readonly Capability[],
-  given: readonly string[],
-): Part[] {
+function withRequired(request: GrantRequest, named: readonly Capability[]): Part[] {
+  const { host, registry, manifest, command: given = [] } = request;
   const parts = named.map((capability) => partOf(host, registry, capability, given));
   const required = new Map<string, Part>();
   for (const { capability, spec } of parts) {

@@ -1,4 +1,4 @@
-import type { Caller, Context, Field, Secret, StoredLogin } from '../api/provider.ts';
+import type { Caller, Context, Field, Secret, StoredLogin } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { settleAll } from '../base/scope.ts';

@@ -1,4 +1,4 @@
-import type { Registry } from '../api/registry.ts';
+import type { Registry } from '../api/index.ts';
 import type { Host } from '../base/host.ts';
 import type { Output } from './output.ts';
 

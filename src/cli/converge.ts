@@ -1,4 +1,4 @@
-import type { Adapter } from '../api/adapter.ts';
+import type { Adapter } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { noteIfUntrusted } from '../manifest/load.ts';
 import type { Request } from '../wiring/apply.ts';

@@ -1,4 +1,4 @@
-import type { Adapter } from '../api/adapter.ts';
+import type { Adapter } from '../api/index.ts';
 import type { Check } from '../doctor/check.ts';
 import { diagnose } from '../doctor/diagnose.ts';
 import type { SinkHealth } from '../doctor/sinks.ts';

@@ -1,8 +1,7 @@
 // A provider's view of the machine from inside a harness.
 
-import type { Adapter } from '../api/adapter.ts';
 import { asCaller } from '../api/callers.ts';
-import type { Context, Wiring } from '../api/provider.ts';
+import type { Adapter, Context, Wiring } from '../api/index.ts';
 import type { Environment, Host } from '../base/host.ts';
 import { Scope } from '../base/scope.ts';
 import type { Desired } from '../wiring/desired.ts';

@@ -1,7 +1,6 @@
 // Verdicts: the wiring as compared, and the resource as probed.
 
-import type { Adapter } from '../api/adapter.ts';
-import type { Health, Repaired } from '../api/provider.ts';
+import type { Adapter, Health, Repaired } from '../api/index.ts';
 import type { Desired, Wanted } from '../wiring/desired.ts';
 import type { Finding } from '../wiring/finding.ts';
 import { LAUNCHER_WORDS, launcherArgv, launcherFor, parseLauncher } from '../wiring/launcher.ts';

@@ -1,5 +1,4 @@
-import type { Adapter } from '../api/adapter.ts';
-import type { Manifest } from '../api/manifest.ts';
+import type { Adapter, Manifest } from '../api/index.ts';
 import type { Host } from '../base/host.ts';
 import { skillNames } from '../wiring/survey.ts';
 

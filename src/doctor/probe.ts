@@ -1,10 +1,8 @@
 // Asks providers whether their resources answer: side by side, and within one deadline.
 
 import { setMaxListeners } from 'node:events';
-import type { Adapter } from '../api/adapter.ts';
 import { healthOf, worstFault } from '../api/health.ts';
-import type { Capability } from '../api/manifest.ts';
-import type { Context, Health, Repaired } from '../api/provider.ts';
+import type { Adapter, Capability, Context, Health, Repaired } from '../api/index.ts';
 import { providerOf, requiredBy } from '../api/registry.ts';
 import { planExec } from '../exec/plan.ts';
 import type { Desired, Wanted } from '../wiring/desired.ts';

@@ -1,6 +1,6 @@
 // What doctor says of the sinks. It sends no event and fetches no token.
 
-import type { Sink } from '../api/manifest.ts';
+import type { Sink } from '../api/index.ts';
 import { expected } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { Scope } from '../base/scope.ts';

@@ -1,4 +1,4 @@
-import type { Context } from '../api/provider.ts';
+import type { Context } from '../api/index.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import { Scope } from '../base/scope.ts';
 import type { Command } from '../process/command.ts';

@@ -1,8 +1,7 @@
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import type { Part } from '../broker/credentials.ts';
-import type { GrantRequest } from '../broker/gate.ts';
-import { authorize } from '../broker/gate.ts';
+import { authorize, type GrantRequest } from '../broker/gate.ts';
 import type { Grant } from '../broker/grant.ts';
 import { type Command, commandOf } from '../process/command.ts';
 import { RECEIPT_VARIABLE } from '../secrets/variables.ts';

@@ -1,18 +1,17 @@
 import { callersOf } from '../api/callers.ts';
+import type { Workspace } from '../api/index.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import type { Part } from '../broker/credentials.ts';
-import type { Asker } from '../broker/gate.ts';
 import { noteIfUntrusted } from '../manifest/load.ts';
 import { type Command, nameOfProgram } from '../process/command.ts';
 import type { Ending } from '../process/supervise.ts';
-import type { StartedAct } from '../provenance/record.ts';
-import { type Act, type Outcome, recordRefusal, startActs } from '../provenance/record.ts';
+import { type Act, type Outcome, recordRefusal, type StartedAct, startActs } from '../provenance/record.ts';
 import { lend } from './lend.ts';
 import { type Plan, planExec } from './plan.ts';
 import { explainSandbox } from './sandbox.ts';
 import type { ExecStreams } from './streams.ts';
 
-export interface ExecRequest extends Asker {
+export interface ExecRequest extends Workspace {
   readonly ids: readonly string[];
   /** Empty for the capability's own command. */
   readonly command: readonly string[];

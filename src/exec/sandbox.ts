@@ -1,5 +1,5 @@
 import { markedHarnesses } from '../api/callers.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Registry } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Sink } from '../api/manifest.ts';
+import type { Sink } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { isHeld, withLock } from '../base/lock.ts';
 import { stateFolder } from '../base/places.ts';

@@ -1,7 +1,7 @@
 // agent-provenance's bridge knows only tool calls, so each event is one: begun, and ended at once.
 
 import { dirname } from 'node:path';
-import type { Context } from '../api/provider.ts';
+import type { Context } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { environmentWithout } from '../base/host.ts';
 import { findProgram } from '../base/programs.ts';

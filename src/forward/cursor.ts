@@ -1,7 +1,7 @@
 // How far each sink has come. A sink is known by where it sends, so a new address gets the whole log.
 
 import { join } from 'node:path';
-import type { Sink } from '../api/manifest.ts';
+import type { Sink } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { MIB, readBytes } from '../base/files.ts';
 import { hashOf } from '../base/hash.ts';

@@ -1,10 +1,9 @@
 import { callersOf } from '../api/callers.ts';
-import type { Sink } from '../api/manifest.ts';
+import type { Sink, Workspace } from '../api/index.ts';
 import { type AcbError, expected, wrapError } from '../base/errors.ts';
 import { withLock } from '../base/lock.ts';
 import { stateFolder } from '../base/places.ts';
 import { Scope } from '../base/scope.ts';
-import type { Asker } from '../broker/gate.ts';
 import { commit, stage, sweep } from '../edit/disk/replace.ts';
 import { readEvents, type StoredEvent } from '../provenance/read.ts';
 import * as cursors from './cursor.ts';
@@ -16,7 +15,7 @@ const PATIENCE_MS = 10 * 60_000;
 const IDS_KEPT = 20;
 const REST_MS: Readonly<Record<string, number>> = { SINK_ERROR: 60_000, SINK_REFUSED: 0 };
 
-export interface Forwarding extends Asker {
+export interface Forwarding extends Workspace {
   /** Whose Vault identity fetches a sink's token. */
   readonly harness?: string | undefined;
   readonly stop: AbortSignal;

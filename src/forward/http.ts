@@ -1,4 +1,4 @@
-import type { Context } from '../api/provider.ts';
+import type { Context } from '../api/index.ts';
 import { withDeadline } from '../base/deadline.ts';
 import { AcbError, systemCode, wrapError } from '../base/errors.ts';
 import { MIB } from '../base/files.ts';

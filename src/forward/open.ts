@@ -1,12 +1,9 @@
-import type { Sink } from '../api/manifest.ts';
-import type { Context } from '../api/provider.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Context, Registry, Sink } from '../api/index.ts';
 import { bearerIn } from '../broker/bearer.ts';
 import { sourceVariables } from '../broker/credentials.ts';
 import { otlpSender } from './otlp.ts';
 import { registaSender } from './regista.ts';
-import type { Sender } from './sink.ts';
-import { authorizeSink } from './sink.ts';
+import { authorizeSink, type Sender } from './sink.ts';
 
 /** Closing `context.scope` closes the sender. */
 export async function openSender(sink: Sink, registry: Registry, context: Context): Promise<Sender> {

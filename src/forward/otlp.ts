@@ -1,7 +1,7 @@
 // OTLP/HTTP logs, in the protocol's JSON encoding. OpenTelemetry's exporter would take headers and an address from the
 // environment, and does not say which batch a collector took.
 import { hostname } from 'node:os';
-import type { Context } from '../api/provider.ts';
+import type { Context } from '../api/index.ts';
 import { valueAt } from '../base/values.ts';
 import type { Event } from '../provenance/event.ts';
 import type { StoredEvent } from '../provenance/read.ts';

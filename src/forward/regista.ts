@@ -1,5 +1,5 @@
 // regista's HTTP sidecar. It takes an event id once, so an event that is sent twice is stored once.
-import type { Context } from '../api/provider.ts';
+import type { Context } from '../api/index.ts';
 import { isTable } from '../base/values.ts';
 import { Endpoint } from './http.ts';
 import type { Sender } from './sink.ts';

@@ -1,6 +1,5 @@
-import type { Sink } from '../api/manifest.ts';
+import type { Sink, Workspace } from '../api/index.ts';
 import { AcbError, orFault } from '../base/errors.ts';
-import type { Asker } from '../broker/gate.ts';
 import { authorize } from '../broker/gate.ts';
 import type { Grant } from '../broker/grant.ts';
 import { requireApproved } from '../policy/approval/require.ts';
@@ -18,15 +17,15 @@ export interface Sender {
 }
 
 /** Throws unless the sink may be used. Gives the grant for its token, if it has one. */
-export function authorizeSink({ host, registry, manifest }: Asker, { name, cred }: Sink): Grant | undefined {
+export function authorizeSink({ host, registry, manifest }: Workspace, { name, cred }: Sink): Grant | undefined {
   requireTrusted(manifest, 'its sinks are not used');
   requireApproved(host, manifest, 'sink', [name]);
   if (cred === undefined) return undefined;
   return authorize({ host, registry, manifest, use: 'sink', ids: [cred], as: `the token of the ${name} sink` });
 }
 
-export function sinkFault(asker: Asker, sink: Sink): AcbError | undefined {
-  return orFault(() => void authorizeSink(asker, sink));
+export function sinkFault(workspace: Workspace, sink: Sink): AcbError | undefined {
+  return orFault(() => void authorizeSink(workspace, sink));
 }
 
 /** For messages. An address's path and query, like a command's arguments, may hold a token. */

@@ -4,12 +4,10 @@
 import { spawn } from 'node:child_process';
 import { rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Manifest, Sink } from '../api/manifest.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Manifest, Registry, Sink } from '../api/index.ts';
 import { statsOf } from '../base/files.ts';
 import { makeFolder } from '../base/folders.ts';
-import type { Host } from '../base/host.ts';
-import { environmentWithout } from '../base/host.ts';
+import { environmentWithout, type Host } from '../base/host.ts';
 import { isHeld } from '../base/lock.ts';
 import { sourceVariables } from '../broker/credentials.ts';
 import { isDue, sinkFile } from './cursor.ts';

@@ -1,9 +1,16 @@
 // From a machine to the tables of its manifest.
 
-import type { Draft, DraftedTable, Drafting, Example, LeftOut } from '../api/drafting.ts';
-import type { Capability, Origin } from '../api/manifest.ts';
-import type { Provider } from '../api/provider.ts';
-import type { Registry } from '../api/registry.ts';
+import type {
+  Capability,
+  Draft,
+  DraftedTable,
+  Drafting,
+  Example,
+  LeftOut,
+  Origin,
+  Provider,
+  Registry,
+} from '../api/index.ts';
 import { AcbError, expected } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { canonical, sameValue } from '../base/values.ts';

@@ -1,7 +1,6 @@
 // `acb init`: a first manifest, from what the machine already has.
 import { join } from 'node:path';
-import type { Manifest } from '../api/manifest.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Manifest, Registry } from '../api/index.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { absolutePath, acbConfigFolder } from '../base/places.ts';

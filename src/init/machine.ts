@@ -1,8 +1,7 @@
 // The installed harnesses and the servers in them.
 
-import type { Server } from '../api/adapter.ts';
+import type { Registry, Server } from '../api/index.ts';
 import { isInstalled, usualHarnesses } from '../api/installed.ts';
-import type { Registry } from '../api/registry.ts';
 import { isFile } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { keyOf, type Owned, readLedger } from '../wiring/ledger.ts';

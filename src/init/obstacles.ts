@@ -1,7 +1,7 @@
 // Why a user's server cannot go into the manifest as it is.
 
 import { basename } from 'node:path';
-import type { LeftOut } from '../api/drafting.ts';
+import type { LeftOut } from '../api/index.ts';
 import type { Host } from '../base/host.ts';
 import { canonical, sameValue } from '../base/values.ts';
 import { quoted } from '../manifest/table.ts';

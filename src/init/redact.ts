@@ -1,4 +1,4 @@
-import type { Server } from '../api/adapter.ts';
+import type { Server } from '../api/index.ts';
 import { canonical } from '../base/values.ts';
 import { isSuspect, suspectPlaces } from '../secrets/literals.ts';
 import type { Machine } from './machine.ts';

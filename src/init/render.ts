@@ -1,6 +1,6 @@
 // The text of a drafted manifest.
 
-import type { Example, LeftOut } from '../api/drafting.ts';
+import type { Example, LeftOut } from '../api/index.ts';
 import { printable } from '../base/escapes.ts';
 import { canonical } from '../base/values.ts';
 import { editText } from '../edit/edit-text.ts';

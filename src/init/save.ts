@@ -1,7 +1,7 @@
 import { constants, copyFileSync, linkSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { callersOf } from '../api/callers.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Registry } from '../api/index.ts';
 import { AcbError, systemCode, wrapError } from '../base/errors.ts';
 import { makeFolder } from '../base/folders.ts';
 import type { Host } from '../base/host.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Capability, DeclaredAgent, Problem } from '../api/manifest.ts';
+import type { Capability, DeclaredAgent, Problem } from '../api/index.ts';
 import { isLoopback, urlIn } from '../base/http/proxy.ts';
 import { argv, text } from './keys.ts';
 import { readNamed } from './named.ts';

@@ -1,5 +1,4 @@
-import type { Capability, Manifest, Origin } from '../api/manifest.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Capability, Manifest, Origin, Registry } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { sameValue } from '../base/values.ts';
 import { editText } from '../edit/edit-text.ts';

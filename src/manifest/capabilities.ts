@@ -1,7 +1,5 @@
 import * as z from 'zod/mini';
-import type { Capability, Keys, Origin, Problem } from '../api/manifest.ts';
-import type { Provider } from '../api/provider.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Capability, Keys, Origin, Problem, Provider, Registry } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { isTable, type Table } from '../base/values.ts';
 import { listOf, matching, oneOf, type SettingsOf, seconds, text } from './keys.ts';

@@ -1,7 +1,6 @@
 // The manifest's JSON Schema, for editors. It knows each key and its type; rules that span keys are checked only at load.
 import * as z from 'zod/mini';
-import type { Keys } from '../api/manifest.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Keys, Registry } from '../api/index.ts';
 import { agentKeys } from './agents.ts';
 import { commonKeys } from './capabilities.ts';
 import { roleKeys } from './roles.ts';

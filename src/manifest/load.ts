@@ -1,5 +1,4 @@
-import type { Capability, Manifest } from '../api/manifest.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Capability, Manifest, Registry } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { MIB, readText } from '../base/files.ts';
 import type { Host } from '../base/host.ts';

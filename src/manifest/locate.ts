@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Origin } from '../api/manifest.ts';
+import type { Origin } from '../api/index.ts';
 import { AcbError, systemCode } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';

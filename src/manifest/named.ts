@@ -1,4 +1,4 @@
-import type { Keys, Problem } from '../api/manifest.ts';
+import type { Keys, Problem } from '../api/index.ts';
 import { isTable, type Table } from '../base/values.ts';
 import { quoted, type Reading, unknownKey, valueCheck } from './table.ts';
 

@@ -1,5 +1,4 @@
-import type { Manifest, Origin } from '../api/manifest.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Manifest, Origin, Registry } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { isTable } from '../base/values.ts';
 import { readAgents } from './agents.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Capability, Role } from '../api/manifest.ts';
+import type { Capability, Role } from '../api/index.ts';
 import { providerOf } from '../api/registry.ts';
 import { flag, matching, seconds, text } from './keys.ts';
 import { readNamed } from './named.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Keys, Manifest, Sink } from '../api/manifest.ts';
+import type { Keys, Manifest, Sink } from '../api/index.ts';
 import { isTable, type Table } from '../base/values.ts';
 import { argv, matching, text } from './keys.ts';
 import { quoted, type Reading, suggest, unknownKey, valueCheck } from './table.ts';

@@ -1,6 +1,5 @@
 import * as z from 'zod/mini';
-import type { Keys, Origin, Problem } from '../api/manifest.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Keys, Origin, Problem, Registry } from '../api/index.ts';
 import { nearestName } from '../base/nearest.ts';
 import { isTable, type Table } from '../base/values.ts';
 

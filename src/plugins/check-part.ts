@@ -1,4 +1,4 @@
-import type { Adapter } from '../api/adapter.ts';
+import type { Adapter } from '../api/index.ts';
 import { AcbError, attempt } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { valueAt } from '../base/values.ts';

@@ -1,15 +1,12 @@
 // Keeps a fault in a plugin's source or provider to the capabilities that use it, and names the plugin.
 
 import * as z from 'zod/mini';
-import type { Capability } from '../api/manifest.ts';
-import type { Context, Provider } from '../api/provider.ts';
-import type { SecretSource } from '../api/source.ts';
+import type { Capability, Context, Provider, SecretSource } from '../api/index.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { type Method, RESULTS } from './results.ts';
 import { asPlugin, type Plugin } from './running.ts';
-import type { ProviderV1, SourceV1 } from './v1.ts';
-import { providerFromV1, sourceFromV1 } from './v1.ts';
+import { type ProviderV1, providerFromV1, type SourceV1, sourceFromV1 } from './v1.ts';
 
 const GRACE_MS = 2_000;
 /** These get a context, whose signal they may ignore. */

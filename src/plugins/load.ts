@@ -2,7 +2,7 @@ import { Console } from 'node:console';
 import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import * as z from 'zod/mini';
-import type { BrokenPlugin, Parts } from '../api/registry.ts';
+import type { BrokenPlugin, Parts } from '../api/index.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import { statsOf } from '../base/files.ts';
 import type { Host } from '../base/host.ts';

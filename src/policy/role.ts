@@ -1,6 +1,6 @@
 // A role travels in the environment, so it holds for every acb that an agent starts.
 
-import type { Manifest, Role } from '../api/manifest.ts';
+import type { Manifest, Role } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';

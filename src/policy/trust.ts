@@ -1,4 +1,4 @@
-import type { Origin } from '../api/manifest.ts';
+import type { Origin } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 
 /** For what acb does unasked, which a stranger's file must not steer. `effect` completes "so ...". */

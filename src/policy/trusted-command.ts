@@ -1,6 +1,5 @@
 import { basename, dirname, isAbsolute, join } from 'node:path';
-import type { Capability } from '../api/manifest.ts';
-import type { ExecSpec } from '../api/provider.ts';
+import type { Capability, ExecSpec } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { exists, realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { ErrorExtras } from '../base/errors.ts';
-import { AcbError, reasonOf, systemCode } from '../base/errors.ts';
+import { AcbError, type ErrorExtras, reasonOf, systemCode } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { stateFolder } from '../base/places.ts';
 import { appendEvents } from './append.ts';

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { Context } from '../api/provider.ts';
+import type { Context } from '../api/index.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import { Scope } from '../base/scope.ts';
 import type { Grant } from '../broker/grant.ts';

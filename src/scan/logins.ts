@@ -1,7 +1,6 @@
 import { asCaller } from '../api/callers.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Workspace } from '../api/index.ts';
 import { realPath } from '../base/files.ts';
-import type { Host } from '../base/host.ts';
 import type { Grant } from '../broker/grant.ts';
 import { isMaskable } from '../secrets/mask/forms.ts';
 import { notFetched, type Unsearched } from './fetch.ts';
@@ -16,8 +15,7 @@ export interface Logins {
 
 /** The logins of the `chosen` credentials, for every harness. Those of `all` say what belongs where. */
 export async function readLogins(
-  host: Host,
-  registry: Registry,
+  { host, registry }: Workspace,
   all: ReadonlyMap<string, Grant>,
   chosen: readonly string[],
 ): Promise<Logins> {

@@ -1,6 +1,5 @@
 import { basename, dirname, join } from 'node:path';
-import type { Adapter } from '../api/adapter.ts';
-import type { Registry } from '../api/registry.ts';
+import type { Adapter, Registry } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { exists, listFolder } from '../base/files.ts';
 import type { Host } from '../base/host.ts';

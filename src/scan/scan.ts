@@ -1,8 +1,7 @@
 import { callersOf } from '../api/callers.ts';
+import type { Workspace } from '../api/index.ts';
 import { AcbError, orFault, reasonOf } from '../base/errors.ts';
-import type { Part } from '../broker/credentials.ts';
-import { credentialsIn, partOrFault } from '../broker/credentials.ts';
-import type { Asker } from '../broker/gate.ts';
+import { credentialsIn, type Part, partOrFault } from '../broker/credentials.ts';
 import { authorize } from '../broker/gate.ts';
 import type { Grant } from '../broker/grant.ts';
 import { capabilityOf } from '../manifest/load.ts';
@@ -14,7 +13,7 @@ import { namedRoots, usualRoots } from './roots.ts';
 import { type Searched, searchFiles } from './search.ts';
 import { walk } from './walk.ts';
 
-export interface ScanRequest extends Asker {
+export interface ScanRequest extends Workspace {
   /** None means every credential. */
   readonly ids: readonly string[];
   /** None means the harnesses' own files. */
@@ -70,8 +69,7 @@ export async function scan(request: ScanRequest): Promise<Scan> {
   );
 
   const logins = await readLogins(
-    host,
-    registry,
+    request,
     grants,
     chosen.map(({ capability }) => capability.id),
   );

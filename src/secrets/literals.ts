@@ -1,6 +1,6 @@
 // Spots a token written into a server's entry, by its name or its shape. It reports places, never text.
 
-import type { Server } from '../api/adapter.ts';
+import type { Server } from '../api/index.ts';
 import { exists } from '../base/files.ts';
 import type { Table } from '../base/values.ts';
 

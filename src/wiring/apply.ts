@@ -1,7 +1,7 @@
 // Carries out a plan: the record first, then the ledger, then the user's files.
 import { join } from 'node:path';
-import type { Adapter } from '../api/adapter.ts';
 import { callersOf } from '../api/callers.ts';
+import type { Adapter } from '../api/index.ts';
 import { withLock } from '../base/lock.ts';
 import { stateFolder } from '../base/places.ts';
 import { type Act, recordRefusal, startAct, startActs } from '../provenance/record.ts';

@@ -1,7 +1,6 @@
 // What the manifest asks for, worked out once for all harnesses.
 
-import type { Capability, Manifest } from '../api/manifest.ts';
-import type { Provider, Wiring } from '../api/provider.ts';
+import type { Capability, Manifest, Provider, Wiring, Workspace } from '../api/index.ts';
 import { providerOf, type Registry, requiredBy } from '../api/registry.ts';
 import { attempt } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
@@ -11,10 +10,7 @@ import { locateManifest } from '../manifest/locate.ts';
 import { RUN_VARIABLES } from '../policy/role.ts';
 import { type SkillFacts, skillText } from './skill-text.ts';
 
-export interface Desired {
-  readonly host: Host;
-  readonly registry: Registry;
-  readonly manifest: Manifest;
+export interface Desired extends Workspace {
   readonly facts: SkillFacts;
   readonly wanted: readonly Wanted[];
   /** A command line for the user to run here, on this manifest. */

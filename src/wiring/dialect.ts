@@ -1,6 +1,6 @@
 // Between a harness's spelling of a server and the neutral one.
 
-import type { Dialect, Server } from '../api/adapter.ts';
+import type { Dialect, Server } from '../api/index.ts';
 import { isTable, stringsIn, type Table } from '../base/values.ts';
 import type { Edit, KeyPath, Value } from '../edit/types.ts';
 

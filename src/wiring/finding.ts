@@ -1,6 +1,6 @@
 // What comparing the manifest with a harness gives. doctor prints the findings; reconcile runs their actions.
 
-import type { ConfigFile } from '../api/adapter.ts';
+import type { ConfigFile } from '../api/index.ts';
 import type { Edit, KeyPath } from '../edit/types.ts';
 import type { Owned } from './ledger.ts';
 

@@ -1,4 +1,4 @@
-import type { Adapter } from '../api/adapter.ts';
+import type { Adapter } from '../api/index.ts';
 import { type Compared, compare, type Intent } from './compare/harness.ts';
 import type { Desired } from './desired.ts';
 import { type Finding, hasAction } from './finding.ts';

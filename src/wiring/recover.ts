@@ -1,6 +1,6 @@
 // Brings the ledger, in memory, in line with the files: they may have been edited, or the ledger lost.
 
-import type { Server } from '../api/adapter.ts';
+import type { Server } from '../api/index.ts';
 import { textOrError } from '../base/files.ts';
 import { hashOf, valueHash } from '../base/hash.ts';
 import { LAUNCHER_WORDS, parseLauncher } from './launcher.ts';

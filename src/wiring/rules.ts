@@ -1,6 +1,6 @@
 // The ways in which harnesses keep permission rules.
 import { join } from 'node:path';
-import type { Reader, RuleFiles, RuleList } from '../api/adapter.ts';
+import type { Reader, RuleFiles, RuleList } from '../api/index.ts';
 import { listFolder } from '../base/files.ts';
 import { isTable } from '../base/values.ts';
 import type { Edit } from '../edit/types.ts';

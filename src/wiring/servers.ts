@@ -1,6 +1,6 @@
 // What a harness's layers of servers add up to.
 
-import type { Dialect, Layer, Layout, Reader, Server } from '../api/adapter.ts';
+import type { Dialect, Layer, Layout, Reader, Server } from '../api/index.ts';
 import { isTable, type Table } from '../base/values.ts';
 import { readServer } from './dialect.ts';
 

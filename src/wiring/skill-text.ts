@@ -1,5 +1,4 @@
-import type { Capability } from '../api/manifest.ts';
-import type { Usage } from '../api/provider.ts';
+import type { Capability, Usage } from '../api/index.ts';
 import { literalPattern, unicodeEscape } from '../base/escapes.ts';
 import { inert } from '../base/inert.ts';
 import { shellLine, shellWord } from '../base/shell.ts';

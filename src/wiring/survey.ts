@@ -1,7 +1,7 @@
 // What a harness would load now, read as the harness reads it.
 
 import { sep } from 'node:path';
-import type { Adapter, ConfigFile, Layer, Layout, Reader, Switch } from '../api/adapter.ts';
+import type { Adapter, ConfigFile, Layer, Layout, Reader, Switch } from '../api/index.ts';
 import { AcbError, expected } from '../base/errors.ts';
 import { isFile, listFolder, textOrError } from '../base/files.ts';
 import { isTable, sameValue, type Table, valueAt } from '../base/values.ts';

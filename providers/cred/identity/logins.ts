@@ -1,8 +1,7 @@
 // The secret halves of a credential's logins. Whoever has one can fetch the credential, also after it is rotated.
 import { dirname } from 'node:path';
-import type { Caller, StoredLogin } from '../../../src/api/provider.ts';
+import type { Caller, Host, StoredLogin } from '../../../src/api/index.ts';
 import { MIB, readText } from '../../../src/base/files.ts';
-import type { Host } from '../../../src/base/host.ts';
 import { absolutePath } from '../../../src/base/places.ts';
 import { parseDotenv } from './dotenv.ts';
 import { identityFiles } from './places.ts';

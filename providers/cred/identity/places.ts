@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import type { Caller } from '../../../src/api/provider.ts';
-import type { Host } from '../../../src/base/host.ts';
+import type { Caller, Host } from '../../../src/api/index.ts';
 import { acbConfigFolder, pathFromVariable, suiteFolder } from '../../../src/base/places.ts';
 import { matching } from '../../../src/manifest/keys.ts';
 

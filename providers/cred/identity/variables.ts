@@ -1,11 +1,9 @@
 // Which identity file applies, and how it combines with the process's environment.
 
 import { dirname, join } from 'node:path';
-import type { Origin } from '../../../src/api/manifest.ts';
-import type { Caller, Context } from '../../../src/api/provider.ts';
+import type { Caller, Context, Host, Origin } from '../../../src/api/index.ts';
 import { AcbError } from '../../../src/base/errors.ts';
 import { MIB, readText } from '../../../src/base/files.ts';
-import type { Host } from '../../../src/base/host.ts';
 import { absolutePath, acbConfigFolder, pathFromVariable } from '../../../src/base/places.ts';
 import { parseDotenv } from './dotenv.ts';
 import { DEFAULT_IDENTITY_FILE, identityPlaces } from './places.ts';

@@ -1,4 +1,4 @@
-import type { Role } from '../../api/manifest.ts';
+import type { Role } from '../../api/index.ts';
 import { AcbError } from '../../base/errors.ts';
 import type { Progress } from '../task.ts';
 import type { ToolResult } from '../tools/call.ts';

@@ -1,7 +1,7 @@
 // A bare model as an agent: its server, its key and its processes. The conversation is in loop.ts.
 
 import { callersOf } from '../../api/callers.ts';
-import type { Secret } from '../../api/provider.ts';
+import type { Secret } from '../../api/index.ts';
 import { AcbError, reasonOf } from '../../base/errors.ts';
 import { Scope } from '../../base/scope.ts';
 import { bearerIn } from '../../broker/bearer.ts';

@@ -1,6 +1,6 @@
 import { Writable } from 'node:stream';
 import { StringDecoder } from 'node:string_decoder';
-import type { Meaning } from '../../api/runner.ts';
+import type { Meaning } from '../../api/index.ts';
 import { attempt } from '../../base/errors.ts';
 import { MIB } from '../../base/files.ts';
 import { isTable, jsonIn, type Table } from '../../base/values.ts';

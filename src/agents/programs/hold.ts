@@ -1,5 +1,5 @@
 // A role travels in variables. A harness that would keep those from an acb that it starts is refused the role.
-import type { Role } from '../../api/manifest.ts';
+import type { Role } from '../../api/index.ts';
 import { AcbError } from '../../base/errors.ts';
 import { realPath } from '../../base/files.ts';
 import { stringsIn } from '../../base/values.ts';

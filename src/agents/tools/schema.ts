@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Role } from '../../api/manifest.ts';
+import type { Role } from '../../api/index.ts';
 
 const words = (description: string, least = 0) =>
   z.array(z.string()).check(z.minLength(least)).register(z.globalRegistry, { description });

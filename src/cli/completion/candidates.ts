@@ -1,5 +1,5 @@
 import { builtinAgents } from '../../agents/catalogue.ts';
-import type { Manifest } from '../../api/manifest.ts';
+import type { Manifest } from '../../api/index.ts';
 import { attempt } from '../../base/errors.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import type { Call } from '../call.ts';

@@ -1,4 +1,4 @@
-import type { Inspected, Place, StepResult } from '../../api/onboarding.ts';
+import type { Inspected, Place, StepResult } from '../../api/index.ts';
 import { AcbError } from '../../base/errors.ts';
 import type { Applied } from '../../onboard/apply.ts';
 import type { Call } from '../call.ts';

@@ -1,5 +1,5 @@
 import { callersOf } from '../../api/callers.ts';
-import type { Sink } from '../../api/manifest.ts';
+import type { Sink } from '../../api/index.ts';
 import { AcbError, expected, usageError } from '../../base/errors.ts';
 import { forwardInBackground } from '../../forward/background.ts';
 import { backlogOf } from '../../forward/cursor.ts';

@@ -1,5 +1,4 @@
-import type { Adapter } from '../../api/adapter.ts';
-import type { Manifest } from '../../api/manifest.ts';
+import type { Adapter, Manifest } from '../../api/index.ts';
 import { adapterOf } from '../../api/registry.ts';
 import { type Check, detailOf, fixOf } from '../../doctor/check.ts';
 import { loadManifest } from '../../manifest/load.ts';

@@ -1,5 +1,5 @@
 import { healthOf } from '../../api/health.ts';
-import type { Health } from '../../api/provider.ts';
+import type { Health } from '../../api/index.ts';
 import { checkDeliverable } from '../../exec/environment.ts';
 import { Contexts } from '../contexts.ts';
 import { type Cell, type Run, within } from './trial.ts';

@@ -3,9 +3,7 @@
 import { closeSync, fstatSync, mkdirSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import type { Adapter } from '../../api/adapter.ts';
-import type { Answer, Question, Sight } from '../../api/inspection.ts';
-import type { Health } from '../../api/provider.ts';
+import type { Adapter, Answer, Health, Question, Sight } from '../../api/index.ts';
 import { unlessAborted } from '../../base/deadline.ts';
 import { AcbError, reasonOf } from '../../base/errors.ts';
 import { MIB } from '../../base/files.ts';

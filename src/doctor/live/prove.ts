@@ -1,17 +1,16 @@
 // `doctor --live`: really uses what the plain checks did not fail.
 
 import { availableParallelism } from 'node:os';
-import type { Adapter } from '../../api/adapter.ts';
 import { callersOf } from '../../api/callers.ts';
 import { healthOf } from '../../api/health.ts';
+import type { Adapter } from '../../api/index.ts';
 import { AcbError, orFault, reasonOf } from '../../base/errors.ts';
 import { shellLine } from '../../base/shell.ts';
 import { authorize } from '../../broker/gate.ts';
 import type { Grant } from '../../broker/grant.ts';
 import { roleInForce } from '../../policy/role.ts';
 import { failing, recordRefusal, startActs } from '../../provenance/record.ts';
-import type { Wanted } from '../../wiring/desired.ts';
-import { type Desired, wantedIn } from '../../wiring/desired.ts';
+import { type Desired, type Wanted, wantedIn } from '../../wiring/desired.ts';
 import { plan } from '../../wiring/plan.ts';
 import { auditCheck, type Check, detailOf, type Fault, STATUS } from '../check.ts';
 import { readCredentials } from './credentials.ts';

@@ -4,7 +4,7 @@ import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import type { Health, Wiring } from '../../api/provider.ts';
+import type { Health, Wiring } from '../../api/index.ts';
 import { unlessAborted } from '../../base/deadline.ts';
 import type { Environment } from '../../base/host.ts';
 import { shellLine } from '../../base/shell.ts';

@@ -1,5 +1,4 @@
-import type { Adapter } from '../../api/adapter.ts';
-import type { Health } from '../../api/provider.ts';
+import type { Adapter, Health } from '../../api/index.ts';
 import { withDeadline } from '../../base/deadline.ts';
 import type { Grant } from '../../broker/grant.ts';
 import type { StartedAct } from '../../provenance/record.ts';

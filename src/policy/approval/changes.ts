@@ -1,4 +1,4 @@
-import type { Manifest } from '../../api/manifest.ts';
+import type { Manifest } from '../../api/index.ts';
 import { providerOf, type Registry } from '../../api/registry.ts';
 import { valueHash } from '../../base/hash.ts';
 import { definitionsOf } from './definitions.ts';

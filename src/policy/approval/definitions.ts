@@ -1,4 +1,4 @@
-import type { Manifest } from '../../api/manifest.ts';
+import type { Manifest } from '../../api/index.ts';
 import { isTable, type Table, tableAt } from '../../base/values.ts';
 
 /** Each kind of definition, and the top-level table that holds it. */

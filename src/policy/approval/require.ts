@@ -1,4 +1,4 @@
-import type { Manifest } from '../../api/manifest.ts';
+import type { Manifest } from '../../api/index.ts';
 import { AcbError, orFault } from '../../base/errors.ts';
 import { valueHash } from '../../base/hash.ts';
 import type { Host } from '../../base/host.ts';

@@ -4,8 +4,7 @@ import { isFile } from '../../base/files.ts';
 import type { Desired } from '../desired.ts';
 import type { Action, Outcome } from '../finding.ts';
 import type { Owned } from '../ledger.ts';
-import type { Survey } from '../survey.ts';
-import { switchAgainst } from '../survey.ts';
+import { type Survey, switchAgainst } from '../survey.ts';
 
 export interface Comparison {
   readonly desired: Desired;

@@ -1,6 +1,6 @@
 // The planner: what one harness should have, beside what it has and what acb wrote there.
 
-import type { Adapter } from '../../api/adapter.ts';
+import type { Adapter } from '../../api/index.ts';
 import { writeFault } from '../../base/files.ts';
 import { approvalFault } from '../../policy/approval/require.ts';
 import { type Desired, type Wanted, wantedIn } from '../desired.ts';

@@ -1,6 +1,6 @@
 // The permission rule that lets one trusted command run with no prompt.
 
-import type { RuleFiles, RuleList, Setting } from '../../api/adapter.ts';
+import type { RuleFiles, RuleList, Setting } from '../../api/index.ts';
 import { AcbError } from '../../base/errors.ts';
 import { textOrError } from '../../base/files.ts';
 import { hashOf } from '../../base/hash.ts';

@@ -1,7 +1,6 @@
 // The edits that add, change and take back one server.
 
-import type { Dialect, Layer, Server } from '../../api/adapter.ts';
-import type { Claim } from '../../api/provider.ts';
+import type { Claim, Dialect, Layer, Server } from '../../api/index.ts';
 import { valueHash } from '../../base/hash.ts';
 import { sameValue, stringsIn } from '../../base/values.ts';
 import { entryLines, lineDiff } from '../../edit/diff.ts';

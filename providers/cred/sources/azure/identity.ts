@@ -1,10 +1,15 @@
 // Which key vault, and the one way to log in to it. Only the user's identity file and environment have a say.
 
-import type { Context } from '../../../../src/api/provider.ts';
+import type { Context } from '../../../../src/api/index.ts';
 import { type Proxies, proxiesIn, urlIn } from '../../../../src/base/http/proxy.ts';
 import { badSetting, fileOf } from '../../identity/settings.ts';
-import type { IdentityChoice } from '../../identity/variables.ts';
-import { type Family, identityError, identityVariables, type Variables } from '../../identity/variables.ts';
+import {
+  type Family,
+  type IdentityChoice,
+  identityError,
+  identityVariables,
+  type Variables,
+} from '../../identity/variables.ts';
 
 const [NAME, ADDRESS] = ['AZURE_KEY_VAULT_NAME', 'AZURE_KEY_VAULT_URL'];
 const [CHOICE, AUTHORITY] = ['AZURE_TOKEN_CREDENTIALS', 'AZURE_AUTHORITY_HOST'];

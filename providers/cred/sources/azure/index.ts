@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
-import type { SecretSource } from '../../../../src/api/source.ts';
-import type { SettingsOf } from '../../../../src/manifest/keys.ts';
-import { matching, text } from '../../../../src/manifest/keys.ts';
+import type { SecretSource } from '../../../../src/api/index.ts';
+import { matching, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
 import { NETWORK_VARIABLES } from '../../../common/network.ts';
 import { vaultEnvKey } from '../../identity/places.ts';
 

@@ -2,7 +2,7 @@
 
 import { randomBytes } from 'node:crypto';
 import type { SecretProperties } from '@azure/keyvault-secrets';
-import type { Context, Health } from '../../../../src/api/provider.ts';
+import type { Context, Health } from '../../../../src/api/index.ts';
 import type { IdentityChoice } from '../../identity/variables.ts';
 import { type Refusal, refusalOf, secretFault } from './faults.ts';
 import { type Session, sessionFor } from './session.ts';

@@ -1,9 +1,8 @@
 // `windows:` refs. A blob is as secret as its value, since any process of its user can open it: no message quotes one.
 
 import { healthOf } from '../../../../src/api/health.ts';
-import type { Health } from '../../../../src/api/provider.ts';
+import type { Health, Host } from '../../../../src/api/index.ts';
 import { AcbError, expected } from '../../../../src/base/errors.ts';
-import type { Host } from '../../../../src/base/host.ts';
 import { KOFFI_FIX, loadKoffi } from '../../../../src/base/koffi.ts';
 import { decrypt, type Reader } from './dpapi.ts';
 

@@ -1,4 +1,4 @@
-import type { SecretSource } from '../../../../src/api/source.ts';
+import type { SecretSource } from '../../../../src/api/index.ts';
 
 /** Only a suite ref names it. */
 export const dpapiSource: SecretSource<{ blob: string }> = {

@@ -1,7 +1,6 @@
 import * as z from 'zod/mini';
-import type { SecretSource } from '../../../../src/api/source.ts';
+import type { Host, SecretSource } from '../../../../src/api/index.ts';
 import { AcbError } from '../../../../src/base/errors.ts';
-import type { Host } from '../../../../src/base/host.ts';
 import { matching, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
 import { quoted } from '../../../../src/manifest/table.ts';
 

@@ -1,6 +1,5 @@
 import { worstFault } from '../../../../src/api/health.ts';
-import type { Health } from '../../../../src/api/provider.ts';
-import type { SecretSource } from '../../../../src/api/source.ts';
+import type { Health, SecretSource } from '../../../../src/api/index.ts';
 import { AcbError } from '../../../../src/base/errors.ts';
 import { settleAll } from '../../../../src/base/scope.ts';
 import { DEFAULT_TIMEOUT_SECONDS, KEYS, type Settings, splitRef } from './settings.ts';

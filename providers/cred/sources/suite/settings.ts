@@ -1,4 +1,4 @@
-import type { SecretSource } from '../../../../src/api/source.ts';
+import type { SecretSource } from '../../../../src/api/index.ts';
 import { type SettingsOf, tableOf, text } from '../../../../src/manifest/keys.ts';
 import { vaultEnvKey } from '../../identity/places.ts';
 import type { CredSettings } from '../../settings.ts';

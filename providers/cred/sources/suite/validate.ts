@@ -1,6 +1,6 @@
 // No message here quotes a ref: a windows: ref is a secret, and so may be whatever stands in a ref's place.
 
-import type { Capability, Problem } from '../../../../src/api/manifest.ts';
+import type { Capability, Problem } from '../../../../src/api/index.ts';
 import { quoted } from '../../../../src/manifest/table.ts';
 import { FORMS, LONGEST_TIMEOUT_SECONDS, type Settings, splitRef } from './settings.ts';
 

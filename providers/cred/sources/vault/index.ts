@@ -1,12 +1,10 @@
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
-import type { Capability, Problem } from '../../../../src/api/manifest.ts';
-import type { SecretSource } from '../../../../src/api/source.ts';
+import type { Capability, Problem, SecretSource } from '../../../../src/api/index.ts';
 import { listOf, oneOf, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
 import { NETWORK_VARIABLES } from '../../../common/network.ts';
 import { vaultEnvKey } from '../../identity/places.ts';
-import type { Wanted } from './location.ts';
-import { ENGINES, isVaultPath, locate } from './location.ts';
+import { ENGINES, isVaultPath, locate, type Wanted } from './location.ts';
 
 const keys = {
   vault: text('must be a path in quotes, such as "kv/agents/deploy"'),

@@ -2,7 +2,7 @@
 
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Scope } from '../../../../src/base/scope.ts';
+import type { Scope } from '../../../../src/api/index.ts';
 import { type Table, tableAt } from '../../../../src/base/values.ts';
 import { LONGEST_TIMER_MS } from '../../identity/settings.ts';
 import type { VaultClient } from './client.ts';

@@ -1,4 +1,4 @@
-import type { Context, Health } from '../../../../src/api/provider.ts';
+import type { Context, Health } from '../../../../src/api/index.ts';
 import { AcbError } from '../../../../src/base/errors.ts';
 import { tableAt } from '../../../../src/base/values.ts';
 import { kv2Path, type Location, nameOf, valuePath, type Wanted } from './location.ts';

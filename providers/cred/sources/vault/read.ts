@@ -1,4 +1,4 @@
-import type { Context } from '../../../../src/api/provider.ts';
+import type { Context } from '../../../../src/api/index.ts';
 import type { AcbError } from '../../../../src/base/errors.ts';
 import { tableAt } from '../../../../src/base/values.ts';
 import { type Location, valuePath, type Wanted } from './location.ts';

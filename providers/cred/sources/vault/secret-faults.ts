@@ -1,8 +1,8 @@
 // Faults of one secret. The probe and the read both use them, so doctor and exec say the same.
 
+import type { Table } from '../../../../src/api/index.ts';
 import { AcbError } from '../../../../src/base/errors.ts';
 import { nearestName } from '../../../../src/base/nearest.ts';
-import type { Table } from '../../../../src/base/values.ts';
 import { type Location, nameOf, valuePath } from './location.ts';
 
 export function denied(location: Location): AcbError {

@@ -1,11 +1,9 @@
 import { setMaxListeners } from 'node:events';
-import type { Context } from '../../../../src/api/provider.ts';
+import type { Context, Host } from '../../../../src/api/index.ts';
 import { AcbError } from '../../../../src/base/errors.ts';
-import type { Host } from '../../../../src/base/host.ts';
 import { Scope } from '../../../../src/base/scope.ts';
 import { tableAt } from '../../../../src/base/values.ts';
-import type { IdentityChoice } from '../../identity/variables.ts';
-import { fileVariables, identityVariables, type Variables } from '../../identity/variables.ts';
+import { fileVariables, type IdentityChoice, identityVariables, type Variables } from '../../identity/variables.ts';
 import { VaultClient } from './client.ts';
 import { notVault } from './faults.ts';
 import { type Identity, identityOf, VAULT } from './identity.ts';

@@ -1,7 +1,5 @@
-import type { Undo } from '../../../../../src/api/onboarding.ts';
+import type { Host, Scope, Undo } from '../../../../../src/api/index.ts';
 import { AcbError } from '../../../../../src/base/errors.ts';
-import type { Host } from '../../../../../src/base/host.ts';
-import type { Scope } from '../../../../../src/base/scope.ts';
 import { fileVariables, type Variables } from '../../../identity/variables.ts';
 import { mountOf, VAULT } from '../identity.ts';
 import { isDeadToken, type Reply, succeeded } from '../reply.ts';

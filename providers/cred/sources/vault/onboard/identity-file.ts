@@ -1,9 +1,8 @@
 import { rmdirSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Undo } from '../../../../../src/api/onboarding.ts';
+import type { Host, Undo } from '../../../../../src/api/index.ts';
 import { AcbError } from '../../../../../src/base/errors.ts';
 import { exists } from '../../../../../src/base/files.ts';
-import type { Host } from '../../../../../src/base/host.ts';
 import { shellWord } from '../../../../../src/base/shell.ts';
 import { updateFile } from '../../../../../src/edit/update-file.ts';
 import type { Admin } from './admin.ts';

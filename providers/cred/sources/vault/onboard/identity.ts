@@ -1,5 +1,5 @@
 import { lstatSync } from 'node:fs';
-import type { OnboardStep, StepState } from '../../../../../src/api/onboarding.ts';
+import type { OnboardStep, StepState } from '../../../../../src/api/index.ts';
 import { AcbError, attempt, expected } from '../../../../../src/base/errors.ts';
 import { exists, statsOf } from '../../../../../src/base/files.ts';
 import { fileVariables } from '../../../identity/variables.ts';

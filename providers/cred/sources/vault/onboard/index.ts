@@ -1,8 +1,7 @@
 // What `acb onboard` makes for a Vault credential: a policy, a role, identity files and the value.
 
 import { dirname, join } from 'node:path';
-import type { Capability } from '../../../../../src/api/manifest.ts';
-import type { OnboardRequest, OnboardStep } from '../../../../../src/api/onboarding.ts';
+import type { Capability, OnboardRequest, OnboardStep } from '../../../../../src/api/index.ts';
 import { exists } from '../../../../../src/base/files.ts';
 import { acbConfigFolder, suiteFolder } from '../../../../../src/base/places.ts';
 import { realTarget } from '../../../../../src/edit/disk/replace.ts';

@@ -1,4 +1,4 @@
-import type { OnboardRequest, StepState } from '../../../../../src/api/onboarding.ts';
+import type { OnboardRequest, StepState } from '../../../../../src/api/index.ts';
 import { AcbError } from '../../../../../src/base/errors.ts';
 import type { Wanted } from '../location.ts';
 import type { Session } from '../session.ts';

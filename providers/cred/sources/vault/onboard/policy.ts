@@ -1,4 +1,4 @@
-import type { OnboardStep } from '../../../../../src/api/onboarding.ts';
+import type { OnboardStep } from '../../../../../src/api/index.ts';
 import { tableAt } from '../../../../../src/base/values.ts';
 import { kv2Path, nameOf } from '../location.ts';
 import { adminOf, type Job, MISSING, NO_ADMIN } from './job.ts';

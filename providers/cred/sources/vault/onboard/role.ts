@@ -1,4 +1,4 @@
-import type { OnboardStep } from '../../../../../src/api/onboarding.ts';
+import type { OnboardStep } from '../../../../../src/api/index.ts';
 import { AcbError } from '../../../../../src/base/errors.ts';
 import { type Table, tableAt } from '../../../../../src/base/values.ts';
 import { says } from '../reply.ts';

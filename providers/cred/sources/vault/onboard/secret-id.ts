@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import type { Undo } from '../../../../../src/api/onboarding.ts';
+import type { Undo } from '../../../../../src/api/index.ts';
 import { tableAt } from '../../../../../src/base/values.ts';
 import { notVault } from '../faults.ts';
 import type { Reply } from '../reply.ts';

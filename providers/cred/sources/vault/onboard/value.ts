@@ -1,4 +1,4 @@
-import type { OnboardStep, StepState } from '../../../../../src/api/onboarding.ts';
+import type { OnboardStep, StepState } from '../../../../../src/api/index.ts';
 import { jsonIn, sameValue, type Table, tableAt } from '../../../../../src/base/values.ts';
 import { quoted } from '../../../../../src/manifest/table.ts';
 import { kv2Path, nameOf, type Wanted } from '../location.ts';

@@ -1,0 +1,13 @@
+// The types that an adapter, a provider or a source is written against.
+export type { Environment, Host } from '../base/host.ts';
+export type { Scope } from '../base/scope.ts';
+export type { Table } from '../base/values.ts';
+export type * from './adapter.ts';
+export type * from './drafting.ts';
+export type * from './inspection.ts';
+export type * from './manifest.ts';
+export type * from './onboarding.ts';
+export type * from './provider.ts';
+export type * from './registry.ts';
+export type * from './runner.ts';
+export type * from './source.ts';
