@@ -24,6 +24,12 @@ export class Output {
     this.#write(process.stdout, this.json ? JSON.stringify(document, null, 2).split('\n') : lines());
   }
 
+  /** A result that is running text, such as a model's answer. Marks of writing direction belong to it, and pass. */
+  prose(document: unknown, text: string): void {
+    if (this.json) this.result(document, () => []);
+    else this.#write(process.stdout, text ? text.split(/\r?\n/) : [], (line) => line.replace(/\p{Cc}/gu, printable));
+  }
+
   /** A result too long to hold in memory. It keeps pace with its reader, and stops when that has gone. */
   async stream(lines: Iterable<string>): Promise<void> {
     const batch: string[] = [];
@@ -52,11 +58,11 @@ export class Output {
     return plain ? text : `${PAINT}${COLOURS[colour]}m${text}${PAINT}0m`;
   }
 
-  #write(stream: NodeJS.WriteStream, lines: readonly string[]): void {
+  #write(stream: NodeJS.WriteStream, lines: readonly string[], spell = printable): void {
     if (this.#progressShown) process.stderr.write('\r\x1b[K');
     this.#progressShown = false;
     // A reader that has gone, as with `| head -1`, is no fault of ours.
     if (stream.listenerCount('error') === 0) stream.on('error', () => {});
-    if (lines.length > 0) stream.write(`${lines.map(printable).join('\n').replaceAll(PAINT, '\x1b[')}\n`);
+    if (lines.length > 0) stream.write(`${lines.map(spell).join('\n').replaceAll(PAINT, '\x1b[')}\n`);
   }
 }

@@ -61,7 +61,8 @@ async function register(host: Host, plugin: Plugin, { sources, providers, adapte
     addProvider: (part) => void providers.push(guardProvider(plugin, host, checkPart('provider', part, providers))),
     addAdapter: (part) => void adapters.push(checkPart('adapter', part, adapters)),
     keys: KEYS,
-    error: (message, { hint, retryable = false } = {}) => new AcbError('EXEC_ERROR', message, { hint, retryable }),
+    error: (message, { hint, retryable = false } = {}) =>
+      new AcbError('EXEC_ERROR', message, { hint, hintLines: hint?.split('\n'), retryable }),
   };
   await module.register(library);
   for (const adapter of adapters.slice(known)) checkAdapter(host, adapter);

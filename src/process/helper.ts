@@ -3,12 +3,17 @@
 import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { unlessAborted, withDeadline } from '../base/deadline.ts';
+import { attempt } from '../base/errors.ts';
 import { MIB } from '../base/files.ts';
 import type { Environment } from '../base/host.ts';
 import { marked, Sweep } from './sweep.ts';
 
 /** A daemon that the helper started may hold its output open for ever. */
 const LINGER_MS = 200;
+
+const ENDING = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+/** The process groups of the helpers that run. */
+const groups = new Set<number>();
 
 export interface Helper {
   /** The first word is a full path. */
@@ -48,6 +53,7 @@ export async function runHelper({
   const isPosix = process.platform !== 'win32';
   const options = { cwd, extendEnv: false, reject: false, buffer: false, detached: isPosix } as const;
   const child = execa(program, args, { ...options, env: marked(env, marker) });
+  const release = isPosix && child.pid !== undefined ? passSignalsTo(child.pid) : undefined;
   child.stdin.on('error', () => {})[keepsInputOpen ? 'write' : 'end'](input ?? '');
 
   const chunks: [Buffer[], Buffer[]] = [[], []];
@@ -75,8 +81,26 @@ export async function runHelper({
     child.kill('SIGKILL');
     close();
   }
+  release?.();
   const [stdout, stderr] = [Buffer.concat(chunks[0]), Buffer.concat(chunks[1]).toString()];
   return { outcome, exitCode: child.pid === undefined ? undefined : (child.exitCode ?? undefined), stdout, stderr };
+}
+
+/** Without a terminal, a helper does not hear Ctrl-C. Gives the function that ends the passing on. */
+function passSignalsTo(group: number): () => void {
+  // First in line, while any `once` listener of acb's still counts.
+  if (groups.size === 0) for (const signal of ENDING) process.prependListener(signal, passOn);
+  groups.add(group);
+  return () => {
+    groups.delete(group);
+    if (groups.size === 0) for (const signal of ENDING) process.off(signal, passOn);
+  };
+}
+
+function passOn(signal: NodeJS.Signals): void {
+  for (const group of groups) attempt(() => process.kill(-group, signal));
+  // With no other listener, the signal would have ended acb.
+  if (process.listenerCount(signal) === 1) process.off(signal, passOn).kill(process.pid, signal);
 }
 
 async function endOnWindows({ pid }: Pick<ChildProcess, 'pid'>): Promise<void> {

@@ -138,3 +138,8 @@ test("a program's colours and line ends are made plain, and uncover no secret", 
   const { stdout, stderr } = await home.acb(['run', 'Go.']);
   expect([stdout, stderr]).toEqual(['one\ntwo\n', expect.stringContaining('(exit 1): [acb:REPORT_SOURCE]\n')]);
 });
+
+test('an answer keeps its marks of writing direction, and cannot steer the terminal', async () => {
+  const home = makeHome({ [MANIFEST]: '[agent.echo]\ncommand = ["/bin/echo", "{prompt}"]\n' });
+  expect((await home.acb(['run', '--agent', 'echo', 'a\u200fb\u0008c'])).stdout).toBe('a\u200fb\\u0008c\n');
+});

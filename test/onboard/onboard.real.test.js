@@ -70,7 +70,8 @@ test('a dry run and a second run change nothing, and a missing file alone is mad
   const [world, events] = [await home.world(), home.events()];
   expect(statuses(await home.apply())).toEqual(all('converged'));
   expect(statuses(await home.onboard(['--check']))).toEqual(all('ok'));
-  expect([await home.world(), home.events()]).toEqual([world, events]);
+  const compared = expect.objectContaining({ summary: 'compare its value with the given one' });
+  expect([await home.world(), home.events()]).toEqual([world, [...events, compared, compared]]);
 
   rmSync(home.path(home.files[0]));
   expect(statuses(await home.apply())).toEqual(all('converged').with(2, 'write_plane_env applied'));

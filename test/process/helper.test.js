@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { runHelper } from '../../src/process/helper.ts';
+import { MANIFEST, makeHome } from '../support/home.js';
 import { isAlive } from '../support/processes.js';
 
 const sh = (script, more = {}) => runHelper({ argv: ['/bin/sh', '-c', script], env: {}, seconds: 20, ...more });
@@ -38,4 +39,18 @@ test('a program that cannot start has failed, and a signal to stop ends one that
     exitCode: undefined,
   });
   expect((await sh('sleep 60', { stop: AbortSignal.timeout(50) })).outcome).toBe('late');
+});
+
+test('Ctrl-C ends an installer along with acb', async () => {
+  const home = makeHome({
+    [MANIFEST]: '[capability."e2e:web"]\nharnesses = ["claude"]\npin = "0.0.41"\n',
+    '.claude/.keep': '',
+    pid: '',
+  });
+  home.write(`${home.bin}/npm`, '#!/bin/sh\necho $$ > ~/pid; exec sleep 300', 0o755);
+  const acb = home.acb(['reconcile', '--apply']);
+  await expect.poll(() => home.read('pid'), { timeout: 60_000 }).toMatch(/\n/);
+  acb.kill('SIGINT');
+  expect((await acb).failed).toBe(true);
+  await expect.poll(() => isAlive(home.read('pid')), { timeout: 10_000 }).toBe(false);
 });

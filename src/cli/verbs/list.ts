@@ -24,7 +24,7 @@ export function run({
   const document = { ok: true, manifest: manifest.path, role: role?.name ?? null, capabilities };
   if (format === 'prompt') {
     const prompt = promptOf(capabilities, role, 'shell');
-    out.result({ ...document, prompt }, () => prompt.split(/\r?\n/));
+    out.prose({ ...document, prompt }, prompt);
   } else if (format === 'tools') {
     const tools = functionTools(role);
     out.result({ ...document, tools }, () => JSON.stringify(tools, null, 2).split('\n'));

@@ -46,7 +46,7 @@ export async function run(call: Call<Options>): Promise<number> {
   const use = { host, registry, manifest, use: 'onboard', ids: [id] } as const;
   const values = await recorded(() => {
     if (apply) requireHuman(host, registry, 'onboard --apply');
-    if (apply || check) authorize(use);
+    if (apply || check) authorize({ ...use, use: 'check' });
     if (!apply || adminFile !== undefined) return readValues(host, options.valuesFrom);
     throw new AcbError('ONBOARD_REFUSED', '--apply needs the rights of a Vault administrator', {
       hint: 'Put VAULT_ADDR and VAULT_TOKEN in a file, and name it with --admin-env or $ACB_VAULT_ADMIN_ENV.',

@@ -27,7 +27,7 @@ export async function run({ host, registry, options, words, out }: RunCall): Pro
   const { output, session, inputTokens, outputTokens } = progress;
   const metrics = { ms: host.now().getTime() - began, input_tokens: inputTokens, output_tokens: outputTokens };
   const document = { ok: !error, agent, output, session, tried, metrics, run_id: id, error: error && errorJson(error) };
-  out.result(document, () => (output ? output.split(/\r?\n/) : []));
+  out.prose(document, output);
   if (out.json) return error ? failureCode : 0;
   const tokens = inputTokens === null ? [] : [`${inputTokens} tokens in, ${outputTokens ?? '?'} out`];
   const facts = [agent, `${(metrics.ms / 1000).toFixed(1)} s`, ...tokens, ...(session ? [`session ${session}`] : [])];
