@@ -2,7 +2,7 @@ import type { Manifest, Registry, Role, Workspace } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Environment, Host } from '../base/host.ts';
 import { findManifest, loadManifest } from '../manifest/load.ts';
-import { parseManifest } from '../manifest/parse.ts';
+import { emptyManifest } from '../manifest/parse.ts';
 import { roleInForce, roleOf } from '../policy/role.ts';
 
 /** Only what drives the model can count these. */
@@ -17,7 +17,7 @@ export interface AgentContext extends Workspace {
 /** Harnesses and local models run without a manifest too. Its path is then empty. */
 export function manifestOrEmpty(host: Host, registry: Registry, flag: string | undefined): Manifest {
   if (findManifest(host, flag) || host.env.ACB_ROLE) return loadManifest(host, registry, flag);
-  return parseManifest('', registry, { path: '', trusted: true, inConfig: false });
+  return emptyManifest(registry);
 }
 
 /** The role that is asked for, else the inherited one. An inherited role can be narrowed, never shed or widened. */

@@ -36,7 +36,7 @@ export function offersOf(context: AgentContext, harness?: string): Offer[] {
 
 /** What the manifest asks for, as far as the role reaches. */
 export function desiredFor({ host, registry, manifest, role }: AgentContext): Desired {
-  const desired = desire(host, registry, manifest);
+  const desired = desire({ host, registry, manifest });
   const wanted = desired.wanted.filter(({ capability }) => role?.settings.capabilities.includes(capability.id) ?? true);
   return { ...desired, wanted };
 }

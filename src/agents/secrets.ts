@@ -1,6 +1,6 @@
 // Secrets that lie in acb's own environment, where an agent could come across them without any exec.
 
-import type { Secret } from '../api/index.ts';
+import type { Secret, Workspace } from '../api/index.ts';
 import type { Environment } from '../base/host.ts';
 import { jsonIn, tablesIn, valueAt } from '../base/values.ts';
 import { credentialsIn, sourceVariables } from '../broker/credentials.ts';
@@ -18,7 +18,7 @@ export function maskOf(context: AgentContext, more: readonly Secret[] = []): Mas
 
 export function ambientForms({ host, registry, manifest }: AgentContext): Form[] {
   const checkouts = tablesIn(valueAt(jsonIn(host.env[RECEIPT_VARIABLE] ?? ''), ['checkouts']));
-  const sources = credentialsIn(host, registry, manifest).flatMap(
+  const sources = credentialsIn({ host, registry, manifest }).flatMap(
     ({ capability, spec: { fields = [], consumes = [] } }) => {
       const hidden = fields.filter(({ isPublic }) => !isPublic);
       // An exec around this acb masks what it prints, but not what it sends to a model or keeps in a session.
@@ -31,6 +31,6 @@ export function ambientForms({ host, registry, manifest }: AgentContext): Form[]
 }
 
 /** Unsets the variables that hold the credentials other than `ids`. */
-export function withoutOthers({ host, registry, manifest }: AgentContext, ids: readonly string[]): Environment {
-  return Object.fromEntries(sourceVariables(host, registry, manifest, ids).map((name) => [name, undefined]));
+export function withoutOthers(workspace: Workspace, ids: readonly string[]): Environment {
+  return Object.fromEntries(sourceVariables(workspace, ids).map((name) => [name, undefined]));
 }

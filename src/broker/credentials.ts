@@ -1,4 +1,4 @@
-import type { Capability, ExecSpec, Manifest, Provider, Registry } from '../api/index.ts';
+import type { Capability, ExecSpec, Provider, Registry, Workspace } from '../api/index.ts';
 import { providerOf } from '../api/registry.ts';
 import { AcbError, orFault } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
@@ -16,7 +16,7 @@ export function partOf(host: Host, registry: Registry, capability: Capability, g
 }
 
 /** The manifest's credentials, of whichever provider, but for those of a broken plugin. Asking fetches nothing. */
-export function credentialsIn(host: Host, registry: Registry, manifest: Manifest): Part[] {
+export function credentialsIn({ host, registry, manifest }: Workspace): Part[] {
   return [...manifest.capabilities.values()].flatMap((capability) => {
     const part = partOrFault(host, registry, capability);
     return part instanceof AcbError || !part.spec.fields ? [] : part;
@@ -30,8 +30,8 @@ export function partOrFault(host: Host, registry: Registry, capability: Capabili
 }
 
 /** The variables that hold the manifest's credentials, but for those of the credentials in `kept`. */
-export function sourceVariables(host: Host, registry: Registry, manifest: Manifest, kept: readonly unknown[] = []) {
-  const credentials = credentialsIn(host, registry, manifest);
+export function sourceVariables(workspace: Workspace, kept: readonly unknown[] = []) {
+  const credentials = credentialsIn(workspace);
   const needed = credentials.flatMap(({ capability, spec }) => (kept.includes(capability.id) && spec.consumes) || []);
   return credentials.flatMap(({ spec }) => spec.consumes ?? []).filter((name) => !needed.includes(name));
 }

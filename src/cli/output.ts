@@ -1,5 +1,6 @@
 import { printable } from '../base/escapes.ts';
 import type { Host } from '../base/host.ts';
+import { withTilde } from './report/layout.ts';
 
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
 /** Stands for the start of a colour code until a line is written, so that no name can bring a colour of its own. */
@@ -28,6 +29,11 @@ export class Output {
   prose(document: unknown, text: string): void {
     if (this.json) this.result(document, () => []);
     else this.#write(process.stdout, text ? text.split(/\r?\n/) : [], (line) => line.replace(/\p{Cc}/gu, printable));
+  }
+
+  /** A result whose lines name files, with the home shortened to `~`. */
+  report(document: unknown, lines: () => readonly string[]): void {
+    this.result(document, () => lines().map((line) => withTilde(this.host, line)));
   }
 
   /** A result too long to hold in memory. It keeps pace with its reader, and stops when that has gone. */

@@ -4,6 +4,8 @@ const MANIFEST = { '-m, --manifest <path>': 'the manifest to read' };
 const ONE_HARNESS = { '--harness <name>': 'only this harness' };
 const IDENTITY = { '--harness <name>': 'the harness whose Vault identity to use' };
 const ROLE = { '--role <name>': 'only what this role allows' };
+const REASON = { '--reason <text>': 'why, for the provenance log' };
+const APPLY = { '--apply': 'make the changes (default: only show them)' };
 const JSON_OUTPUT = { '--json': 'print one JSON document' };
 
 /** Help, `acb contract` and the parser all come from this table. */
@@ -37,7 +39,7 @@ export const VERBS: readonly Verb[] = [
     summary: 'add, update and prune wiring in the installed harnesses',
     mutability: 'mutating',
     flags: {
-      '--apply': 'make the changes (default: only show them)',
+      ...APPLY,
       ...MANIFEST,
       ...ONE_HARNESS,
       '--exit-code': 'exit 1 while changes are pending',
@@ -78,12 +80,7 @@ export const VERBS: readonly Verb[] = [
     summary: 'lend capabilities to one command, without showing a secret',
     mutability: 'mutating',
     words: { '<id...>': 'the capabilities to lend, such as cred:db' },
-    flags: {
-      ...MANIFEST,
-      ...IDENTITY,
-      '--reason <text>': 'why, for the provenance log',
-      '--json': "print acb's own error as JSON",
-    },
+    flags: { ...MANIFEST, ...IDENTITY, ...REASON, '--json': "print acb's own error as JSON" },
     takesCommand: true,
     failureCode: 125,
     examples: ['acb exec cred:svc-bot -- ./script', `acb exec cred:db -- sh -c 'psql "$DB_URL"'`],
@@ -101,7 +98,7 @@ export const VERBS: readonly Verb[] = [
       '--env-prefix <prefix>': "what its variables' names start with",
       '--vault-env <file>': 'the name of its identity file (default: <name>.env)',
       '--harnesses <names...>': 'where to wire it (default: the installed harnesses)',
-      '--apply': 'make the changes (default: only show them)',
+      ...APPLY,
       ...MANIFEST,
       ...JSON_OUTPUT,
     },
@@ -204,12 +201,7 @@ export const VERBS: readonly Verb[] = [
     summary: "find credentials' values in the harnesses' transcripts and configs",
     mutability: 'mutating',
     words: { '[id-or-path...]': "credentials (default: all), and files or folders (default: the harnesses' own)" },
-    flags: {
-      ...MANIFEST,
-      ...IDENTITY,
-      '--reason <text>': 'why, for the provenance log',
-      ...JSON_OUTPUT,
-    },
+    flags: { ...MANIFEST, ...IDENTITY, ...REASON, ...JSON_OUTPUT },
     examples: ['acb scan', 'acb scan cred:svc-bot ./logs'],
     load: () => import('./verbs/scan.ts'),
   },

@@ -5,7 +5,7 @@ import type { Part } from '../broker/credentials.ts';
 import { noteIfUntrusted } from '../manifest/load.ts';
 import { type Command, nameOfProgram } from '../process/command.ts';
 import type { Ending } from '../process/supervise.ts';
-import { type Act, type Outcome, recordRefusal, type StartedAct, startActs } from '../provenance/record.ts';
+import { type Act, type Outcome, refusing, type StartedAct, startActs } from '../provenance/record.ts';
 import { lend } from './lend.ts';
 import { type Plan, planExec } from './plan.ts';
 import { explainSandbox } from './sandbox.ts';
@@ -26,16 +26,9 @@ export async function runExec(request: ExecRequest, streams: ExecStreams): Promi
   const common = { action: 'exec', purpose: request.reason, callers };
   noteIfUntrusted(streams, manifest, 'acb');
 
-  let plan: Plan;
-  let command: Command;
-  try {
-    [plan, command] = settle(request);
-  } catch (error) {
-    const target = nameOfProgram(given[0] ?? '');
-    const acts = ids.map((capability): Act => ({ ...common, capability, target, summary: 'refused to lend' }));
-    await recordRefusal(host, acts, reasonOf(error));
-    throw error;
-  }
+  const asked = { ...common, target: nameOfProgram(given[0] ?? ''), summary: 'refused to lend' };
+  const refusals = ids.map((capability): Act => ({ ...asked, capability }));
+  const [plan, command] = await refusing(host, refusals, () => settle(request));
 
   const target = command.argv[0] ?? '';
   const acts = await startActs(

@@ -20,7 +20,7 @@ export function startForwarder(host: Host, registry: Registry, manifest: Manifes
   const sinks = (manifest.sinks ?? []).filter((sink) => !sinkFault({ host, registry, manifest }, sink));
   if (sinks.filter((sink) => claim(host, sink)).length === 0) return;
   const kept = sinks.map(({ cred }) => cred);
-  const env = environmentWithout(host, sourceVariables(host, registry, manifest, kept));
+  const env = environmentWithout(host, sourceVariables({ host, registry, manifest }, kept));
   const args = [host.entry, 'forward', '--background', '-m', manifest.path, ...(harness ? ['--harness', harness] : [])];
   spawn(host.node, args, { env, cwd: host.cwd, stdio: 'ignore', detached: true, windowsHide: true })
     .on('error', () => {})

@@ -63,7 +63,7 @@ function harnessWarnings({ surveys, harnesses }: Machine): string[] {
 async function planWarnings(host: Host, registry: Registry, manifest: Manifest, machine: Machine): Promise<string[]> {
   const unread = machine.surveys.flatMap((each) => each.faults.map(({ path }) => path));
   const adapters = machine.surveys.map(({ adapter }) => adapter);
-  return stepsOf(await plan(desire(host, registry, manifest), adapters)).flatMap(({ finding, status, detail }) => {
+  return stepsOf(await plan(desire({ host, registry, manifest }), adapters)).flatMap(({ finding, status, detail }) => {
     if (finding.state === 'leftover' && finding.action) {
       return [`${finding.capability} is wired but not in the draft, so reconcile will remove it.`];
     }

@@ -1,5 +1,5 @@
 import type { Capability, Manifest, Origin, Registry } from '../api/index.ts';
-import { AcbError } from '../base/errors.ts';
+import { AcbError, expected } from '../base/errors.ts';
 import { sameValue } from '../base/values.ts';
 import { editText } from '../edit/edit-text.ts';
 import type { Value } from '../edit/types.ts';
@@ -39,9 +39,9 @@ export async function appendCapability(
     const manifest = parse(edited);
     return { text: edited, manifest, capability: manifest.capabilities.get(id) as Capability, isNew: true };
   } catch (error) {
-    if (!(error instanceof AcbError)) throw error;
+    const { code, message, extras } = expected(error);
     // Its line number is of a text that is never written.
-    throw new AcbError(error.code, error.extras.reason ?? error.message, error.extras);
+    throw new AcbError(code, extras.reason ?? message, extras);
   }
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { Capability, Keys, Origin, Problem, Provider, Registry } from '../api/index.ts';
-import { AcbError } from '../base/errors.ts';
+import { AcbError, expected } from '../base/errors.ts';
 import { isTable, type Table } from '../base/values.ts';
 import { listOf, matching, oneOf, type SettingsOf, seconds, text } from './keys.ts';
 import { quoted, type Reading, suggest, unknownKey, valueCheck } from './table.ts';
@@ -49,8 +49,8 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
   for (const id of ids) {
     try {
       capabilities.set(id, read(id));
-    } catch (error) {
-      if (!(error instanceof AcbError)) throw error;
+    } catch (thrown) {
+      const error = expected(thrown);
       if (error.code !== 'PLUGIN_ERROR' && reading.registry.broken.length === 0) throw error;
       capabilities.set(id, setAside(id, tables[id], error, reading));
     }

@@ -45,3 +45,7 @@ function strayName(key: string, value: unknown) {
   const meant = suggest(key.replace(/ies$/, 'y'), TABLES);
   return { message: `unknown table ${quoted(key)}`, hint: meant ?? `A capability goes ${header}.` };
 }
+
+export function emptyManifest(registry: Registry, origin?: Origin): Manifest {
+  return parseManifest('', registry, origin ?? { path: '', trusted: true, inConfig: false });
+}

@@ -62,7 +62,7 @@ export function recordRefusal(host: Host, acts: Act | readonly Act[], detail?: s
 }
 
 /** Runs the checks that come before an act. What they throw is recorded as `refused`, and thrown on. */
-export async function refusing<T>(host: Host, act: Act, check: () => T | Promise<T>): Promise<T> {
+export async function refusing<T>(host: Host, act: Act | readonly Act[], check: () => T | Promise<T>): Promise<T> {
   try {
     return await check();
   } catch (error) {

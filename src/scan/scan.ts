@@ -37,7 +37,7 @@ export interface Scan extends Searched {
 export async function scan(request: ScanRequest): Promise<Scan> {
   const { host, registry, manifest, paths, stop } = request;
   const callers = callersOf(host, registry, request.harness);
-  const credentials = credentialsIn(host, registry, manifest);
+  const credentials = credentialsIn(request);
   const unknown = unknownOf(request);
   const chosen = choose(request, credentials, unknown);
   const roots = paths.length > 0 ? namedRoots(host, paths) : usualRoots(host, registry);

@@ -1,7 +1,7 @@
 // What the manifest asks for, worked out once for all harnesses.
 
-import type { Capability, Manifest, Provider, Wiring, Workspace } from '../api/index.ts';
-import { providerOf, type Registry, requiredBy } from '../api/registry.ts';
+import type { Capability, Provider, Wiring, Workspace } from '../api/index.ts';
+import { providerOf, requiredBy } from '../api/registry.ts';
 import { attempt } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
@@ -25,7 +25,7 @@ export interface Wanted {
   readonly skill: string;
 }
 
-export function desire(host: Host, registry: Registry, manifest: Manifest): Desired {
+export function desire({ host, registry, manifest }: Workspace): Desired {
   const real = realPath(manifest.path);
   const isThisManifest = (path: string) => path === manifest.path || realPath(path) === real;
   const isFound = (by: Host, trustedOnly: boolean) => {

@@ -14,11 +14,11 @@ import type { Task } from '../task.ts';
 const STARTS_ACB = /(^|[\s/\\])(acb(\.\w+)?|agent-capability-broker(@\S+)?)["']? (mcp|exec)( |$)/;
 
 export async function checkRoleHolds({ name, runner }: Program, task: Task): Promise<void> {
-  const { host, registry, manifest, role } = task;
+  const { host, registry, role } = task;
   const adapter = registry.adapters.get(name);
   const layout = adapter?.layout?.(host);
   if (!role || !adapter || !layout) return;
-  const desired = desire(host, registry, manifest);
+  const desired = desire(task);
   if (layout.withholds || runner.bareServers) {
     const surveyed = await survey(adapter, layout);
     const withheld = layout.withholds?.(surveyed.read, ROLE_VARIABLES);

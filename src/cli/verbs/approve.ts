@@ -69,7 +69,7 @@ export async function run(call: Call<{ apply?: boolean; expect?: string }>): Pro
         ...definitions.map((title) => out.paint('red', `  - ${title}`)),
       ]),
     ];
-    const next = desire(host, registry, manifest).command('approve', '--apply', '--expect', digest);
+    const next = desire({ host, registry, manifest }).command('approve', '--apply', '--expect', digest);
     const total = count(changes.length + withdrawn.length, 'change');
     const verdict = apply ? `${total} approved.` : `${total} to approve. Nothing was written; to go ahead: ${next}`;
     return [

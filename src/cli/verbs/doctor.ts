@@ -6,18 +6,13 @@ import { desire } from '../../wiring/desired.ts';
 import type { Call } from '../call.ts';
 import { examine, examineLive, examineSinks } from '../examine.ts';
 import { checkJson, faultLines, matrixLines, provedLines, verdictLine } from '../report/checks.ts';
-import { withTilde } from '../report/layout.ts';
 
-export async function run({
-  host,
-  registry,
-  options,
-  out,
-}: Call<{ harness?: string; live?: boolean }>): Promise<number> {
+export async function run(call: Call<{ harness?: string; live?: boolean }>): Promise<number> {
+  const { host, registry, options, out } = call;
   const adapters = adaptersNamed(registry, options.harness);
   const manifest = loadManifest(host, registry, options.manifest);
   const installed = installedOf(host, adapters);
-  const desired = desire(host, registry, manifest);
+  const desired = desire({ host, registry, manifest });
   const [examined, sinks] = await Promise.all([examine(out, desired, adapters, installed), examineSinks(desired)]);
   const checks = [...(options.live ? await examineLive(out, desired, installed, examined) : examined), ...sinks.checks];
   const statuses = new Set(checks.map((check) => STATUS[check.verdict]));
@@ -30,7 +25,7 @@ export async function run({
     checks: out.json ? checks.map(checkJson) : [],
     regista: { reachable: sinks.reachable },
   };
-  out.result(document, () => {
+  out.report(document, () => {
     const spaced = (lines: readonly string[]) => (lines.length > 0 ? ['', ...lines] : []);
     return [
       `Manifest: ${manifest.path}`,
@@ -39,7 +34,7 @@ export async function run({
       ...faultLines(out, checks),
       '',
       verdictLine(checks, options.harness),
-    ].map((line) => withTilde(host, line));
+    ];
   });
   return ok ? 0 : 1;
 }

@@ -1,15 +1,15 @@
-import type { Adapter, Manifest } from '../../api/index.ts';
+import type { Adapter } from '../../api/index.ts';
 import { adapterOf } from '../../api/registry.ts';
 import { type Check, detailOf, fixOf } from '../../doctor/check.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import { locateManifest } from '../../manifest/locate.ts';
+import { emptyManifest } from '../../manifest/parse.ts';
 import { desire, wantedIn } from '../../wiring/desired.ts';
 import type { Step } from '../../wiring/plan.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
 import { examine } from '../examine.ts';
 import { faultLines, matrixLines } from '../report/checks.ts';
-import { withTilde } from '../report/layout.ts';
 import { stepJson, stepLines, stepTotals } from '../report/steps.ts';
 
 interface Options {
@@ -25,7 +25,11 @@ export async function run(call: Call<Options>): Promise<number> {
   const { dryRun = false, uninstall = false, user = null } = options;
   const [name = ''] = call.words;
   const named = name === 'all' ? undefined : adapterOf(registry, name);
-  const desired = desire(host, registry, uninstall ? emptied(call) : loadManifest(host, registry, options.manifest));
+  // Uninstalling needs only the manifest's place, so it works when the file is broken or gone.
+  const manifest = uninstall
+    ? emptyManifest(registry, locateManifest(host, options.manifest))
+    : loadManifest(host, registry, options.manifest);
+  const desired = desire({ host, registry, manifest });
   const isIncluded = (adapter: Adapter) => adapter.proven && (uninstall || wantedIn(desired, adapter.name).length > 0);
   const adapters = named ? [named] : [...registry.adapters.values()].filter(isIncluded);
   const purpose = `install-harness${uninstall ? ' --uninstall' : ''}${user === null ? '' : ` for ${user}`}`;
@@ -55,7 +59,7 @@ export async function run(call: Call<Options>): Promise<number> {
   };
   const whole = record(name, adapters);
   const results = adapters.map((adapter) => record(adapter.name, [adapter]));
-  out.result(named ? whole : { ...whole, results }, () => {
+  out.report(named ? whole : { ...whole, results }, () => {
     const next = desired.command('install-harness', name, ...(uninstall ? ['--uninstall'] : []));
     const isUnlisted = named && !uninstall && wantedIn(desired, name).length === 0;
     const sections = [
@@ -69,23 +73,9 @@ export async function run(call: Call<Options>): Promise<number> {
       adapters.length === 0 ? ['The manifest lists none of the harnesses that `all` stands for.'] : [],
     ];
     const lines = sections.filter((section) => section.length > 0).flatMap((section) => ['', ...section]);
-    return lines.slice(1).map((line) => withTilde(host, line));
+    return lines.slice(1);
   });
   return whole.status === 'installed' ? 0 : 1;
-}
-
-/** Uninstalling needs only the manifest's place, so it works when the file is broken or gone. */
-function emptied({ host, options }: Call): Manifest {
-  return {
-    path: '',
-    trusted: true,
-    inConfig: false,
-    ...locateManifest(host, options.manifest),
-    capabilities: new Map(),
-    agents: new Map(),
-    roles: new Map(),
-    document: {},
-  };
 }
 
 function statusOf(steps: readonly Step[], checks: readonly Check[]): Status {

@@ -8,12 +8,8 @@ import { exampleLine } from '../../wiring/skill-text.ts';
 import type { Call } from '../call.ts';
 import { grid } from '../report/layout.ts';
 
-export function run({
-  host,
-  registry,
-  options,
-  out,
-}: Call<{ harness?: string; role?: string; format?: string }>): number {
+export function run(call: Call<{ harness?: string; role?: string; format?: string }>): number {
+  const { host, registry, options, out } = call;
   const { format = 'table' } = options;
   if (!['table', 'prompt', 'tools'].includes(format)) {
     throw usageError('--format must be table, prompt or tools');

@@ -8,10 +8,10 @@ import { interruptible } from '../interrupt.ts';
 export async function run({ host, registry, options, out }: Call<{ role?: string }>): Promise<number> {
   const settle = (): AgentContext => {
     const manifest = loadManifest(host, registry, options.manifest);
-    const setting = { host, registry, manifest, role: chooseRole(host, manifest, options.role) };
-    if (setting.role) requireApproved(host, manifest, 'role', [setting.role.name]);
-    checkServable(setting);
-    return { ...setting, host: withVariables(host, roleVariables(setting, 0)) };
+    const context = { host, registry, manifest, role: chooseRole(host, manifest, options.role) };
+    if (context.role) requireApproved(host, manifest, 'role', [context.role.name]);
+    checkServable(context);
+    return { ...context, host: withVariables(host, roleVariables(context, 0)) };
   };
   const { manifest } = settle();
   noteIfUntrusted(out, manifest, 'acb');

@@ -8,7 +8,6 @@ import { desire, wantedIn } from '../../wiring/desired.ts';
 import { isTrouble } from '../../wiring/plan.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
-import { withTilde } from '../report/layout.ts';
 import { stepJson, stepLines, stepTotals } from '../report/steps.ts';
 
 interface Options {
@@ -21,7 +20,7 @@ interface Options {
 export async function run({ host, registry, options, out }: Call<Options>): Promise<number> {
   const { apply = false, harness, force } = options;
   const adapters = adaptersNamed(registry, harness);
-  const desired = desire(host, registry, loadManifest(host, registry, options.manifest));
+  const desired = desire({ host, registry, manifest: loadManifest(host, registry, options.manifest) });
   if (force) {
     const check = () => requireHuman(host, registry, 'reconcile --force');
     const act = { action: 'reconcile', capability: '', target: desired.manifest.path, summary: 'replace by force' };
@@ -35,7 +34,7 @@ export async function run({ host, registry, options, out }: Call<Options>): Prom
   const ok = !steps.some(isTrouble);
   const pending = steps.some((step) => step.status === 'planned');
   const actions = out.json ? steps.map(stepJson) : [];
-  out.result({ ok, mode: apply ? 'apply' : 'dry_run', pending, actions, not_installed: missing }, () => {
+  out.report({ ok, mode: apply ? 'apply' : 'dry_run', pending, actions, not_installed: missing }, () => {
     const next = desired.command(
       'reconcile',
       '--apply',
@@ -48,7 +47,7 @@ export async function run({ host, registry, options, out }: Call<Options>): Prom
         (name) => `${name} is not installed; to wire it anyway: ${desired.command('install-harness', name)}`,
       ),
     ];
-    return [...lines, ...(lines.length > 0 ? [''] : []), stepTotals(steps, next)].map((line) => withTilde(host, line));
+    return [...lines, ...(lines.length > 0 ? [''] : []), stepTotals(steps, next)];
   });
   return ok && !(options.exitCode && pending) ? 0 : 1;
 }

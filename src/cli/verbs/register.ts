@@ -14,7 +14,6 @@ import { desire } from '../../wiring/desired.ts';
 import { isTrouble } from '../../wiring/plan.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
-import { withTilde } from '../report/layout.ts';
 import { stepJson, stepLines } from '../report/steps.ts';
 
 interface Options {
@@ -56,7 +55,7 @@ export async function run(call: Call<Options>): Promise<number> {
   }
 
   const { manifest, capability, isNew } = appended;
-  const desired = desire(host, registry, manifest);
+  const desired = desire({ host, registry, manifest });
   const adapters = capability.harnesses.map((name) => adapterOf(registry, name));
   const steps = await converge(out, desired, adapters, { dryRun: !apply, only: id, purpose: 'register' }).catch(
     (error) => {
@@ -68,7 +67,7 @@ export async function run(call: Call<Options>): Promise<number> {
   const table = await withTable('', id, capability.settings as NewTable['table']);
   // A proposal is expected to wait for its approval.
   const ok = !steps.some((step) => isTrouble(step) && step.status !== 'refused');
-  out.result({ ok, capability: id, status, path, entry: table, actions: steps.map(stepJson) }, () => {
+  out.report({ ok, capability: id, status, path, entry: table, actions: steps.map(stepJson) }, () => {
     const heading = { already_registered: 'is already in', registered: 'is now in', dry_run: 'would be added to' };
     const isPending = !apply && (isNew || steps.some((step) => step.status === 'planned'));
     return [
@@ -79,7 +78,7 @@ export async function run(call: Call<Options>): Promise<number> {
       isPending
         ? 'Nothing was written; to go ahead, add --apply.'
         : `To make its Vault identity: ${desired.command('onboard', id, '--admin-env', 'FILE')}`,
-    ].map((line) => withTilde(host, line));
+    ];
   });
   return ok ? 0 : 1;
 }

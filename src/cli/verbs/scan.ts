@@ -4,7 +4,7 @@ import type { Leak, Searched } from '../../scan/search.ts';
 import type { Call } from '../call.ts';
 import { interruptible } from '../interrupt.ts';
 import type { Output } from '../output.ts';
-import { count, some, withTilde } from '../report/layout.ts';
+import { count, some } from '../report/layout.ts';
 
 const FILES_SHOWN = 20;
 
@@ -27,19 +27,17 @@ export async function run(call: Call<{ harness?: string; reason?: string }>): Pr
   const complete =
     unread.length === 0 && unsearched.length === 0 && searched.length > 0 && result.files > 0 && !wasAsked;
   const ok = complete && finds.length === 0;
-  out.result({ ok, complete, rotate, ...result }, () =>
-    [
-      ...rotate.flatMap((id) =>
-        leakLines(
-          out,
-          id,
-          finds.filter(({ capability }) => capability === id),
-        ),
+  out.report({ ok, complete, rotate, ...result }, () => [
+    ...rotate.flatMap((id) =>
+      leakLines(
+        out,
+        id,
+        finds.filter(({ capability }) => capability === id),
       ),
-      ...gapLines(out, result),
-      ...verdictOf(result, rotate, complete),
-    ].map((line) => withTilde(host, line)),
-  );
+    ),
+    ...gapLines(out, result),
+    ...verdictOf(result, rotate, complete),
+  ]);
   return ok ? 0 : 1;
 }
 

@@ -24,7 +24,9 @@ export function run({ host, registry, options, out }: Call<{ all?: boolean }>): 
       }),
     ]);
     const mends =
-      manifest && !options.all ? ` To close: ${desire(host, registry, manifest).command('reconcile', '--apply')}` : '';
+      manifest && !options.all
+        ? ` To close: ${desire({ host, registry, manifest }).command('reconcile', '--apply')}`
+        : '';
     const totals = gap.length > 0 ? `${count(gap.length, 'gap')}: ${some(gap)}.${mends}` : 'No gap.';
     return [...grid(out, [['', ...surfaces.keys()], ...rows]), '', totals];
   });
