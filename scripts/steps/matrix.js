@@ -5,7 +5,7 @@ import { announce, must, ROOT } from './run.js';
 import { runVitest } from './vitest.js';
 
 const MAIN_TESTS =
-  'cli e2e/doctor e2e/exec edit exec harnesses/main-job manifest mcp/local parity plugins provenance suite vault'
+  'cli e2e/doctor e2e/exec edit exec harnesses/main-job manifest mcp/local wiring doctor/doctor plugins provenance suite vault'
     .split(' ')
     .map((name) => `test/${name}`);
 const NOBODY = ['setpriv', '--reuid=65534', '--regid=65534', '--clear-groups', 'env', 'HOME=/nonexistent'];

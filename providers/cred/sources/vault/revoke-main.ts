@@ -1,4 +1,4 @@
-// What exec's guard runs when acb has been killed: it revokes the revocation that it reads from stdin.
+// What exec's guard runs when acb has been killed: it takes back the token and leases that it reads from stdin.
 import { json } from 'node:stream/consumers';
 import { VaultClient } from './client.ts';
 import { type Revocation, revoke } from './revoke.ts';

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { withLock } from '../src/base/lock.ts';
-import { program, scratchFolder } from './edit/processes.js';
+import { withLock } from '../../src/base/lock.ts';
+import { program, scratchFolder } from '../edit/processes.js';
 
 const HOLDER = `import { withLock } from './base/lock.ts';
   await withLock(process.argv[2], () => new Promise(() => { console.log('held'); setInterval(() => {}, 1000); }));`;

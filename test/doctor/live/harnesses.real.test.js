@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { keyedTable, keyTable } from '../mcp/support.js';
-import { MANIFEST, makeHome } from '../support/home.js';
-import { SECRET } from '../support/parity.js';
-import { startModel, useHarness } from '../support/rig/index.js';
+import { keyedTable, keyTable } from '../../mcp/support.js';
+import { MANIFEST, makeHome } from '../../support/home.js';
+import { SECRET } from '../../support/parity.js';
+import { startModel, useHarness } from '../../support/rig/index.js';
 import { liveChecks, wiredHome } from './support.js';
 
 test.for([

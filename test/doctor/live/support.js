@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { keyedTable, keyTable } from '../mcp/support.js';
-import { MANIFEST, makeHome, PROVENANCE } from '../support/home.js';
-import { SECRET } from '../support/parity.js';
+import { keyedTable, keyTable } from '../../mcp/support.js';
+import { MANIFEST, makeHome, PROVENANCE } from '../../support/home.js';
+import { SECRET } from '../../support/parity.js';
 
 export const broken = (cause) => ({ verdict: 'present_broken', detail: expect.stringContaining(cause) });
 

@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from 'vitest';
-import { keyedTable, serve } from '../mcp/support.js';
-import { browserTable, CONFIGS, parityHome, SECRET } from '../support/parity.js';
-import { startVault } from '../support/vault.js';
+import { keyedTable, serve } from '../../mcp/support.js';
+import { browserTable, CONFIGS, parityHome, SECRET } from '../../support/parity.js';
+import { startVault } from '../../support/vault.js';
 import { broken, live } from './support.js';
 
 const vault = await startVault();

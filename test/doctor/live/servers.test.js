@@ -1,10 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
-import { background, browserHome, playwright } from '../e2e/support.js';
-import { BEARER, commandKey, keyedTable, keyTable, serveMcp, serverTable } from '../mcp/support.js';
-import { makeHome } from '../support/home.js';
-import { CONFIGS, parityHome, SECRET } from '../support/parity.js';
-import { pingServer } from '../support/rig/index.js';
+import { background, browserHome, playwright } from '../../e2e/support.js';
+import { BEARER, commandKey, keyedTable, keyTable, serveMcp, serverTable } from '../../mcp/support.js';
+import { makeHome } from '../../support/home.js';
+import { CONFIGS, parityHome, SECRET } from '../../support/parity.js';
+import { pingServer } from '../../support/rig/index.js';
 import { broken, live } from './support.js';
 
 const script = (line) => commandKey(['sh', '-c', line]);
