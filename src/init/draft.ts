@@ -24,6 +24,7 @@ import { tableText } from './render.ts';
 export interface Drafted {
   readonly entries: DraftedTable[];
   readonly leftOut: LeftOut[];
+  readonly adoptions: { found: Found; id: string; secrets: [] }[];
   readonly examples: NonNullable<Drafting['example']>[];
 }
 
@@ -38,7 +39,7 @@ interface Work extends Drafted {
 }
 
 export async function draftTables(host: Host, registry: Registry, origin: Origin, machine: Machine): Promise<Drafted> {
-  const lists = { entries: [], leftOut: [], examples: [] };
+  const lists = { entries: [], leftOut: [], adoptions: [], examples: [] };
   const work: Work = { host, registry, origin, machine, names: new Names(machine), open: new Set(), ...lists };
   for (const found of machine.servers) {
     const obstacle = unusable(found, host);
@@ -115,6 +116,7 @@ async function copyServers(work: Work, provider: Provider, drafting: Drafting): 
     const entry = { ...draft, id: `${provider.name}:${shim}`, settings: { shim, ...draft.settings }, notes };
     add(work, entry, holders, rivals, spread.has(slug));
     spread.add(slug);
+    for (const found of holders) work.adoptions.push({ found, id: entry.id, secrets: [] });
   }
 }
 

@@ -9,20 +9,38 @@ import { parseManifest } from '../manifest/parse.ts';
 import { desire } from '../wiring/desired.ts';
 import { plan, stepsOf } from '../wiring/plan.ts';
 import { type Drafted, draftTables } from './draft.ts';
-import { type Machine, readMachine } from './machine.ts';
+import { type Found, type Machine, readMachine } from './machine.ts';
 import { manifestText } from './render.ts';
 
 export interface ManifestDraft extends Pick<Drafted, 'entries' | 'leftOut'> {
   readonly path: string;
   readonly exists: boolean;
   readonly text: string;
+  readonly manifest: Manifest;
+  readonly adoptions: readonly Adoption[];
   readonly harnesses: readonly string[];
   /** What the user should know before relying on it. */
   readonly warnings: readonly string[];
 }
 
+/** A user's entry that the capability `id` stands for, and the literal values that must reach the store before it goes. */
+export interface Adoption {
+  readonly found: Found;
+  readonly id: string;
+  readonly secrets: readonly { readonly cred: string; readonly field: string; readonly value: string }[];
+}
+
+export interface DraftOptions {
+  /** For --adopt: `keyring`, or the path of a dotenv file. A manifest that is in place is then extended. */
+  readonly store?: string | undefined;
+}
+
 /** Writes nothing, and starts no program. */
-export async function draftManifest(host: Host, registry: Registry): Promise<ManifestDraft> {
+export async function draftManifest(
+  host: Host,
+  registry: Registry,
+  _options: DraftOptions = {},
+): Promise<ManifestDraft> {
   const path = join(acbConfigFolder(host), 'capabilities.toml');
   const origin = { path, trusted: true, inConfig: true };
   const machine = await readMachine(host, registry, path);
@@ -35,8 +53,18 @@ export async function draftManifest(host: Host, registry: Registry): Promise<Man
     ...harnessWarnings(machine),
     ...(exists ? [] : await planWarnings(host, registry, manifest, machine)),
   ];
-  const { entries, leftOut } = drafted;
-  return { path, exists, text, harnesses: machine.harnesses, entries, leftOut, warnings: [...new Set(warnings)] };
+  const { entries, leftOut, adoptions } = drafted;
+  return {
+    path,
+    exists,
+    text,
+    manifest,
+    adoptions,
+    harnesses: machine.harnesses,
+    entries,
+    leftOut,
+    warnings: [...new Set(warnings)],
+  };
 }
 
 function lookupWarnings(host: Host, path: string): string[] {
