@@ -46,6 +46,16 @@ const slimAzure = {
   },
 };
 
+// exec has a bundle of its own, so that the other verbs' code adds nothing to its start.
+const execOnly = {
+  name: 'exec-only',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\.\/(verbs\/|onboard\/|draft\.ts)/ }, ({ path, kind }) =>
+      kind === 'dynamic-import' && path !== './verbs/exec.ts' ? { path, external: true } : undefined,
+    );
+  },
+};
+
 // For the starter to compile and call.
 const AS_FUNCTION = {
   banner: { js: '(function (require, boot) {' },
@@ -60,9 +70,16 @@ const libraries = separateLibraries();
 
 rmSync(dist, { recursive: true, force: true });
 // The hash names its cache too, since V8 itself checks only the length of the text.
-const main = await bundle({ entryPoints: [MAIN], entryNames: 'acb-[hash]', ...AS_FUNCTION }, libraries.plugin);
-const mainFile = Object.keys(main.outputs).find((path) => path.endsWith('.cjs'));
-const define = { ACB_BUNDLE: JSON.stringify(basename(mainFile, '.cjs')) };
+const [main, exec] = await Promise.all([
+  bundle({ entryPoints: [MAIN], entryNames: 'acb-[hash]', ...AS_FUNCTION }, libraries.plugin),
+  bundle({ entryPoints: [MAIN], entryNames: 'exec-[hash]', ...AS_FUNCTION }, libraries.plugin, execOnly),
+]);
+const nameOf = ({ outputs }) =>
+  basename(
+    Object.keys(outputs).find((path) => path.endsWith('.cjs')),
+    '.cjs',
+  );
+const define = { ACB_BUNDLES: JSON.stringify({ main: nameOf(main), exec: nameOf(exec) }) };
 await bundle({ entryPoints: STARTERS, define, supported: { 'dynamic-import': true } });
 const helpers = await bundle({ entryPoints: HELPERS }, libraries.plugin);
 const separate = await Promise.all(

@@ -12,8 +12,10 @@ field = "token"
 inject = { token = "TOKEN" }
 `;
 
-const BUNDLE = readdirSync(join(ROOT, 'dist')).find((name) => /^acb-\w+\.cjs$/.test(name));
-const CACHE = BUNDLE.replace('.cjs', `.${process.version}-${process.platform}-${process.arch}.cache`);
+const BUNDLES = readdirSync(join(ROOT, 'dist')).filter((name) => /^(acb|exec)-\w+\.cjs$/.test(name));
+const CACHES = BUNDLES.map((name) =>
+  name.replace('.cjs', `.${process.version}-${process.platform}-${process.arch}.cache`),
+);
 const WORKS = { exitCode: 0, stdout: '[acb:TOKEN]\n' };
 
 function installWithoutCache() {
@@ -35,13 +37,13 @@ test('the warm-up runs a whole exec, touches nothing of the user, and changes no
 
   expect(warmUp).toMatchObject({ exitCode: 0, stdout: '[acb:API_TOKEN]\n', stderr: '' });
   expect(home.snapshot()).toEqual(before);
-  expect(readdirSync(dist).filter((name) => !names.includes(name))).toEqual([CACHE]);
+  expect(readdirSync(dist).filter((name) => !names.includes(name))).toEqual(CACHES);
   expect(await exec()).toMatchObject(WORKS);
 });
 
 test('a cache that V8 rejects changes no result', async () => {
   const { dist, exec } = installWithoutCache();
-  writeFileSync(join(dist, CACHE), 'not compiled code'.repeat(100));
+  for (const cache of CACHES) writeFileSync(join(dist, cache), 'not compiled code'.repeat(100));
   expect(await exec()).toMatchObject(WORKS);
 });
 
@@ -59,5 +61,7 @@ test("the source map leads from an internal error's place to the source", async 
 
 // One wider character makes V8 decode and keep the whole text at twice the size. esbuild escapes all but those in a regex.
 test('the bundle is ASCII: in a regex, write any other character as \\uXXXX', () => {
-  expect(readFileSync(join(ROOT, 'dist', BUNDLE), 'utf8').match(/.{0,30}\P{ASCII}.{0,30}/gu)).toBeNull();
+  expect(BUNDLES).toHaveLength(2);
+  for (const name of BUNDLES)
+    expect(readFileSync(join(ROOT, 'dist', name), 'utf8').match(/.{0,30}\P{ASCII}.{0,30}/gu)).toBeNull();
 });

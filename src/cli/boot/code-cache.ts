@@ -2,14 +2,16 @@
 import { readFileSync } from 'node:fs';
 import { Script } from 'node:vm';
 
-/** The bundle's name, which holds a hash of its text. */
-declare const ACB_BUNDLE: string;
+/** Each bundle's name, which holds a hash of its text. */
+declare const ACB_BUNDLES: { readonly main: string; readonly exec: string };
+
+const BUNDLE = process.argv[2] === 'exec' ? ACB_BUNDLES.exec : ACB_BUNDLES.main;
 
 /** Beside the code, and so no easier to tamper with. Compiled code fits one Node only. */
-export const CACHE = `${__dirname}/${ACB_BUNDLE}.${process.version}-${process.platform}-${process.arch}.cache`;
+export const CACHE = `${__dirname}/${BUNDLE}.${process.version}-${process.platform}-${process.arch}.cache`;
 
 export function compile(cachedData?: Buffer): Script {
-  const filename = `${__dirname}/${ACB_BUNDLE}.cjs`;
+  const filename = `${__dirname}/${BUNDLE}.cjs`;
   // Quicker than having readFileSync decode it.
   return new Script(readFileSync(filename).toString(), { filename, cachedData });
 }

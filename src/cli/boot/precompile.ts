@@ -1,5 +1,6 @@
-// Writes the code cache for the Node that runs this, after one exec as a warm-up.
-import { mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+// Writes each bundle's code cache for the Node that runs this, after one run as a warm-up.
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -30,6 +31,9 @@ const VAULT_REPLY = JSON.stringify({
   data: { data: { token: 'made-up-in-a-vault' }, metadata: {} },
 });
 
+const isExec = process.argv[2] === 'exec';
+if (!isExec) spawnSync(process.execPath, [__filename, 'exec'], { stdio: 'inherit' });
+
 // In acb's own folder: a home is a place that plugins are loaded from.
 const home = mkdtempSync(join(__dirname, 'warm-up-'));
 process.on('exit', () => rmSync(home, { recursive: true, force: true, maxRetries: 3 }));
@@ -38,7 +42,7 @@ process.on('exit', () => rmSync(home, { recursive: true, force: true, maxRetries
 const script = compile();
 process.prependListener('exit', () => {
   save();
-  // Where the exec fails, less is compiled, and acb only starts more slowly.
+  // Where the warm-up fails, less is compiled, and acb only starts more slowly.
   process.exitCode = 0;
 });
 const vault = createServer((_, response) => response.end(VAULT_REPLY));
@@ -58,7 +62,11 @@ function warmUp(ids: string[]): void {
   for (const name of Object.keys(process.env)) if (!/^SystemRoot$/i.test(name)) delete process.env[name];
   Object.assign(process.env, { HOME: home, USERPROFILE: home, TMPDIR: home, WARM_UP: 'made-up-for-a-warm-up' });
   process.env.ACB_VAULT_ENV = join(home, 'vault.env');
-  const words = ['exec', '-m', manifest, ...ids, '--', process.execPath, '-p', 'process.env.API_TOKEN'];
+  mkdirSync(join(home, '.claude'));
+  const command = [process.execPath, '-p', 'process.env.API_TOKEN'];
+  const words = isExec ? ['exec', '-m', manifest, ...ids, '--', ...command] : ['reconcile', '-m', manifest];
+  // Nobody needs to see the plan.
+  if (!isExec) process.stdout.write = () => true;
   process.argv.splice(1, Infinity, join(__dirname, 'acb.cjs'), ...words);
   run(script);
 }
