@@ -11,12 +11,14 @@ const DEBIAN_PACKAGES = {
   ip: 'iproute2',
   openssl: 'openssl',
   ps: 'procps',
+  python3: 'python3',
   sqlite3: 'sqlite3',
   tmux: 'tmux',
   zsh: 'zsh',
   zstd: 'zstd',
 };
 const VAULT = 'vault=2.0.1';
+const UV = 'uv=0.12.21';
 const HARNESSES = {
   '@anthropic-ai/claude-code': '2.1.358',
   '@google/gemini-cli': '0.72.0',
@@ -29,6 +31,7 @@ const HARNESSES = {
 export function getParts() {
   getSystemPrograms(DEBIAN_PACKAGES);
   getVault();
+  getUv();
   getHarnesses();
   getRelease();
   fillNpmCache();
@@ -61,6 +64,10 @@ export function getVault() {
   } else {
     throw new Error('The tests need Vault. Put vault on PATH, or micromamba, which can get it from conda-forge.');
   }
+}
+
+function getUv() {
+  if (!existsSync(join(PARTS, 'uv/bin/uv')) && !which('uv')) fromCondaForge(UV, join(PARTS, 'uv'));
 }
 
 export function getNode(major) {
