@@ -6,7 +6,7 @@ export interface Address {
 
 /** Where the bridge finds its address, as JSON. */
 export const ADDRESS_VARIABLE = 'ACB_MCP_REMOTE';
-export const PLACEHOLDER = /\$\{([A-Z][A-Z0-9_]{0,63})\}/g;
+export const PLACEHOLDER = /\$\{([A-Za-z_]\w{0,127})\}/g;
 
 export function variablesIn(...texts: readonly string[]): string[] {
   return texts.flatMap((text) => [...text.matchAll(PLACEHOLDER)].map(([, name = '']) => name));

@@ -1,17 +1,34 @@
 import * as z from 'zod/mini';
 import type { Capability, Problem, Server } from '../../src/api/index.ts';
-import { argv, flag, listOf, matching, type SettingsOf, tableOf } from '../../src/manifest/keys.ts';
+import { expand, plainPartOf, referencesIn } from '../../src/manifest/expand.ts';
+import { argv, flag, listOf, matching, type SettingsOf, tableOf, text } from '../../src/manifest/keys.ts';
 import { quoted } from '../../src/manifest/table.ts';
-import { literalSecretPlaces } from '../../src/secrets/literals.ts';
+import { isLiteralSecret, literalSecretPlaces } from '../../src/secrets/literals.ts';
 import { PLACEHOLDER, variablesIn } from './address.ts';
 
 const EXAMPLE = `{ Authorization = "Bearer \${API_TOKEN}" }`;
+
+const toolNames = () =>
+  z.array(
+    matching(
+      /^[^\s\p{Cc}](?:\P{Cc}*[^\s\p{Cc}])?$/u,
+      "must hold only tools' names in quotes, with no space around them",
+    ),
+    {
+      error: 'must be a list, such as ["query", "list_*"]',
+    },
+  );
 
 export const keys = () => ({
   command: z.optional(argv()),
   env: z.optional(tableOf(matching(/^[^\0]*$/, 'must be text in quotes'), '{ LOG_LEVEL = "warn" }')),
   url: z.optional(matching(/^https?:\/\/\S+$/, 'must be an address in quotes that starts with http:// or https://')),
   headers: z.optional(tableOf(matching(/^[\t -~]*$/, 'must be one line of ASCII text in quotes'), EXAMPLE)),
+  headers_from: z.optional(matching(/^[A-Za-z_]\w*$/, 'must be the bare name of a variable, such as "API_HEADERS"')),
+  cwd: z.optional(text('must be the path of a folder in quotes')),
+  expand: z.optional(flag()),
+  allow_tools: z.optional(toolNames()),
+  deny_tools: z.optional(toolNames()),
   bridge: z.optional(flag()),
   creds: z.optional(listOf(matching(/^cred:./, 'must be the id of a credential, such as "cred:api"'), '["cred:api"]')),
 });
@@ -28,14 +45,19 @@ export function validate({ settings }: Capability<Settings>): Problem[] {
   const { command, url } = settings;
   if (command && url) return [{ key: 'url', message: 'command and url cannot both be set', hint: 'Keep one.' }];
   if (command) return [...literalSecrets(settings), ...localProblems(settings)];
-  if (url) return [...literalSecrets(settings), ...urlProblems(url), ...headerProblems(settings)];
+  if (url) return [...literalSecrets(settings), ...urlProblems(url, settings), ...remoteProblems(settings)];
   const hint = 'Add command = ["/path/to/server"] for a local one, or url = "https://..." for a remote one.';
   return [{ message: 'a server needs command or url', hint }];
 }
 
 /** By custom, an address that ends in /sse has only the older transport, which not every harness speaks. */
-export function isBridged({ url = '', creds, bridge }: Settings): boolean {
-  return bridge ?? (creds !== undefined || /\/sse\/?(\?|$)/.test(url));
+export function isBridged(settings: Settings): boolean {
+  const { url = '', creds, bridge } = settings;
+  return bridge ?? (creds !== undefined || hasFilter(settings) || /\/sse\/?(\?|$)/.test(url));
+}
+
+export function hasFilter({ allow_tools, deny_tools = [] }: Settings): boolean {
+  return allow_tools !== undefined || deny_tools.length > 0;
 }
 
 /** The table as a harness's entry would have it. */
@@ -44,40 +66,100 @@ export function asServer({ command = [], env = {}, url, headers = {} }: Settings
 }
 
 function literalSecrets(settings: Settings): Problem[] {
-  return (['command', 'env', 'url', 'headers'] as const).flatMap((key) =>
-    literalSecretPlaces({ name: '', ...asServer({ [key]: settings[key] }) }).map((place) => ({
+  const hint = settings.url ? IN_HEADER : IN_VARIABLE;
+  const judged = settings.expand ? withDefaults(settings) : settings;
+  return (['command', 'env', 'url', 'headers'] as const).flatMap((key) => {
+    const places = literalSecretPlaces({ name: '', ...asServer({ [key]: judged[key] }) });
+    const inDefaults = referencesIn(...(settings.expand ? textsOf(settings, key) : []))
+      .filter(({ name, fallback }) => fallback && isLiteralSecret(name, fallback))
+      .map(({ name }) => `the default of ${name}`);
+    return (places.length > 0 ? places : inDefaults).map((place) => ({
       key,
       message: `${place} seems to hold a literal secret`,
-      hint: settings.url ? IN_HEADER : IN_VARIABLE,
-    })),
-  );
-}
-
-function localProblems(settings: Settings): Problem[] {
-  const key = (['headers', 'bridge'] as const).find((name) => settings[name] !== undefined);
-  if (key) return [{ key, message: `${key} applies only to a server with url`, hint: 'Remove it.' }];
-  return Object.entries(settings.env ?? {}).flatMap(([name, value]): Problem[] => {
-    if (!/^[A-Za-z_][\w.-]*$/.test(name)) return [{ key: 'env', message: `${quoted(name)} is not a variable's name` }];
-    if (!REFERENCE.test(value)) return [];
-    const hint = `Write the value itself. For a secret, list a credential in \`creds\` whose \`inject\` names the variable.`;
-    return [{ key: 'env', message: `env (${quoted(name)}) refers to a variable, and env is not expanded`, hint }];
+      hint,
+    }));
   });
 }
 
-function urlProblems(url: string): Problem[] {
+/** A default is a literal like any other. */
+function withDefaults(settings: Settings): Settings {
+  const { command, env, url } = settings;
+  const fill = (each: string) => expand(each, ({ name, fallback }) => fallback || `\${${name}}`);
+  const filled = env && Object.fromEntries(Object.entries(env).map(([name, value]) => [name, fill(value)]));
+  return { ...settings, command: command?.map(fill), env: filled, url: url && fill(url) };
+}
+
+export function textsOf(settings: Settings, ...names: readonly ('command' | 'env' | 'cwd' | 'url' | 'headers')[]) {
+  return names
+    .map((key) => settings[key] ?? [])
+    .flatMap((value) => (typeof value === 'string' ? value : Object.values(value)));
+}
+
+function localProblems(settings: Settings): Problem[] {
+  const key = (['headers', 'headers_from', 'bridge'] as const).find((name) => settings[name] !== undefined);
+  if (key) return [{ key, message: `${key} applies only to a server with url`, hint: 'Remove it.' }];
+  const { env = {}, cwd = '', command = [] } = settings;
+  const misnamed = Object.keys(env).find((name) => !/^[A-Za-z_][\w.-]*$/.test(name));
+  if (misnamed !== undefined) return [{ key: 'env', message: `${quoted(misnamed)} is not a variable's name` }];
+  const places = Object.entries(env).map(([name, value]) => ({ key: 'env', place: `env (${quoted(name)})`, value }));
+  const problems = [...places, { key: 'cwd', place: 'cwd', value: cwd }].flatMap(({ key, place, value }): Problem[] => {
+    if (settings.expand) return REFERENCE.test(plainPartOf(value)) ? [unreadable(key, place)] : [];
+    const hint = `Add expand = true, or write the value itself. For a secret, list a credential in \`creds\` whose \`inject\` names the variable.`;
+    return REFERENCE.test(value)
+      ? [{ key, message: `${place} refers to a variable, and ${key} is not expanded`, hint }]
+      : [];
+  });
+  // A bare $NAME in a word may be meant for a shell that the command starts.
+  const word = settings.expand ? command.findIndex((each) => /\$\{|\{(env|file):/.test(plainPartOf(each))) : -1;
+  return word < 0 ? problems : [...problems, unreadable('command', `word ${word + 1} of command`)];
+}
+
+function unreadable(key: string, place: string): Problem {
+  const hint = `Write \${NAME} or \${NAME:-default}. For a plain \${, write $\${.`;
+  return { key, message: `${place} refers to a variable in a form that acb does not read`, hint };
+}
+
+function urlProblems(written: string, settings: Settings): Problem[] {
   const key = 'url';
-  if (REFERENCE.test(url)) return [{ key, message: 'url refers to a variable, and only headers may', hint: IN_HEADER }];
+  const url = settings.expand ? plainPartOf(written) : written;
+  if (REFERENCE.test(url)) {
+    const hint = 'Add expand = true, and list the credential that injects it in `creds`.';
+    return [
+      settings.expand
+        ? unreadable(key, key)
+        : { key, message: 'url refers to a variable, and url is not expanded', hint },
+    ];
+  }
+  if (/^https?:[/\\]*[^/\\?#]*\$\{/.test(written)) {
+    const hint = 'Write the host and port out. A variable may stand in the path or the query.';
+    return [{ key, message: 'url has a variable in its host, port or login', hint }];
+  }
+  if (url !== written && !settings.creds) {
+    const hint = 'List the credential that injects it in `creds`. An address is never filled in from the environment.';
+    return [{ key, message: 'url uses a variable, and there is no creds', hint }];
+  }
   if (!URL.canParse(url)) return [{ key, message: 'url is not a valid address', hint: 'Check its host and port.' }];
   const { username, password } = new URL(url);
   return username || password ? [{ key, message: 'url holds a login', hint: IN_HEADER }] : [];
 }
 
-function headerProblems({ env, headers = {}, creds, bridge }: Settings): Problem[] {
-  const key = 'headers';
-  if (creds && bridge === false) {
-    return [{ key: 'bridge', message: 'only the bridge keeps a credential out of the configs', hint: 'Remove it.' }];
+function remoteProblems(settings: Settings): Problem[] {
+  const { creds, bridge, headers_from } = settings;
+  if (bridge === false && (creds || hasFilter(settings))) {
+    const job = creds ? 'keeps a credential out of the configs' : "can limit a remote server's tools";
+    return [{ key: 'bridge', message: `only the bridge ${job}`, hint: 'Remove it.' }];
   }
-  if (env) return [{ key: 'env', message: 'env applies only to a server with command', hint: 'Remove it.' }];
+  const key = (['env', 'cwd'] as const).find((name) => settings[name] !== undefined);
+  if (key) return [{ key, message: `${key} applies only to a server with command`, hint: 'Remove it.' }];
+  if (headers_from && !creds) {
+    const hint = 'List the credential that injects it in `creds`.';
+    return [{ key: 'headers_from', message: 'headers_from names a variable, and there is no creds', hint }];
+  }
+  return headerProblems(settings);
+}
+
+function headerProblems({ url = '', headers = {}, headers_from, creds }: Settings): Problem[] {
+  const key = 'headers';
   const hint = `Write it as in headers = ${EXAMPLE}, with a variable that a credential in \`creds\` injects.`;
   for (const [name, value] of Object.entries(headers)) {
     if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) return [{ key, message: `${quoted(name)} is not a header's name` }];
@@ -89,5 +171,6 @@ function headerProblems({ env, headers = {}, creds, bridge }: Settings): Problem
   }
   const usesVariables = variablesIn(...Object.values(headers)).length > 0;
   if (usesVariables && !creds) return [{ key, message: 'a header uses a variable, and there is no creds', hint }];
-  return creds && !usesVariables ? [{ key: 'creds', message: 'no header uses these credentials', hint }] : [];
+  const isUsed = usesVariables || headers_from || referencesIn(url).length > 0;
+  return creds && !isUsed ? [{ key: 'creds', message: 'no header uses these credentials', hint }] : [];
 }
