@@ -56,6 +56,16 @@ const execOnly = {
   },
 };
 
+// dbus-native gets an open socket, and acb reads no introspection data.
+const slimDbus = {
+  name: 'slim-dbus',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(abstract-socket|event-stream|xml2js)$/ }, ({ importer }) =>
+      /node_modules.@homebridge/.test(importer) ? { path: 'unused', namespace: 'stub' } : undefined,
+    );
+  },
+};
+
 // For the starter to compile and call.
 const AS_FUNCTION = {
   banner: { js: '(function (require, boot) {' },
@@ -110,7 +120,7 @@ async function bundle(options, ...plugins) {
     external: ['playwright', 'playwright-core', 'koffi'],
     // Code that comes from V8's cache cannot use Node's `import()`.
     supported: { 'dynamic-import': false },
-    plugins: [slimNodeVault, slimAzure, ...plugins],
+    plugins: [slimNodeVault, slimAzure, slimDbus, ...plugins],
     // Short lines, so that a stack frame's place can be looked up.
     minifyWhitespace: true,
     minifySyntax: true,

@@ -49,6 +49,16 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
     doctor: { reservesSkillNames: true },
     init: async () => (await import('./draft.ts')).drafting,
     secrets: {
+      store(cred, host) {
+        const { write, checkStore, storeFile } = sourceOf(cred);
+        return (
+          write && {
+            file: storeFile?.(cred, host),
+            check: async (context) => checkStore?.(cred, context),
+            write: (field, value, context) => write(cred, field, value, context),
+          }
+        );
+      },
       secretSettings: (cred) => sourceOf(cred).secretSettings?.(cred.settings) ?? [],
       onboard: (cred, request) => sourceOf(cred).onboard?.(cred, request),
       logins: async (cred, host, callers) => sourceOf(cred).logins?.(cred.settings, host, callers) ?? [],

@@ -1,7 +1,8 @@
 // Every start of acb reads its whole bundle, so large packages that few runs need are built as files of their own.
 
 /** A package, or a scope whose packages share classes and state, and so one file. */
-const LARGE = /^(@azure|@modelcontextprotocol|execa|fzstd|jsonc-parser|toml-eslint-parser|undici|yaml)(\/|$)/;
+const LARGE =
+  /^(@azure|@homebridge|@modelcontextprotocol|execa|fzstd|jsonc-parser|toml-eslint-parser|undici|yaml)(\/|$)/;
 
 /** An esbuild plugin that leaves them out and, once it has run, the name and entry module of each file to build. */
 export function separateLibraries() {

@@ -6,12 +6,16 @@ import { announce, installedVersion, must, npm, PARTS, which } from './run.js';
 
 const DEBIAN_PACKAGES = {
   chromium: 'chromium',
+  'dbus-run-session': 'dbus-daemon',
+  'dbus-send': 'dbus-bin',
   fish: 'fish',
   git: 'git',
+  'gnome-keyring-daemon': 'gnome-keyring',
   ip: 'iproute2',
   openssl: 'openssl',
   ps: 'procps',
   python3: 'python3',
+  'secret-tool': 'libsecret-tools',
   sqlite3: 'sqlite3',
   tmux: 'tmux',
   zsh: 'zsh',

@@ -51,14 +51,25 @@ export interface DoctorHooks<Settings> {
   probeRepaired?(capability: Capability<Settings>, context: Context, repaired: Repaired): Promise<Health | undefined>;
 }
 
-/** For approve, scan and onboard. */
+/** For approve, scan, onboard and set. */
 export interface SecretHooks<Settings> {
+  /** Where its values are kept; undefined when acb cannot write there. */
+  store?(capability: Capability<Settings>, host: Host): Store | undefined;
   /** Values in its table that are secret although they do not look it. `acb approve` withholds them. */
   secretSettings?(capability: Capability<Settings>): readonly string[];
   /** The secrets with which `checkout` logs in for any of these callers. `acb scan` looks for them too. */
   logins?(capability: Capability<Settings>, host: Host, callers: readonly Caller[]): Promise<readonly StoredLogin[]>;
   /** What `acb onboard` makes for it; undefined when there is nothing. Asking writes nothing. */
   onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]> | undefined;
+}
+
+export interface Store {
+  /** Set when it is a plain file, which `acb scan` then does not report. */
+  readonly file: string | undefined;
+  /** Throws why it would take no value now. */
+  check(context: Context): Promise<void>;
+  /** Undefined deletes the value. */
+  write(field: string, value: string | undefined, context: Context): Promise<void>;
 }
 
 export interface Context {
@@ -154,6 +165,8 @@ export interface ExecSpec {
   readonly defaultNames?: boolean;
   /** Each checkout makes a new secret, so there is none that `acb scan` could look for. */
   readonly issuedPerUse?: boolean;
+  /** It could name any secret of the user's, so a stranger's manifest may not use it. */
+  readonly needsTrust?: boolean;
   /** Runs alone, in a minimal environment. */
   readonly isolated?: boolean;
   /** The child gets acb's own stdout and stderr. */

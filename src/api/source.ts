@@ -13,7 +13,9 @@ export interface SecretSource<Settings = unknown> {
   validate?(capability: Capability<Settings>): Problem[];
   /** The names of the fields that `read` returns. */
   fields(settings: Settings): readonly string[];
-  execSpec?(settings: Settings): Pick<ExecSpec, 'consumes' | 'isolated' | 'issuedPerUse' | 'timeoutSeconds'>;
+  execSpec?(
+    settings: Settings,
+  ): Pick<ExecSpec, 'consumes' | 'isolated' | 'issuedPerUse' | 'timeoutSeconds' | 'needsTrust'>;
   /** The variables that `read` looks at, which a harness must pass on to a server that uses the credential. */
   inherits?(settings: Settings): readonly string[];
   /** Values in its table that are themselves secret. */
@@ -26,6 +28,12 @@ export interface SecretSource<Settings = unknown> {
   onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]>;
   /** Every field's value, or an AcbError. */
   read(capability: Capability<Settings>, context: Context): Promise<Record<string, string>>;
+  /** Stores one field's value, and keeps the others. Undefined deletes it. */
+  write?(capability: Capability<Settings>, field: string, value: string | undefined, context: Context): Promise<void>;
+  /** Throws why its store would take no value now. It reads no value and writes nothing. */
+  checkStore?(capability: Capability<Settings>, context: Context): Promise<void>;
+  /** The plain file in which its values belong. */
+  storeFile?(capability: Capability<Settings>, host: Host): string;
   /** How a suite credential names one field of this source, as `<scheme>:<target>`. */
   readonly ref?: RefForm<Settings>;
 }

@@ -32,6 +32,9 @@ const USES = {
   live: { role: true, trust: true },
   scan: { role: true },
   onboard: { role: true },
+  set: { role: true, trust: true },
+  /** Writes a value, and reads it back. */
+  adopt: { role: true, trust: true },
   agent: { sends: 'RUN_REFUSED' },
   sink: { trust: true, sends: 'SINK_ERROR' },
 } satisfies Record<string, Rules>;
@@ -63,7 +66,9 @@ export function authorize(request: GrantRequest): Grant {
   );
   for (const { capability, spec } of parts) {
     const { id } = capability;
-    if (rules.trust) requireTrusted(capability.origin, `${id} is not fetched`);
+    if (rules.trust || spec.needsTrust) {
+      requireTrusted(capability.origin, `${id} is not ${use === 'set' ? 'set' : 'fetched'}`);
+    }
     if (rules.sends && spec.trustedArgv) {
       throw new AcbError(rules.sends, `${id} cannot be ${request.as}: it is bound to one command`, {
         hint: 'Name a credential with no trusted_argv.',

@@ -1,4 +1,4 @@
-import type { Caller, Context, Field, Secret, StoredLogin } from '../api/index.ts';
+import type { Caller, Context, Field, Secret, Store, StoredLogin } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { settleAll } from '../base/scope.ts';
@@ -38,10 +38,32 @@ export class Grant {
    * in turn, without end. Closing `context.scope` releases what was fetched, and is due also when this throws.
    */
   async fetch(context: Context, record: StartedAct | undefined): Promise<Loan[]> {
-    if (this.use === 'check' || (!record && this.use !== 'sink')) {
+    if (this.use === 'check' || this.use === 'set' || (!record && this.use !== 'sink')) {
       throw new AcbError('INTERNAL_ERROR', 'a value was asked for with no record of its use');
     }
     return settleAll(this.parts.map((part) => checkOut(part, context, this.given)));
+  }
+
+  /** Throws why the credential's store would take no value now. It reads none, and writes nothing. */
+  async checkStore(context: Context): Promise<void> {
+    await this.#store(context.host).check(context);
+  }
+
+  /** Stores one field of the credential. Undefined deletes it. */
+  async write(field: string, value: string | undefined, context: Context, record: StartedAct): Promise<void> {
+    if (!record || (this.use !== 'set' && this.use !== 'adopt')) {
+      throw new AcbError('INTERNAL_ERROR', 'a value was to be stored with no grant or record for that');
+    }
+    await this.#store(context.host).write(field, value, context);
+  }
+
+  #store(host: Host): Store {
+    const { capability, provider } = this.parts[0] as Part;
+    const store = provider.secrets?.store?.(capability, host);
+    if (store) return store;
+    throw new AcbError('SET_REFUSED', `acb cannot store a value for ${capability.id}`, {
+      hint: 'It writes to the sources keyring, file and vault. Change any other with its own tool.',
+    });
   }
 
   /** The secrets with which these callers would log in to fetch it. */

@@ -9,6 +9,8 @@ import { qwen } from '../../adapters/qwen/index.ts';
 import { credProvider } from '../../providers/cred/index.ts';
 import { azureSource } from '../../providers/cred/sources/azure/index.ts';
 import { envSource } from '../../providers/cred/sources/env/index.ts';
+import { fileSource } from '../../providers/cred/sources/file/index.ts';
+import { keyringSource } from '../../providers/cred/sources/keyring/index.ts';
 import { suiteSource } from '../../providers/cred/sources/suite/index.ts';
 import { vaultSource } from '../../providers/cred/sources/vault/index.ts';
 import { e2eProvider } from '../../providers/e2e/index.ts';
@@ -19,7 +21,7 @@ import type { Host } from '../base/host.ts';
 import { acbConfigFolder } from '../base/places.ts';
 
 /** Parts that are newer than plugin library 1. A plugin that has one of their names keeps it. */
-const NEWER: Parts = { adapters: [], providers: [], sources: [azureSource] };
+const NEWER: Parts = { adapters: [], providers: [], sources: [azureSource, fileSource, keyringSource] };
 
 /** A new harness, provider or secret source is one line here, or comes from a plugin. */
 export async function openRegistry(host: Host, note: (line: string) => void): Promise<Registry> {

@@ -8,16 +8,20 @@ export interface ProviderV1<Settings = unknown>
   extends ProviderCore<Settings>,
     ReconcileHooks<Settings>,
     DoctorHooks<Settings>,
-    SecretHooks<Settings> {
+    Omit<SecretHooks<Settings>, 'store'> {
   terms: Provider<Settings>['execSpec'];
   drafting?: Provider<Settings>['init'];
   /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
   validate?(capability: Capability<Settings>, origin: Origin): Problem[];
 }
 
-export interface SourceV1<Settings = unknown> extends Omit<SecretSource<Settings>, 'execSpec' | 'ref'> {
+export interface SourceV1<Settings = unknown>
+  extends Omit<SecretSource<Settings>, 'execSpec' | 'ref' | keyof typeof NO_STORE> {
   terms?: SecretSource<Settings>['execSpec'];
 }
+
+/** Version 1 knows no writing, so a plugin's own member of such a name means something else. */
+const NO_STORE = { write: undefined, checkStore: undefined, storeFile: undefined };
 
 export function providerFromV1(given: ProviderV1): Provider {
   const { terms: execSpec, drafting: init } = given;
@@ -28,10 +32,10 @@ export function providerFromV1(given: ProviderV1): Provider {
     validate,
     reconcile: given,
     doctor: given,
-    secrets: given,
+    secrets: Object.create(given, { store: { value: undefined } }),
   });
 }
 
 export function sourceFromV1(given: SourceV1): SecretSource {
-  return Object.assign(Object.create(given), { execSpec: given.terms });
+  return Object.assign(Object.create(given), { ...NO_STORE, execSpec: given.terms });
 }

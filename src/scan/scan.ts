@@ -1,6 +1,8 @@
 import { callersOf } from '../api/callers.ts';
 import type { Workspace } from '../api/index.ts';
 import { AcbError, orFault, reasonOf } from '../base/errors.ts';
+import { realPath } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
 import { credentialsIn, type Part, partOrFault } from '../broker/credentials.ts';
 import { authorize } from '../broker/gate.ts';
 import type { Grant } from '../broker/grant.ts';
@@ -79,10 +81,11 @@ export async function scan(request: ScanRequest): Promise<Scan> {
     const values = await fetchValues(fetched, { host, manifest, callers }, acts[0], stop);
     const sought = [...values.sought, ...logins.sought];
     const unsearched = [...values.unsearched, ...logins.unsearched];
+    const isStored = storedIn(host, credentials);
     const result = await searchFiles(
       sought.length > 0 ? walk(roots) : [],
       sought,
-      logins.belongsIn,
+      (path, value) => isStored(path) || logins.belongsIn(path, value),
       stop,
       request.progress,
     );
@@ -93,6 +96,15 @@ export async function scan(request: ScanRequest): Promise<Scan> {
     await Promise.allSettled(acts.map((act) => act.finish('failed', reasonOf(error))));
     throw error;
   }
+}
+
+/** Whether a file is a credential's own store, where values belong. */
+function storedIn(host: Host, credentials: readonly Part[]) {
+  const files = credentials.flatMap(
+    ({ capability, provider }) => provider.secrets?.store?.(capability, host)?.file ?? [],
+  );
+  const stores = new Set(files.map(realPath));
+  return (path: string) => stores.size > 0 && stores.has(realPath(path));
 }
 
 /** Those that a broken plugin leaves unknown. Each may be a credential. */

@@ -1,15 +1,15 @@
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import type { Capability, Problem, SecretSource } from '../../../../src/api/index.ts';
-import { listOf, oneOf, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
+import { oneOf, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
 import { NETWORK_VARIABLES } from '../../../common/network.ts';
 import { vaultEnvKey } from '../../identity/places.ts';
+import { FIELD_KEYS, fieldKeyProblems, fieldsOf } from '../fields.ts';
 import { ENGINES, isVaultPath, locate, type Wanted } from './location.ts';
 
 const keys = {
   vault: text('must be a path in quotes, such as "kv/agents/deploy"'),
-  field: z.optional(text()),
-  fields: z.optional(listOf(text(), '["username", "password"]')),
+  ...FIELD_KEYS,
   mount: z.optional(text('must be a path in quotes, such as "team/kv"')),
   engine: z.optional(oneOf(ENGINES)),
   vault_env: vaultEnvKey,
@@ -31,8 +31,8 @@ export const vaultSource: SecretSource<Settings> = {
   name: 'vault',
   description: 'A secret in HashiCorp Vault: KV version 1 or 2, or a dynamic one with a lease',
   keys,
-  validate: ({ settings }) => [...pathProblems(settings), ...fieldProblems(settings)],
-  fields: fieldsOf,
+  validate: ({ settings }) => [...pathProblems(settings), ...fieldKeyProblems(settings, 'a Vault credential')],
+  fields: (settings) => fieldsOf(settings),
   execSpec: ({ engine }) => ({ issuedPerUse: engine === 'dynamic' }),
   logins: async (settings, host, callers) =>
     (await import('../../identity/logins.ts')).storedLogins(SECRETS, settings, host, callers),
@@ -60,10 +60,6 @@ function wanted({ settings, origin }: Capability<Settings>): Wanted {
   };
 }
 
-function fieldsOf({ field, fields }: Settings): readonly string[] {
-  return fields ?? (field === undefined ? [] : [field]);
-}
-
 function pathProblems({ vault, mount }: Settings): Problem[] {
   if (!isVaultPath(vault)) {
     const message = 'vault must be <mount>/<path>, with no part that is empty, "." or ".."';
@@ -72,16 +68,4 @@ function pathProblems({ vault, mount }: Settings): Problem[] {
   if (mount === undefined || vault.startsWith(`${mount}/`)) return [];
   const hint = 'vault holds the whole path: vault = "team/kv/deploy" goes with mount = "team/kv".';
   return [{ key: 'mount', message: 'mount must be the first part of vault, with no slash at either end', hint }];
-}
-
-function fieldProblems({ field, fields }: Settings): Problem[] {
-  if (field === undefined && !fields) {
-    const hint = 'Name each field that the command needs, such as fields = ["username", "password"].';
-    return [{ message: 'a Vault credential needs field or fields', hint }];
-  }
-  if (field !== undefined && fields) {
-    return [{ key: 'field', message: 'field and fields cannot both be set', hint: 'Keep fields.' }];
-  }
-  const repeats = fields && new Set(fields).size < fields.length;
-  return repeats ? [{ key: 'fields', message: 'fields names a field twice' }] : [];
 }

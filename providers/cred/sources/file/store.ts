@@ -1,0 +1,49 @@
+import { chmodSync } from 'node:fs';
+import type { Health, Host } from '../../../../src/api/index.ts';
+import { AcbError } from '../../../../src/base/errors.ts';
+import { MIB, readText, statsOf, writeFault } from '../../../../src/base/files.ts';
+import { shellLine } from '../../../../src/base/shell.ts';
+import { valuesIn, withValue } from './text.ts';
+
+export function readFields(path: string, fields: readonly string[], id: string): Record<string, string> {
+  const text = readText(path, MIB);
+  const values = valuesIn(text ?? '', path, fields);
+  const lacking = fields.find((field) => !values.get(field));
+  if (lacking === undefined) return Object.fromEntries(values);
+  const fault = text === undefined ? 'does not exist' : `has ${values.has(lacking) ? 'an empty' : 'no'} ${lacking}`;
+  throw new AcbError('SECRET_MISSING', `${path} ${fault}`, {
+    hint: `Store the value with \`${shellLine(['acb', 'set', id, lacking])}\`, or correct the manifest.`,
+  });
+}
+
+export function probeFile(host: Host, path: string, fields: readonly string[], id: string): Health {
+  readFields(path, fields, id);
+  const detail = `${path} sets ${fields.join(', ')}`;
+  if (!isShared(host, path)) return { state: 'ok', detail };
+  return { state: 'ok', detail: `${detail}, but other users can read it`, fix: shellLine(['chmod', '600', path]) };
+}
+
+export function checkFile(path: string): void {
+  valuesIn(readText(path, MIB) ?? '', path, []);
+  const fault = writeFault(path);
+  if (fault) throw fault;
+}
+
+export async function writeField(host: Host, path: string, field: string, value: string | undefined): Promise<void> {
+  checkFile(path);
+  const { updateFile } = await import('../../../../src/edit/update-file.ts');
+  const transform = (text: string | undefined) => {
+    if (text === undefined && value === undefined) return undefined;
+    const edited = withValue(text ?? '', path, field, value);
+    if (Buffer.byteLength(edited) > MIB) throw new AcbError('FILE_ERROR', 'it would pass the limit of 1 MiB');
+    // First, since the new file takes the mode of the old.
+    if (value !== undefined && isShared(host, path)) chmodSync(path, 0o600);
+    return edited;
+  };
+  await updateFile(path, transform, { backup: false, now: host.now(), allowsUtf16: true });
+}
+
+/** Windows has no such mode. */
+function isShared(host: Host, path: string): boolean {
+  return host.platform !== 'win32' && ((statsOf(path)?.mode ?? 0) & 0o066) !== 0;
+}

@@ -1,0 +1,78 @@
+// The session bus. acb starts no bus and no keyring: the bus starts the service, so it is no part of an exec's tree.
+import { connect } from 'node:net';
+import { userInfo } from 'node:os';
+import { join } from 'node:path';
+import type { Host } from '../../../../src/api/index.ts';
+import { unlessAborted, withDeadline } from '../../../../src/base/deadline.ts';
+import { type AcbError, attempt, reasonOf } from '../../../../src/base/errors.ts';
+import { xdgFolder } from '../../../../src/base/places.ts';
+import type { Scope } from '../../../../src/base/scope.ts';
+import { KEYRING_SECONDS, locked, refused, silent, unavailable } from './keyring.ts';
+
+/** Calls a method of the Secret Service, named with its interface, and gives the reply's values. */
+type Call = <Reply extends unknown[]>(
+  path: string,
+  method: string,
+  signature: string,
+  ...body: unknown[]
+) => Promise<Reply>;
+
+export async function connectBus(host: Host, scope: Scope): Promise<Call> {
+  const socket = socketOf(host);
+  const { createConnection } = await import('@homebridge/dbus-native');
+  const stream = connect(socket);
+  scope.defer(() => stream.destroy());
+  const connection = createConnection({ stream, authMethods: ['EXTERNAL'] });
+  const lost = new Promise<AcbError>((resolve) => {
+    const fail = (why: string) => resolve(unavailable(`the session bus at ${socket.replace('\0', '@')}: ${why}`));
+    connection.on('error', (error: unknown) => fail(reasonOf(error)));
+    stream.on('close', () => fail('it closed the connection'));
+  });
+  const waiting = new Map<number | undefined, (reply: Reply) => void>();
+  connection.on('message', (reply: Reply) => waiting.get(reply.replySerial)?.(reply));
+
+  async function send(destination: string, path: string, method: string, signature: string, body: unknown[]) {
+    const serial = waiting.size + 1;
+    const answer = new Promise<Reply>((resolve) => waiting.set(serial, resolve));
+    const dot = method.lastIndexOf('.');
+    const name = { interface: method.slice(0, dot), member: method.slice(dot + 1) };
+    connection.message({ type: 1, serial, destination, path, ...name, ...(signature && { signature, body }) });
+    const reply = await withDeadline({ stop: scope.signal, seconds: KEYRING_SECONDS }, (signal) =>
+      unlessAborted(signal, Promise.race([answer, lost])),
+    );
+    if (!reply) throw silent();
+    if (reply instanceof Error) throw reply;
+    if (reply.errorName) throw faultOf(reply.errorName);
+    return reply.body ?? [];
+  }
+
+  await send('org.freedesktop.DBus', '/org/freedesktop/DBus', 'org.freedesktop.DBus.Hello', '', []);
+  return (path, method, signature, ...body) => send('org.freedesktop.secrets', path, method, signature, body) as never;
+}
+
+interface Reply {
+  readonly replySerial?: number;
+  readonly errorName?: string;
+  readonly body?: unknown[];
+}
+
+function faultOf(name: string): AcbError {
+  if (name === 'org.freedesktop.Secret.Error.IsLocked') return locked();
+  const isAbsent = /^org\.freedesktop\.DBus\.Error\.(ServiceUnknown|NameHasNoOwner|NoReply|Spawn\.)/.test(name);
+  return isAbsent ? unavailable('no Secret Service runs on the session bus') : refused(name);
+}
+
+function socketOf(host: Host): string {
+  const address = host.env.DBUS_SESSION_BUS_ADDRESS;
+  if (address) {
+    const [, kind, escaped = ''] = /(?:^|;)unix:(?:[^;]*,)?(path|abstract)=([^,;]+)/.exec(address) ?? [];
+    const name = attempt(() => decodeURIComponent(escaped));
+    if (!name) throw unavailable('DBUS_SESSION_BUS_ADDRESS names no Unix socket');
+    return kind === 'abstract' ? `\0${name}` : name;
+  }
+  // A run with another home, such as a trial, must not reach the user's own keyring unasked.
+  const user = attempt(() => userInfo());
+  const folder = xdgFolder(host, 'XDG_RUNTIME_DIR') ?? (user?.homedir === host.home && `/run/user/${user.uid}`);
+  if (!folder) throw unavailable('there is no session bus, as DBUS_SESSION_BUS_ADDRESS is not set');
+  return join(folder, 'bus');
+}

@@ -1,0 +1,10 @@
+// What its own types leave out.
+import type { EventEmitter } from 'node:events';
+import type { Socket } from 'node:net';
+
+declare module '@homebridge/dbus-native' {
+  export function createConnection(options: {
+    stream: Socket;
+    authMethods: string[];
+  }): EventEmitter & { message(message: object): void };
+}

@@ -1,0 +1,49 @@
+import { AcbError } from '../../../../src/base/errors.ts';
+
+export interface Item {
+  readonly service: string;
+  readonly account: string;
+}
+
+/** One system's keyring. No call asks the user to unlock it. */
+export interface Keyring {
+  /** Throws why it would take no new item. */
+  check(): Promise<void>;
+  has(item: Item): Promise<boolean>;
+  /** The value in UTF-8; undefined when there is no such item. */
+  read(item: Item): Promise<Buffer | undefined>;
+  /** Undefined deletes the item. */
+  write(item: Item, value: string | undefined): Promise<void>;
+}
+
+/** Under doctor's deadline, so that doctor can name the cause. */
+export const KEYRING_SECONDS = 5;
+
+export function nameOf({ service, account }: Item): string {
+  return `service ${JSON.stringify(service)}, account ${JSON.stringify(account)}`;
+}
+
+export function locked(): AcbError {
+  return new AcbError('KEYRING_LOCKED', 'the keyring is locked', {
+    hint: "Unlock it in your desktop's password app, or log in again. acb never asks for its password.",
+  });
+}
+
+export function unavailable(cause: string): AcbError {
+  return new AcbError('KEYRING_UNAVAILABLE', `no keyring answers: ${cause}`, {
+    hint: 'Run acb in a login session that has a keyring. Where there is none, as often under cron or ssh, use source = "file".',
+  });
+}
+
+export function silent(): AcbError {
+  return new AcbError('KEYRING_UNAVAILABLE', `the keyring gave no answer in ${KEYRING_SECONDS} s`, {
+    hint: 'See whether it waits for you on the desktop; if not, restart it.',
+    retryable: true,
+  });
+}
+
+export function refused(cause: string): AcbError {
+  return new AcbError('KEYRING_ERROR', `the keyring refused: ${cause}`, {
+    hint: "Look at the item in your desktop's password app.",
+  });
+}
