@@ -1,7 +1,14 @@
-/** A remote server as the manifest has it. A header may hold `${VARIABLE}`; nothing here is secret. */
+import type { Environment, Secret } from '../../src/api/index.ts';
+import { AcbError } from '../../src/base/errors.ts';
+import { isTable, jsonIn } from '../../src/base/values.ts';
+import { expand } from '../../src/manifest/expand.ts';
+
+/** A remote server as the manifest has it. It may refer to its credentials' variables; nothing here is secret. */
 export interface Address {
   readonly url: string;
   readonly headers: Readonly<Record<string, string>>;
+  /** The variable that holds further headers. */
+  readonly headersFrom?: string | undefined;
 }
 
 /** Where the bridge finds its address, as JSON. */
@@ -10,4 +17,50 @@ export const PLACEHOLDER = /\$\{([A-Za-z_]\w{0,127})\}/g;
 
 export function variablesIn(...texts: readonly string[]): string[] {
   return texts.flatMap((text) => [...text.matchAll(PLACEHOLDER)].map(([, name = '']) => name));
+}
+
+export const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+
+/** With the credentials' values in it. Of two headers with one name, that of `headersFrom` counts. */
+export function filledAddress({ url, headers, headersFrom }: Address, env: Environment): Address {
+  // A token that was stored from a file often ends in a line break.
+  const valueFor = (name: string) => env[name]?.trim() ?? '';
+  const fill = (_: string, name: string) => {
+    if (/^[\t -~]+$/.test(valueFor(name))) return valueFor(name);
+    throw new AcbError('MCP_REMOTE', `${name} cannot go into a header: it is not one line of ASCII text`);
+  };
+  const further = headersFrom ? headersIn(headersFrom, env) : [];
+  const filled = Object.entries(headers)
+    .filter(([name]) => !further.some(([other]) => other.toLowerCase() === name.toLowerCase()))
+    .map(([name, text]) => [name, text.replace(PLACEHOLDER, fill)]);
+  return {
+    // The manifest has no variable before the path, and an encoded value cannot leave its place.
+    url: expand(url, ({ name, fallback }) => {
+      const value = encodeURIComponent(valueFor(name)) || fallback;
+      if (value !== undefined) return value;
+      throw new AcbError('MCP_REMOTE', `${name} cannot go into the address: it is empty`);
+    }),
+    headers: Object.fromEntries([...filled, ...further]),
+  };
+}
+
+/** Each value of a `headersFrom`, and the token of one such as `Bearer TOKEN`, which a server may repeat alone. */
+export function headerSecrets(variable: string, env: Environment): Secret[] {
+  return headersIn(variable, env)
+    .flatMap(([, value]) => [value, ...(/^\w+ +(\S+)$/.exec(value)?.slice(1) ?? [])])
+    .map((value) => ({ variable, value }));
+}
+
+function headersIn(variable: string, env: Environment): [string, string][] {
+  const parsed = jsonIn(env[variable]?.trim() ?? '');
+  const refusal = (why: string) =>
+    new AcbError('MCP_REMOTE', `${variable}, which headers_from names, ${why}`, {
+      hint: 'Its credential must give a JSON object such as {"Authorization": "Bearer ..."}.',
+    });
+  if (!isTable(parsed)) throw refusal('is not a JSON object');
+  return Object.entries(parsed).map(([name, value]) => {
+    if (!HEADER_NAME.test(name)) throw refusal("has a key that is not a header's name");
+    if (typeof value === 'string' && /^[\t -~]*$/.test(value.trim())) return [name, value.trim()];
+    throw refusal('has a value that is not one line of ASCII text');
+  });
 }

@@ -2,9 +2,9 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
-import { AcbError, reasonOf } from '../../src/base/errors.ts';
+import { reasonOf } from '../../src/base/errors.ts';
 import { printable } from '../../src/base/escapes.ts';
-import { ADDRESS_VARIABLE, type Address, PLACEHOLDER } from './address.ts';
+import { ADDRESS_VARIABLE, type Address, filledAddress } from './address.ts';
 import { Bridge } from './bridge.ts';
 
 /** How long replies may still take once the client has closed its end. */
@@ -18,7 +18,8 @@ process.on('uncaughtException', (error) => {
 });
 
 const stdio = new StdioServerTransport();
-const bridge = new Bridge(filledAddress(), process.env, { send: (message) => void stdio.send(message), note });
+const address = filledAddress(JSON.parse(process.env[ADDRESS_VARIABLE] ?? '') as Address, process.env);
+const bridge = new Bridge(address, process.env, { send: (message) => void stdio.send(message), note });
 stdio.onmessage = (message) => bridge.forward(message);
 stdio.onerror = () => note('acb: the client sent a line that is not a JSON-RPC message, or is too long');
 stdio.onclose = () => leave(0, 1);
@@ -26,18 +27,6 @@ process.stdin.once('end', () => leave(LINGER_MS));
 process.stdout.on('error', () => leave(0));
 process.once('SIGTERM', () => leave(0));
 void stdio.start();
-
-function filledAddress(): Address {
-  const { url, headers } = JSON.parse(process.env[ADDRESS_VARIABLE] ?? '') as Address;
-  const fill = (_: string, name: string) => {
-    // A token that was stored from a file often ends in a line break.
-    const value = process.env[name]?.trim() ?? '';
-    if (/^[\t -~]+$/.test(value)) return value;
-    throw new AcbError('MCP_REMOTE', `${name} cannot go into a header: it is not one line of ASCII text`);
-  };
-  const filled = Object.entries(headers).map(([name, text]) => [name, text.replace(PLACEHOLDER, fill)]);
-  return { url, headers: Object.fromEntries(filled) };
-}
 
 async function leave(lingerMs: number, code = 0): Promise<void> {
   const end = Date.now() + lingerMs;

@@ -1,13 +1,14 @@
-import type { Capability, Provider, Usage } from '../../src/api/index.ts';
+import type { Capability, Provider, StartSpec, Usage } from '../../src/api/index.ts';
 import { type Host, variableKey } from '../../src/base/host.ts';
 import { ownScript } from '../../src/base/places.ts';
 import { findProgram } from '../../src/base/programs.ts';
 import { sameValue } from '../../src/base/values.ts';
+import { referencesIn } from '../../src/manifest/expand.ts';
 import { NETWORK_VARIABLES } from '../common/network.ts';
 import { notTried } from '../common/untrusted.ts';
-import { ADDRESS_VARIABLE, variablesIn } from './address.ts';
+import { ADDRESS_VARIABLE, headerSecrets, variablesIn } from './address.ts';
 import { probeLocal } from './probe-local.ts';
-import { asServer, isBridged, keys, type Settings, validate } from './settings.ts';
+import { asServer, hasFilter, isBridged, keys, needsAcb, type Settings, textsOf, validate } from './settings.ts';
 
 export const mcpProvider: Provider<Settings> = {
   name: 'mcp',
@@ -20,7 +21,7 @@ export const mcpProvider: Provider<Settings> = {
   requires: ({ settings }) => settings.creds ?? [],
 
   reconcile: {
-    matches: ({ settings }, { name: _, ...server }) => !settings.creds && sameValue(server, asServer(settings)),
+    matches: ({ settings }, { name: _, ...server }) => !needsAcb(settings) && sameValue(server, asServer(settings)),
   },
 
   wiring(capability) {
@@ -29,30 +30,53 @@ export const mcpProvider: Provider<Settings> = {
       usage: usage(capability),
       server: true,
       remote: url !== undefined && !isBridged(capability.settings) ? { url, headers } : undefined,
-      inherits: url === undefined ? [] : NETWORK_VARIABLES,
+      inherits: url === undefined ? expandedNames(capability.settings) : NETWORK_VARIABLES,
     };
   },
 
   async probe({ settings, origin }, context) {
-    const { url, headers = {}, command = [] } = settings;
-    if (url === undefined) return probeLocal(command, context.host);
+    const { url, headers = {}, headers_from: headersFrom, command = [] } = settings;
+    const { host, start } = context;
+    if (start?.isOpen)
+      return { state: 'ok', detail: 'not proved: that its program and folder exist, since a credential names them' };
+    if (url === undefined) return probeLocal(start?.argv ?? command, host, start?.cwd);
     if (!origin.trusted) return notTried('the server', origin);
-    return (await import('./probe-remote.ts')).probeRemote({ url, headers }, isBridged(settings), context);
+    return (await import('./probe-remote.ts')).probeRemote({ url, headers, headersFrom }, isBridged(settings), context);
   },
 
-  execSpec: ({ settings }, command, host) => ({
-    command: command.length === 0 ? ownCommand(settings, host) : undefined,
-    sets: Object.keys(settings.env ?? {}),
-    needs: variablesIn(...Object.values(settings.headers ?? {})),
-  }),
+  execSpec({ settings }, command, host) {
+    const { url, headers = {}, headers_from, env = {}, allow_tools: allow, deny_tools: deny = [] } = settings;
+    const inUrl = referencesIn(url ?? '').map(({ name }) => name);
+    return {
+      command: command.length === 0 ? ownCommand(settings, host) : undefined,
+      sets: Object.keys(env),
+      needs: [...variablesIn(...Object.values(headers)), ...inUrl, ...(headers_from ? [headers_from] : [])],
+      start: startSpec(settings),
+      tools: hasFilter(settings) ? { allow, deny } : undefined,
+      secretsIn: (lent) => (headers_from ? headerSecrets(headers_from, lent) : []),
+    };
+  },
 
-  checkout: async ({ settings: { url, headers = {}, env = {} } }) => ({
-    env: url === undefined ? env : { [ADDRESS_VARIABLE]: JSON.stringify({ url, headers }) },
-  }),
+  async checkout({ settings }) {
+    const { url, headers = {}, headers_from: headersFrom, env = {} } = settings;
+    if (url !== undefined) return { env: { [ADDRESS_VARIABLE]: JSON.stringify({ url, headers, headersFrom }) } };
+    return { env: startSpec(settings) ? {} : env };
+  },
 };
 
-function ownCommand({ command, env }: Settings, host: Host): readonly string[] {
+function startSpec({ command, cwd, env = {}, expand = false }: Settings): StartSpec | undefined {
+  return command && (expand || cwd !== undefined) ? { cwd, env, expand } : undefined;
+}
+
+function expandedNames(settings: Settings): string[] {
+  const texts = settings.expand ? textsOf(settings, 'command', 'env', 'cwd') : [];
+  return [...new Set(referencesIn(...texts).map(({ name }) => name))];
+}
+
+function ownCommand(settings: Settings, host: Host): readonly string[] {
+  const { command, env } = settings;
   if (!command) return [host.node, ownScript(host, 'mcp-bridge')];
+  if (startSpec(settings)) return command;
   const [word = '', ...rest] = command;
   const PATH = Object.entries(env ?? {}).find(([name]) => variableKey(host, name) === 'PATH')?.[1];
   const onOwnPath = PATH && findProgram({ ...host, env: { PATH, PATHEXT: host.env.PATHEXT } }, word);

@@ -5,10 +5,10 @@ import { bareProgram, installerFor } from '../common/package-runners.ts';
 
 const INTERPRETER = /^(node|bun|tsx|python[\d.]*|ruby|perl|php|(ba|z|da)?sh)$/;
 const SCRIPT = /^[^-].*\.([cm]?[jt]s|py|rb|pl|php|sh)$/;
-const FULL_PATH = 'Give its full path in `command`; there is no shell, so ~ is not expanded.';
+const FULL_PATH = 'Give its full path in `command`, or set `cwd`; there is no shell, so ~ is not expanded.';
 
 /** Starts nothing. That the program exists is one of exec's own checks, which doctor has already made. */
-export function probeLocal(argv: readonly string[], host: Host): Health {
+export function probeLocal(argv: readonly string[], host: Host, cwd?: string): Health {
   const [program = '', first = ''] = argv;
   const [name = ''] = bareProgram(argv);
   const installer = installerFor(argv);
@@ -20,11 +20,11 @@ export function probeLocal(argv: readonly string[], host: Host): Health {
     };
   }
   const script = INTERPRETER.test(name) && SCRIPT.test(first) ? first : undefined;
-  if (script && !exists(resolve(host.cwd, script))) {
+  if (script && !exists(resolve(cwd ?? host.cwd, script))) {
     return { state: 'broken', detail: `the server's script ${script} does not exist`, fix: FULL_PATH };
   }
   const relative = [basename(program) === program ? undefined : program, script].find((p) => p && !isAbsolute(p));
-  if (relative) {
+  if (relative && !cwd) {
     const detail = `${relative} is a relative path, so what runs depends on the folder that the harness starts in`;
     return { state: 'unknown', detail, fix: FULL_PATH };
   }

@@ -1,18 +1,27 @@
 import { LATEST_PROTOCOL_VERSION } from '@modelcontextprotocol/sdk/types.js';
 import type { Context, Health } from '../../src/api/index.ts';
+import { expand } from '../../src/manifest/expand.ts';
 import { type Address, variablesIn } from './address.ts';
 import { faultOf, statusOf } from './faults.ts';
 import { Remote } from './remote.ts';
 
 /** Shakes hands, without the headers that need a credential. */
-export async function probeRemote({ url, headers }: Address, isBridged: boolean, context: Context): Promise<Health> {
+export async function probeRemote(
+  { url: written, headers, headersFrom }: Address,
+  isBridged: boolean,
+  context: Context,
+): Promise<Health> {
+  const url = expand(written, () => '');
   const { scope } = context;
   const { origin } = new URL(url);
   const plain = Object.entries(headers).filter(([, value]) => variablesIn(value).length === 0);
   const address = { url, headers: Object.fromEntries(plain) };
   const { failure, isOlder } = await scope.once(`mcp ${JSON.stringify(address)}`, () => shakeHands(address, context));
   const asksForLogin = [401, 403].includes(statusOf(failure) ?? 0);
-  if (plain.length < Object.keys(headers).length && (!failure || asksForLogin)) {
+  const lacksHeaders = plain.length < Object.keys(headers).length || headersFrom !== undefined;
+  // Without its token the address is another, so any refusal shows that a server is there.
+  const lacksAddress = url !== written && (!failure || (statusOf(failure) ?? 500) < 500);
+  if (lacksAddress || (lacksHeaders && (!failure || asksForLogin))) {
     return { state: 'ok', detail: `${origin} answers; not proved: that it takes the credential (doctor --live tries)` };
   }
   if (isOlder && !isBridged) {

@@ -4,7 +4,7 @@ import { expand, plainPartOf, referencesIn } from '../../src/manifest/expand.ts'
 import { argv, flag, listOf, matching, type SettingsOf, tableOf, text } from '../../src/manifest/keys.ts';
 import { quoted } from '../../src/manifest/table.ts';
 import { isLiteralSecret, literalSecretPlaces } from '../../src/secrets/literals.ts';
-import { PLACEHOLDER, variablesIn } from './address.ts';
+import { HEADER_NAME, PLACEHOLDER, variablesIn } from './address.ts';
 
 const EXAMPLE = `{ Authorization = "Bearer \${API_TOKEN}" }`;
 
@@ -58,6 +58,12 @@ export function isBridged(settings: Settings): boolean {
 
 export function hasFilter({ allow_tools, deny_tools = [] }: Settings): boolean {
   return allow_tools !== undefined || deny_tools.length > 0;
+}
+
+/** True when an entry with the same words would still be another server, since exec adds something to them. */
+export function needsAcb(settings: Settings): boolean {
+  const fillsIn = settings.expand && referencesIn(...textsOf(settings, 'command', 'env')).length > 0;
+  return Boolean(settings.creds || settings.cwd || fillsIn) || hasFilter(settings);
 }
 
 /** The table as a harness's entry would have it. */
@@ -162,7 +168,7 @@ function headerProblems({ url = '', headers = {}, headers_from, creds }: Setting
   const key = 'headers';
   const hint = `Write it as in headers = ${EXAMPLE}, with a variable that a credential in \`creds\` injects.`;
   for (const [name, value] of Object.entries(headers)) {
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(name)) return [{ key, message: `${quoted(name)} is not a header's name` }];
+    if (!HEADER_NAME.test(name)) return [{ key, message: `${quoted(name)} is not a header's name` }];
     if (REFERENCE.test(value.replace(PLACEHOLDER, '-'))) {
       return [
         { key, message: `headers (${quoted(name)}) refers to a variable in a form that acb does not read`, hint },

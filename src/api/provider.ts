@@ -80,6 +80,10 @@ export interface Context {
   readonly scope: Scope;
   /** In an exec: its private folder, which goes even when acb is killed. */
   readonly folder?: string | undefined;
+  /** In a probe of a capability with a `StartSpec`: what it comes to, with no credential's value in it. */
+  readonly start?:
+    | { readonly argv: readonly string[]; readonly cwd: string | undefined; readonly isOpen: boolean }
+    | undefined;
 }
 
 export interface Caller {
@@ -169,8 +173,29 @@ export interface ExecSpec {
   readonly needsTrust?: boolean;
   /** Runs alone, in a minimal environment. */
   readonly isolated?: boolean;
+  /** Where and with what a server starts, when exec must work that out. */
+  readonly start?: StartSpec | undefined;
+  /** The command is an MCP server, of whose tools the client may see and call only these. */
+  readonly tools?: ToolLimit | undefined;
+  /** Further secrets inside the values that it is lent, to be masked. */
+  secretsIn?(lent: Readonly<Record<string, string>>): readonly Secret[];
   /** The child gets acb's own stdout and stderr. */
   readonly unmasked?: boolean;
+}
+
+/** As the manifest has it. */
+export interface StartSpec {
+  readonly cwd: string | undefined;
+  readonly env: Readonly<Record<string, string>>;
+  /** Variables are filled in, here and in the capability's own command. */
+  readonly expand: boolean;
+}
+
+/** In a name, `*` stands for any text. */
+export interface ToolLimit {
+  /** Undefined for all. */
+  readonly allow: readonly string[] | undefined;
+  readonly deny: readonly string[];
 }
 
 export interface Field {

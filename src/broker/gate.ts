@@ -11,6 +11,7 @@ import { chooseCommand } from '../policy/trusted-command.ts';
 import { type Act, failing, refusing, type StartedAct, startAct } from '../provenance/record.ts';
 import { type Part, partOf } from './credentials.ts';
 import { Grant } from './grant.ts';
+import { withFilledCommands } from './start.ts';
 
 interface Rules {
   /** The role in force must list the capability. */
@@ -80,7 +81,12 @@ export function authorize(request: GrantRequest): Grant {
       });
     }
   }
-  return new Grant(use, parts, command, rules.command && chooseCommand(host, parts, command));
+  return new Grant(
+    use,
+    parts,
+    command,
+    rules.command && chooseCommand(host, withFilledCommands(request, parts), command),
+  );
 }
 
 /** A whole use: authorized, recorded as `act`, and then how `work` ended. */

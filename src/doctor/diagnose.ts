@@ -8,6 +8,7 @@ import { plan } from '../wiring/plan.ts';
 import { usersServer } from '../wiring/servers.ts';
 import type { Survey } from '../wiring/survey.ts';
 import { removedSinkChecks, unapprovedChecks } from './approval.ts';
+import { argumentChecks } from './arguments.ts';
 import { audit, brokenPlugins } from './audit.ts';
 import type { Check, Fault, Verdict } from './check.ts';
 import { withProber } from './probe.ts';
@@ -58,6 +59,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
     ...cells,
     ...harnesses.flatMap((harness) => audit(desired, harness)),
     ...(await reached).flat(),
+    ...argumentChecks(desired),
     ...unapprovedChecks(desired),
     ...removedSinkChecks(desired),
     ...brokenPlugins(desired),

@@ -40,11 +40,13 @@ export async function withProber<T>(
     context.scope.once(`probe ${capability.id} ${context.callers[0]?.name}`, async () => {
       try {
         // exec's checks depend on the environment alone, which harnesses that share a scope have in common.
-        context.scope.once(`check ${capability.id}`, () =>
+        const { start } = context.scope.once(`check ${capability.id}`, () =>
           planExec({ host: context.host, registry, manifest, use: 'check', ids: [capability.id] }),
         );
         const [own, ...lent] = await Promise.all([
-          providerOf(registry, capability).probe(capability, context).catch(healthOf),
+          providerOf(registry, capability)
+            .probe(capability, { ...context, start: start?.preview })
+            .catch(healthOf),
           ...requiredBy(registry, manifest, capability).map((credential) => probe(credential, context)),
         ]);
         return worstFault([own, ...lent]) ?? own;

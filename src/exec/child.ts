@@ -26,23 +26,32 @@ export interface Child {
 /** Runs the command in its tree, with its output masked. */
 export async function runChild(tree: Tree, child: Child, streams: ExecStreams): Promise<Ending> {
   const { plan, command, loans, env } = child;
-  const secrets = loans.flatMap((loan) => loan.secrets);
+  const specs = plan.grant.parts.map(({ spec }) => spec);
+  const secrets = [...loans.flatMap((loan) => loan.secrets), ...specs.flatMap((spec) => spec.secretsIn?.(env) ?? [])];
+  const toolLimits = specs.flatMap((spec) => spec.tools ?? []);
+  const relay = toolLimits.length > 0 ? await import('./tools/relay.ts') : undefined;
   // `mask = false` speaks for a credential's own values, not for another capability's secrets.
   const isExempt = plan.unmasked && loans.every((loan) => loan.values.length > 0 || loan.secrets.length === 0);
-  const isDirect = streams.isOwn && (isExempt || (secrets.length === 0 && isTerminal(streams)));
-  const sinks = isDirect ? [] : streams.sinks();
+  const isDirect = !relay && streams.isOwn && (isExempt || (secrets.length === 0 && isTerminal(streams)));
+  const given = isDirect ? [] : streams.sinks();
+  // The tool filter must see the server's stdout alone.
+  const sinks = relay && given.length === 1 ? [...given, ...given] : given;
+  const stdin = relay && streams.stdin === 'inherit' ? 'pipe' : streams.stdin;
   if (!isDirect) noteShortValues(loans, streams);
   const pipes = openPipes(child.folder, sinks.length);
   const [stdout = isDirect ? 'inherit' : 'pipe', stderr = stdout] = pipes.map(({ writer }) => writer);
   try {
-    const started = tree.spawn({ ...command, env, stdio: [streams.stdin, stdout, stderr] });
+    const started = tree.spawn({ ...command, env, stdio: [stdin, stdout, stderr] });
     const sources = pipes.length > 0 ? pipes.map(({ reader }) => reader) : [started.stdout, started.stderr];
     closeWriters(pipes.splice(0));
     const forms = isDirect ? [] : formsOf(secrets);
     const pumps = sources.flatMap((source, index) => {
       const sink = sinks[index] ?? sinks[0];
-      const isProtocol = index === 0 && child.isServer && forms.length > 0;
-      return source && sink ? new Pump(source, new (isProtocol ? JsonLinesMasker : Masker)(forms), sink) : [];
+      if (!source || !sink) return [];
+      const isProtocol = index === 0 && (child.isServer || relay) && forms.length > 0;
+      const masker = new (isProtocol ? JsonLinesMasker : Masker)(forms);
+      const ends = { client: sink, server: started.stdin, note: streams.note };
+      return new Pump(source, index === 0 && relay ? relay.limitTools(toolLimits, masker, ends) : masker, sink);
     });
     const limits = {
       signals: streams.signals,
@@ -82,5 +91,9 @@ function startError(error: unknown, { command, loans }: Child): AcbError {
   // The program was there a moment ago, so what is missing is what it needs to start.
   const why = code === 'ENOENT' ? 'its interpreter was not found' : reasonOf(error);
   const hint = code === 'ENOENT' ? 'Check its #! line, and that the line does not end in CRLF.' : undefined;
-  return new AcbError('EXEC_ERROR', `cannot run ${command.program}: ${why}`, { hint, exitCode: 126, systemCode: code });
+  return new AcbError('EXEC_ERROR', `cannot run ${command.shown ?? command.program}: ${why}`, {
+    hint,
+    exitCode: 126,
+    systemCode: code,
+  });
 }

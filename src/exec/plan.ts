@@ -7,11 +7,13 @@ import { type Command, commandOf } from '../process/command.ts';
 import { RECEIPT_VARIABLE } from '../secrets/variables.ts';
 import { checkNames } from './names.ts';
 import { checkReceiptSize } from './receipt.ts';
+import { planStart, type Starting } from './start.ts';
 
 /** All that is settled before a value is fetched. */
 export interface Plan {
   readonly grant: Grant;
   readonly command: Command | undefined;
+  readonly start: Starting | undefined;
   /** The shortest that any capability allows. */
   readonly timeoutSeconds: number | undefined;
   readonly hasCredential: boolean;
@@ -27,11 +29,14 @@ export function planExec(request: GrantRequest): Plan {
   checkCompany(host, parts);
   checkNames(host, parts);
   checkReceiptSize(parts);
+  const start = planStart(request, grant);
   const timeouts = parts.flatMap(({ capability, spec }) => capability.timeoutSeconds ?? spec.timeoutSeconds ?? []);
   const credentials = parts.filter(({ spec }) => spec.fields);
   return {
     grant,
-    command: argv && commandOf(host, argv),
+    // An open program is looked for once the values are there.
+    command: argv && (start?.preview.isOpen ? { program: '', argv } : commandOf(host, argv)),
+    start,
     timeoutSeconds: timeouts.length > 0 ? Math.min(...timeouts) : undefined,
     hasCredential: credentials.length > 0,
     unmasked: credentials.length > 0 && credentials.every(({ spec }) => spec.unmasked),

@@ -8,6 +8,9 @@ import { shellWord } from '../base/shell.ts';
 export interface Command {
   readonly program: string;
   readonly argv: readonly string[];
+  readonly cwd?: string | undefined;
+  /** What messages call the program, where its path may hold a secret. */
+  readonly shown?: string;
 }
 
 /** Finds the program, or throws why it cannot be run. */

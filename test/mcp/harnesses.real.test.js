@@ -2,7 +2,7 @@ import { afterAll, expect, test } from 'vitest';
 import { MANIFEST, makeHome } from '../support/home.js';
 import { HARNESS_NAMES, runHarness, tool } from '../support/rig/index.js';
 import { startVault } from '../support/vault.js';
-import { BEARER, hashOf, keyedTable, keyTable, serveMcp, serverTable } from './support.js';
+import { BEARER, commandKey, hashOf, keyedTable, keyTable, serveMcp, serverTable, TOOLS } from './support.js';
 
 const KEY = 'made-up-api-key-40417';
 const IDENTITY = '.config/acb/vault.env';
@@ -54,4 +54,14 @@ test.for(HARNESS_NAMES)('%s calls a remote server with no credential by itself',
   expect(await whoami(home, name)).toContain('you sent undefined');
   expect(requests.findLast(({ method }) => method === 'POST').headers['x-team']).toBe('blue');
   expect(home.events().filter(({ action }) => action === 'exec')).toEqual([]);
+});
+
+test('claude tells its model of no tool that the manifest denies', async () => {
+  const home = makeHome({ [MANIFEST]: serverTable(`${commandKey(TOOLS)}deny_tools = ["drop_*"]`) });
+  expect((await home.acb(['install-harness', 'claude'])).exitCode).toBe(0);
+  const { exitCode, stderr, model } = await runHarness(home, 'claude', [tool('query')], { servers: ['mcp-api'] });
+  expect(exitCode, stderr).toBe(0);
+  expect(model.outputs.join()).toContain('called');
+  expect(model.seen()).toContain('list_rows');
+  expect(model.seen()).not.toMatch(/drop_(table|index)/);
 });

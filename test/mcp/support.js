@@ -9,6 +9,7 @@ import { credTable, SECRET } from '../support/parity.js';
 import { listen } from '../support/server.js';
 
 export const KEYED = [process.execPath, join(ROOT, 'test/mcp/keyed-server.js')];
+export const TOOLS = [process.execPath, join(ROOT, 'test/mcp/tools-server.js')];
 export const BEARER = `headers = { Authorization = "Bearer \${API_KEY}", X-Team = "blue" }\ncreds = ["cred:key"]`;
 
 export const hashOf = (text) => createHash('sha256').update(text).digest('hex');

@@ -9,6 +9,7 @@ import { unlessAborted } from '../../base/deadline.ts';
 import type { Environment } from '../../base/host.ts';
 import { shellLine } from '../../base/shell.ts';
 import { stringsIn } from '../../base/values.ts';
+import { MISSING_TOOL } from '../../exec/tools/relay.ts';
 import { commandOf } from '../../process/command.ts';
 import { contained, type Started } from '../../process/contained.ts';
 import type { Desired } from '../../wiring/desired.ts';
@@ -36,8 +37,14 @@ export async function tryServer({ desired, stop }: Run, cell: Cell): Promise<Hea
   const { program } = commandOf({ ...host, env: wired.env }, wired.argv);
   const launch = { ...wired, program, cwd: host.cwd, stdio: 'pipe' } as const;
   const isOurs = parseLauncher(wired.argv) !== undefined;
+  const toolNames = cell.grant.parts.flatMap(({ spec: { tools } }) => [
+    ...(tools?.allow ?? []),
+    ...(tools?.deny ?? []),
+  ]);
   const health = await within(LIMIT_SECONDS, stop, (signal) =>
-    contained(host, launch, (started) => converse(started, wanted.wiring, { isOurs, signal, version: host.version })),
+    contained(host, launch, (started) =>
+      converse(started, wanted.wiring, { isOurs, signal, version: host.version, toolNames }),
+    ),
   );
   if (health.state === 'ok' || health.fix) return health;
   const { id } = wanted.capability;
@@ -64,20 +71,26 @@ function wiredIn({ host, manifest }: Desired, cell: Cell): Wired | undefined {
 async function converse(
   { child, exited }: Started,
   { liveCall }: Wiring,
-  { isOurs, signal, version }: { isOurs: boolean; signal: AbortSignal; version: string },
+  {
+    isOurs,
+    signal,
+    version,
+    toolNames,
+  }: { isOurs: boolean; signal: AbortSignal; version: string; toolNames: string[] },
 ): Promise<Health> {
   const broken = (cause: string, fix?: string): Health => ({ state: 'broken', detail: `the server ${cause}`, fix });
   const client = new Client({ name: 'acb-doctor', version });
   let stage = 'the handshake';
-  let stderr = '';
+  let [stderr, lastWords] = ['', ''];
   child.stderr?.on('data', (chunk) => {
     stderr = (stderr + chunk).slice(0, 4096);
+    lastWords = (lastWords + chunk).slice(-16_384);
   });
   const talk = async (): Promise<Health> => {
     // The SDK's client transport would start the program itself, in an environment of its own choosing.
     await client.connect(new StdioServerTransport(child.stdout as Readable, child.stdin as Writable));
     stage = 'the list of tools';
-    const hasTools = client.getServerCapabilities()?.tools && (await client.listTools()).tools.length > 0;
+    const hasTools = client.getServerCapabilities()?.tools && (await countTools(client)) > 0;
     if (!liveCall) return { state: 'ok', detail: `the server shook hands${hasTools ? ' and listed its tools' : ''}` };
     stage = `a call of ${liveCall.tool}`;
     const { isError } = await client.callTool({ name: liveCall.tool, arguments: liveCall.arguments });
@@ -101,5 +114,21 @@ async function converse(
   child.stdout?.resume();
   child.stdin?.end();
   await unlessAborted(signal, Promise.race([exited, sleep(FAREWELL_MS, 0, { ref: false })]));
+  const lines = health?.state === 'ok' ? lastWords.split(/\r?\n/) : [];
+  const missing = toolNames.filter((name) => lines.includes(MISSING_TOOL + name));
+  if (missing.length > 0) {
+    const detail = `the server lists no tool named ${missing.join(', ')}`;
+    return { state: 'unknown', detail, fix: 'Correct or remove that name in allow_tools or deny_tools' };
+  }
   return health ?? broken(`gave no answer to ${stage} within ${LIMIT_SECONDS} s`);
+}
+
+async function countTools(client: Client): Promise<number> {
+  let page = await client.listTools();
+  let count = page.tools.length;
+  while (page.nextCursor) {
+    page = await client.listTools({ cursor: page.nextCursor });
+    count += page.tools.length;
+  }
+  return count;
 }
