@@ -76,6 +76,7 @@ export const claude: Adapter = {
       dialect: {
         ...USUAL_DIALECT,
         local: { type: 'stdio' },
+        carried: ['headersHelper'],
         remote: (url) => ({ type: 'http', url }),
         refuses,
         expands: /\$\{/,

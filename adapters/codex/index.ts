@@ -75,6 +75,7 @@ export const codex: Adapter = {
         headersKey: 'http_headers',
         honoursEnabled: true,
         forwardsKey: 'env_vars',
+        carried: ['bearer_token_env_var', 'env_http_headers'],
         refuses,
         strict: 'merged',
       },

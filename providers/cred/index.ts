@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import type { Capability, Keys, Problem, Provider, SecretSource } from '../../src/api/index.ts';
-import { AcbError } from '../../src/base/errors.ts';
+import type { Context } from '../../src/api/provider.ts';
+import { AcbError, expected } from '../../src/base/errors.ts';
 import { oneOf } from '../../src/manifest/keys.ts';
 import { valueCheck } from '../../src/manifest/table.ts';
 import { CRED_KEYS, type CredSettings, deliveredFields } from './settings.ts';
@@ -55,6 +56,7 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
           write && {
             file: storeFile?.(cred, host),
             check: async (context) => checkStore?.(cred, context),
+            held: (field, context) => heldIn(sourceOf(cred), cred, field, context),
             write: (field, value, context) => write(cred, field, value, context),
           }
         );
@@ -94,4 +96,13 @@ function foreignKey(settings: CredSettings, source: SecretSource, all: readonly 
     return { key, message, hint: `Set source = "${owner.name}", or remove ${key}.` };
   }
   return undefined;
+}
+
+async function heldIn(source: SecretSource, cred: Capability<object>, field: string, context: Context) {
+  try {
+    return (await source.read({ ...cred, settings: { ...cred.settings, fields: [field] } }, context))[field];
+  } catch (error) {
+    if (expected(error).code !== 'SECRET_MISSING') throw error;
+    return undefined;
+  }
 }

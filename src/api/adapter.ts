@@ -146,6 +146,8 @@ export interface Dialect {
   readonly honoursEnabled?: boolean;
   /** The key that lists inherited variables, in a harness that passes on no others. */
   readonly forwardsKey?: string;
+  /** Its own keys for what a manifest's table says too. They leave an entry that acb adopts. */
+  readonly carried?: readonly string[];
   /** Why it would not start the server that this entry describes. */
   refuses?(entry: Table): string | undefined;
   /**

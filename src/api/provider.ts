@@ -68,6 +68,8 @@ export interface Store {
   readonly file: string | undefined;
   /** Throws why it would take no value now. */
   check(context: Context): Promise<void>;
+  /** One field's value, whether or not the others are there yet. */
+  held(field: string, context: Context): Promise<string | undefined>;
   /** Undefined deletes the value. */
   write(field: string, value: string | undefined, context: Context): Promise<void>;
 }

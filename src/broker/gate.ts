@@ -18,13 +18,15 @@ interface Rules {
   readonly role?: true;
   /** Its manifest must not be a stranger's. */
   readonly trust?: true;
+  /** The definition is no longer in a manifest, so there is none to approve. */
+  readonly formerly?: true;
   /** A command gets the value. `trusted`: no prompt or sandbox stands around it, so the manifest must have chosen it. */
   readonly command?: 'any' | 'trusted';
   /** acb sends the value to a service, which a credential that is bound to a command forbids with this error code. */
   readonly sends?: string;
 }
 
-/** Every use also needs approval. A role limits what an agent asks for, not what acb sends on its own account. */
+/** Every use of a manifest's table also needs approval. A role limits what an agent asks for, not what acb sends on its own account. */
 const USES = {
   exec: { role: true, command: 'any' },
   tool: { role: true, command: 'trusted' },
@@ -36,6 +38,8 @@ const USES = {
   set: { role: true, trust: true },
   /** Writes a value, and reads it back. */
   adopt: { role: true, trust: true },
+  /** A person takes back a value whose credential was approved when it was adopted, and has left the manifest. */
+  restore: { role: true, formerly: true },
   agent: { sends: 'RUN_REFUSED' },
   sink: { trust: true, sends: 'SINK_ERROR' },
 } satisfies Record<string, Rules>;
@@ -59,12 +63,8 @@ export function authorize(request: GrantRequest): Grant {
   const role = rules.role && roleInForce(host, manifest);
   checkRole(role, ids);
   const parts = withRequired(request, named);
-  requireApproved(
-    host,
-    manifest,
-    'capability',
-    parts.map(({ capability }) => capability.id),
-  );
+  const declared = rules.formerly ? [] : parts.map(({ capability }) => capability.id);
+  requireApproved(host, manifest, 'capability', declared);
   for (const { capability, spec } of parts) {
     const { id } = capability;
     if (rules.trust || spec.needsTrust) {

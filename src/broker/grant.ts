@@ -57,6 +57,13 @@ export class Grant {
     await this.#store(context.host).write(field, value, context);
   }
 
+  /** What the store holds for one field, if anything. */
+  async held(field: string, context: Context, record: StartedAct): Promise<string | undefined> {
+    if (!record || this.use !== 'adopt')
+      throw new AcbError('INTERNAL_ERROR', 'a value was asked for with no grant for that');
+    return this.#store(context.host).held(field, context);
+  }
+
   #store(host: Host): Store {
     const { capability, provider } = this.parts[0] as Part;
     const store = provider.secrets?.store?.(capability, host);

@@ -15,8 +15,13 @@ export const VERBS: readonly Verb[] = [
     topic: 'wiring',
     summary: "draft a manifest from this machine's harnesses, browsers and MCP servers",
     mutability: 'mutating',
-    flags: { '--apply': 'write the draft (default: only show it)', ...JSON_OUTPUT },
-    examples: ['acb init', 'acb init --apply'],
+    flags: {
+      '--apply': 'write the draft (default: only show it)',
+      '--adopt': 'also move tokens into a store, replace your entries, install packages and wire every harness',
+      '--store <keyring|file>': 'where --adopt puts tokens: the keyring (default), or a dotenv file',
+      ...JSON_OUTPUT,
+    },
+    examples: ['acb init --adopt', 'acb init --apply --adopt', 'acb init --apply'],
     load: () => import('./verbs/init.ts'),
   },
   {
@@ -44,6 +49,7 @@ export const VERBS: readonly Verb[] = [
       ...ONE_HARNESS,
       '--exit-code': 'exit 1 while changes are pending',
       '--force': 'replace what is in the way, after a backup',
+      '--restore': 'when pruning an adopted server, write its former entry back, token included',
       ...JSON_OUTPUT,
     },
     examples: ['acb reconcile', 'acb reconcile --apply'],

@@ -46,7 +46,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
         return { ...place, verdict: 'unknown', faults: [notInstalled(desired, adapter)] };
       const found = findings.get(place.name) ?? [];
       const { survey } = harnesses.find((harness) => harness.adapter === adapter) ?? {};
-      const health = await probe(wanted, adapter, survey && repairedIn(survey, found));
+      const health = await probe(lessNamed(wanted, survey, found), adapter, survey && repairedIn(survey, found));
       return {
         ...place,
         ...judge(found, health),
@@ -66,17 +66,29 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
   ];
 }
 
+/** A variable that the server's own entry passes on does not depend on what the harness would withhold. */
+function lessNamed(wanted: Wanted, survey: Survey | undefined, findings: readonly Finding[]): Wanted {
+  const { env = {} } = (survey && serverOf(survey, findings))?.effective ?? {};
+  const isNamed = (name: string) => env[name] === `\${${name}}` && survey?.layout.dialect.expands?.test(env[name]);
+  const inherits = wanted.wiring.inherits?.filter((name) => !isNamed(name)) ?? [];
+  return { ...wanted, wiring: { ...wanted.wiring, inherits } };
+}
+
+function serverOf({ servers }: Survey, findings: readonly Finding[]) {
+  return servers.get(findings.find(({ part, name }) => part === 'server' && name !== '')?.name ?? '');
+}
+
 /** The capability's server, when the user's own words follow acb's launcher. */
-function repairedIn({ servers, layout }: Survey, findings: readonly Finding[]): Repaired | undefined {
-  const loaded = servers.get(findings.find(({ part, name }) => part === 'server' && name !== '')?.name ?? '');
+function repairedIn(survey: Survey, findings: readonly Finding[]): Repaired | undefined {
+  const loaded = serverOf(survey, findings);
   if (!loaded?.own) return undefined;
   const { name, argv, env } = usersServer(loaded, loaded.own);
-  if (!parseLauncher(argv) || argv.length === LAUNCHER_WORDS) return undefined;
+  if (!parseLauncher(argv) || argv.length <= LAUNCHER_WORDS + 1) return undefined;
   return {
     command: argv.slice(LAUNCHER_WORDS + 1),
     env,
     where: `the server ${name} in ${loaded.own.layer.file.path}`,
-    isFilledIn: (text) => layout.dialect.expands?.test(text) ?? false,
+    isFilledIn: (text) => survey.layout.dialect.expands?.test(text) ?? false,
   };
 }
 

@@ -15,6 +15,8 @@ export type Transform = (text: string | undefined) => string | undefined | Promi
 
 export interface UpdateOptions {
   readonly backup: boolean;
+  /** Takes out of the backup what must not be in it. */
+  readonly scrub?: ((text: string) => string) | undefined;
   readonly now: Date;
   /** For a new file; 0600 unless given. */
   readonly mode?: number | undefined;
@@ -104,7 +106,8 @@ function write(path: string, target: string, draft: Draft, options: UpdateOption
     const staged =
       draft.content === undefined ? undefined : stage(target, draft.content, { mode: options.mode, durable });
     leftovers.push(staged);
-    const backup = options.backup && draft.old ? writeBackup(path, draft.old, options.now, durable) : undefined;
+    const old = draft.old && options.scrub ? Buffer.from(options.scrub(draft.old.toString())) : draft.old;
+    const backup = options.backup && old ? writeBackup(path, old, options.now, durable) : undefined;
     leftovers.push(backup);
     renewLock();
     if (!stillHolds(path, draft.old)) return undefined;

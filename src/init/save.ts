@@ -1,11 +1,14 @@
 import { constants, copyFileSync, linkSync, rmSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { callersOf } from '../api/callers.ts';
 import type { Registry } from '../api/index.ts';
 import { AcbError, systemCode, wrapError } from '../base/errors.ts';
+import { MIB, readText } from '../base/files.ts';
 import { makeFolder } from '../base/folders.ts';
 import type { Host } from '../base/host.ts';
+import { acbConfigFolder } from '../base/places.ts';
 import { stage } from '../edit/disk/replace.ts';
+import { updateFile } from '../edit/update-file.ts';
 import { isTaken } from '../manifest/locate.ts';
 import { recordRefusal, startAct } from '../provenance/record.ts';
 import type { ManifestDraft } from './index.ts';
@@ -32,6 +35,27 @@ export async function saveManifest(host: Host, registry: Registry, draft: Manife
     throw error;
   }
   await started.finish('applied');
+}
+
+/** The text of the manifest that init would extend. */
+export function manifestNow(host: Host): string | undefined {
+  return readText(join(acbConfigFolder(host), 'capabilities.toml'), 4 * MIB);
+}
+
+/** Saves a draft that was made from the text `former`, unless someone has changed that since. */
+export async function extendManifest(
+  host: Host,
+  { path, text }: ManifestDraft,
+  former: string | undefined,
+): Promise<void> {
+  const extend = (current: string | undefined) => {
+    const body = current?.replace(/^\uFEFF/, '');
+    const mark = body === current ? '' : '\uFEFF';
+    const next = text.replace(/^\uFEFF/, '');
+    if (body === former || body === next) return mark + next;
+    throw new AcbError('LOCKED', `${path} was changed meanwhile`, { hint: 'Try again.', retryable: true });
+  };
+  await updateFile(path, extend, { backup: false, now: host.now(), allowsUtf16: true });
 }
 
 /** A link, unlike a rename, fails when the name is taken; and the file is whole from the moment that it has one. */

@@ -15,6 +15,8 @@ import { clearUnfinished, saveLedger, writeChanges } from './write.ts';
 export interface Request extends Intent {
   /** The verb and whatever else the record should say of why. */
   readonly purpose: string;
+  /** Takes moved tokens out of the backups that this run makes. */
+  readonly scrub?: (text: string) => string;
 }
 
 /** With nothing to do, it writes nothing. */
@@ -49,7 +51,12 @@ export async function apply(desired: Desired, adapters: readonly Adapter[], requ
     }
     if (planned.length === 0) return steps;
     const acts = await startActs(host, planned.map(actOf));
-    const results = await writeChanges(host, current.ledger, planned.map((step) => step.finding).filter(hasAction));
+    const results = await writeChanges(
+      desired,
+      current.ledger,
+      planned.map((step) => step.finding).filter(hasAction),
+      request.scrub,
+    );
     const settle = (step: Step): Step => ({ ...step, ...results.get(step.finding) });
     const finish = ({ status, detail, backup }: Step, index: number) =>
       status === 'applied'

@@ -2,6 +2,7 @@
 
 import type { ConfigFile } from '../api/index.ts';
 import type { Edit, KeyPath } from '../edit/types.ts';
+import type { Former } from './former/store.ts';
 import type { Owned } from './ledger.ts';
 
 export interface Finding {
@@ -28,7 +29,7 @@ export interface Finding {
 export type Outcome = Omit<Finding, 'harness' | 'capability' | 'part' | 'name' | 'path'>;
 
 export interface Action {
-  readonly verb: 'add' | 'update' | 'replace' | 'repair' | 'restore' | 'remove' | 'run';
+  readonly verb: 'add' | 'update' | 'replace' | 'repair' | 'adopt' | 'restore' | 'remove' | 'run';
   /** acb's own lines, each with `+` or `-`. It never shows what a user wrote. */
   diff(): readonly string[];
   readonly change: FileChange | ConfigChange | Task;
@@ -51,6 +52,10 @@ export interface ConfigChange {
   readonly key: KeyPath;
   readonly before: unknown;
   readonly edits: readonly Edit[];
+  /** What to remember of the user's entry before it goes. */
+  readonly adopts?: Former;
+  /** The entry that comes back. The edits hold its marks, not yet its values. */
+  readonly restores?: Former;
 }
 
 export interface Task {

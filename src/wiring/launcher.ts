@@ -37,3 +37,12 @@ export function parseLauncher(argv: readonly string[]): Launcher | undefined {
   const matches = verb === 'exec' && manifestFlag === '-m' && harnessFlag === '--harness' && (rest ?? '--') === '--';
   return matches && capability ? { node, entry, manifest, harness, capability } : undefined;
 }
+
+/** The closing `--` changes nothing that runs. It marks an entry that was the user's, even with acb's state lost. */
+export function adoptedArgv(launcher: readonly string[]): string[] {
+  return [...launcher, '--'];
+}
+
+export function isAdopted(argv: readonly string[]): boolean {
+  return argv.length === LAUNCHER_WORDS + 1 && parseLauncher(argv) !== undefined;
+}

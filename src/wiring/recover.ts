@@ -3,7 +3,7 @@
 import type { Server } from '../api/index.ts';
 import { textOrError } from '../base/files.ts';
 import { hashOf, valueHash } from '../base/hash.ts';
-import { LAUNCHER_WORDS, parseLauncher } from './launcher.ts';
+import { isAdopted, LAUNCHER_WORDS, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
 import { listedRules, listsOf, ruleFileNames, rulePath } from './rules.ts';
 import { readSeal } from './seal.ts';
@@ -83,7 +83,8 @@ function* ownedServers(ledger: Ledger, { adapter, servers, skills }: Survey): It
         const { manifest, capability } = launcher;
         // A server that acb added has a skill of the same name, and no command of its own.
         const wasAdded = skills.has(name) && server.argv.length === LAUNCHER_WORDS;
-        const repair = known || wasAdded ? known?.repair : { launcher: [], inserted: LAUNCHER_WORDS };
+        const repair =
+          known || wasAdded || isAdopted(server.argv) ? known?.repair : { launcher: [], inserted: LAUNCHER_WORDS };
         const hash = known?.hash ?? serverHash(server);
         yield { manifest, harness: adapter.name, capability, ...place, hash, ...(repair && { repair }) };
       } else if (known && [known.hash, known.formerHash].includes(serverHash(server))) {

@@ -3,24 +3,46 @@
 
 import { rmdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
+import type { Workspace } from '../api/registry.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import { exists, textOrError } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { sameValue, valueAt } from '../base/values.ts';
 import { parseDocument } from '../edit/document.ts';
-import { editText } from '../edit/edit-text.ts';
-import { updateFile } from '../edit/update-file.ts';
+import { type UpdateOptions, updateFile } from '../edit/update-file.ts';
 import type { Actionable, ConfigChange, FileChange, Finding } from './finding.ts';
+import { editEntries, filledIn, forget, remember } from './former/write.ts';
 import { isNoise, keyOf, type Ledger, ledgerPath, ledgerText } from './ledger.ts';
 import type { Step } from './plan.ts';
 
+type Scrub = UpdateOptions['scrub'];
 type Result = Pick<Step, 'status'> & Partial<Step>;
 
 /** A file that fails does not stop the others. */
 export async function writeChanges(
+  workspace: Workspace,
+  ledger: Ledger,
+  planned: readonly Actionable[],
+  scrub?: Scrub,
+): Promise<Map<Finding, Result>> {
+  const results = new Map<Finding, Result>();
+  const ready = new Map<Actionable, Finding>();
+  for (const finding of planned) {
+    // An entry whose token cannot be read fails alone, and keeps working.
+    const filled = await filledIn(workspace, finding).catch(failure);
+    if ('status' in filled) results.set(finding, filled);
+    else ready.set(filled, finding);
+  }
+  const written = await writeAll(workspace.host, ledger, [...ready.keys()], scrub);
+  for (const [filled, finding] of ready) results.set(finding, written.get(filled) as Result);
+  return results;
+}
+
+async function writeAll(
   host: Host,
   ledger: Ledger,
   findings: readonly Actionable[],
+  scrub: Scrub,
 ): Promise<Map<Finding, Result>> {
   await clearUnfinished(host, ledger);
   const former = new Map(ledger.entries);
@@ -38,7 +60,7 @@ export async function writeChanges(
   const results = new Map<Finding, Result>();
   const unwritable = await saveLedger(host, ledger).catch(failure);
   for (const group of byPath(findings)) {
-    const result = unwritable ?? (await writeOne(host, ledger, group).catch(failure));
+    const result = unwritable ?? (await writeOne(host, ledger, group, scrub).catch(failure));
     for (const finding of group) {
       results.set(finding, result);
       if (finding.part === 'setup') continue;
@@ -75,11 +97,18 @@ export async function saveLedger(host: Host, ledger: Ledger): Promise<undefined>
   await updateFile(ledgerPath(host), () => ledgerText(ledger), { backup: false, now: host.now(), mode: 0o600 });
 }
 
-async function writeOne(host: Host, ledger: Ledger, group: readonly [Actionable, ...Actionable[]]): Promise<Result> {
+async function writeOne(
+  host: Host,
+  ledger: Ledger,
+  group: readonly [Actionable, ...Actionable[]],
+  scrub: Scrub,
+): Promise<Result> {
   const [{ path, action }] = group;
   const { change } = action;
   if (change.type === 'task') return change.run().then(() => ({ status: 'applied' }));
-  const { backup } = await (change.type === 'file' ? writeFile(host, path, change) : editConfig(host, ledger, group));
+  const { backup } = await (change.type === 'file'
+    ? writeFile(host, path, change)
+    : editConfig(host, ledger, group, scrub));
   return { status: 'applied', backup };
 }
 
@@ -92,17 +121,19 @@ function writeFile(host: Host, path: string, { before, after, backup }: FileChan
   return updateFile(path, replace, { backup, now: host.now(), mode: 0o644, durable: false });
 }
 
-async function editConfig(host: Host, ledger: Ledger, group: readonly Actionable[]) {
+async function editConfig(host: Host, ledger: Ledger, group: readonly Actionable[], scrub: Scrub) {
   const changes = group.map(({ action }) => action.change as ConfigChange);
   const { path, format, harnessLock = false } = (changes[0] as ConfigChange).file;
   const adds = group.some(({ action }) => action.owned);
-  const edits = changes.flatMap((change) => change.edits);
+
   const known = ledger.files.get(path);
   let next = known;
   const edit = async (text: string | undefined) => {
     const document = await parseDocument(text ?? '', format);
     if (changes.some(({ key, before }) => !sameValue(valueAt(document, key), before))) throw changedMeanwhile(path);
-    const edited = await editText(text ?? '', format, edits, text === undefined ? [] : (known?.traces ?? []));
+    const traces = text === undefined ? [] : (known?.traces ?? []);
+    const edited = await editEntries(text ?? '', format, changes, traces);
+    await remember(host, text ?? '', changes);
     next = { created: text === undefined || (known?.created ?? false), traces: edited.traces };
     if (adds) await saveLedger(host, { ...ledger, files: new Map(ledger.files).set(path, next) });
     return next.created && edited.text === '' ? undefined : edited.text;
@@ -110,7 +141,9 @@ async function editConfig(host: Host, ledger: Ledger, group: readonly Actionable
   // A file that holds nothing but acb's entries has nothing to back up.
   const current = known?.created && !adds ? textOrError(path) : undefined;
   const backup = typeof current !== 'string' || (await edit(current)) !== undefined;
-  const result = await updateFile(path, edit, { backup, now: host.now(), mode: 0o600, harnessLock });
+  const result = await updateFile(path, edit, { backup, scrub, now: host.now(), mode: 0o600, harnessLock });
+  // A record too many is harmless: only an entry that bears acb's mark is given back.
+  await forget(host, changes).catch(failure);
   if (next && exists(path) && (next.created || next.traces.length > 0)) ledger.files.set(path, next);
   else ledger.files.delete(path);
   return result;

@@ -9,6 +9,7 @@ const DONE = {
   update: 'updated',
   replace: 'replaced',
   repair: 'repaired',
+  adopt: 'adopted',
   restore: 'restored',
   remove: 'removed',
   run: 'ran',
@@ -27,7 +28,7 @@ export function stepJson({ finding, status, detail, fix, backup }: Step) {
   return { kind: actionKind(finding), harness, capability, name, path, detail, status, fix, backup, diff };
 }
 
-export function stepLines(out: Output, steps: readonly Step[]): string[] {
+export function stepLines(out: Output, steps: readonly Step[], { brief = false } = {}): string[] {
   const shown = new Set<string>();
   const isNew = (text: string) => shown.size < shown.add(text).size;
   return steps.flatMap((step, index) => {
@@ -35,11 +36,11 @@ export function stepLines(out: Output, steps: readonly Step[]): string[] {
     const { harness, part, name, path, action } = finding;
     const [word, colour] = labelOf(step);
     const lines = steps[index - 1]?.finding.harness === harness ? [] : [out.paint('bold', harness)];
-    lines.push(`  ${out.paint(colour, word.padEnd(8))} ${name ? `${part} ${name}` : 'config'}  ${path}`);
+    lines.push(`  ${out.paint(colour, word.padEnd(8))} ${name ? `${part} ${name}` : 'config'}  ${path}`.trimEnd());
     if (status !== 'planned' && status !== 'applied')
       lines.push(`           ${detail}`, ...(fix ? [`           fix: ${fix}`] : []));
     if (backup && isNew(backup)) lines.push(`           backup: ${backup}`);
-    if (status !== 'planned' || !action) return lines;
+    if (status !== 'planned' || !action || brief) return lines;
     if (action.verb !== 'add') lines.push(`           ${detail}`);
     // A new skill is a page of acb's own prose, which would bury the plan. The JSON has it.
     if (action.verb === 'add' && part === 'skill') return lines;

@@ -1,30 +1,29 @@
+import { usageError } from '../../base/errors.ts';
 import { draftManifest } from '../../init/index.ts';
 import { adviceFor, leftOutLine } from '../../init/render.ts';
 import { saveManifest } from '../../init/save.ts';
 import type { Call } from '../call.ts';
+import { draftJson } from '../report/draft.ts';
 import { count, grid, withTilde } from '../report/layout.ts';
 
-export async function run({ host, registry, options, out }: Call<{ readonly apply?: boolean }>): Promise<number> {
-  const { apply = false } = options;
+interface Options {
+  readonly apply?: boolean;
+  readonly adopt?: boolean;
+  readonly store?: string;
+}
+
+export async function run(call: Call<Options>): Promise<number> {
+  const { host, registry, options, out } = call;
+  const { apply = false, adopt, store } = options;
+  if (store !== undefined && !adopt)
+    throw usageError('--store goes with --adopt', 'Add --adopt, or leave --store out.');
+  if (store === '')
+    throw usageError('--store is empty', 'Name `keyring`, or a file such as ~/.config/acb/secrets.env.');
+  if (adopt) return (await import('../adopt.ts')).runAdopt(call, apply, store);
   const draft = await draftManifest(host, registry);
   if (apply) await saveManifest(host, registry, draft);
-  const { path, exists, text, harnesses, entries, leftOut, warnings } = draft;
-  const document = {
-    ok: true,
-    mode: apply ? 'apply' : 'dry_run',
-    path,
-    exists,
-    harnesses,
-    capabilities: entries.map(({ id, harnesses, todo }) => ({ id, harnesses, todo: todo ?? null })),
-    left_out: leftOut.map((each) => ({
-      ...each,
-      recipe: undefined,
-      withholding: undefined,
-      fix: adviceFor(each) ?? null,
-    })),
-    warnings,
-    manifest: text,
-  };
+  const { path, exists, text, entries, leftOut, warnings } = draft;
+  const document = draftJson(draft, apply);
   const summary = () => [
     `Wrote ${path}, with ${count(entries.length, 'capability', 'capabilities')}.`,
     ...(entries.length > 0 ? [''] : []),

@@ -15,10 +15,11 @@ interface Options {
   readonly harness?: string;
   readonly exitCode?: boolean;
   readonly force?: boolean;
+  readonly restore?: boolean;
 }
 
 export async function run({ host, registry, options, out }: Call<Options>): Promise<number> {
-  const { apply = false, harness, force } = options;
+  const { apply = false, harness, force, restore } = options;
   const adapters = adaptersNamed(registry, harness);
   const desired = desire({ host, registry, manifest: loadManifest(host, registry, options.manifest) });
   if (force) {
@@ -30,7 +31,7 @@ export async function run({ host, registry, options, out }: Call<Options>): Prom
   const missing = adapters
     .filter((adapter) => !installed.includes(adapter) && wantedIn(desired, adapter.name).length > 0)
     .map((adapter) => adapter.name);
-  const steps = await converge(out, desired, installed, { dryRun: !apply, force, purpose: 'reconcile' });
+  const steps = await converge(out, desired, installed, { dryRun: !apply, force, restore, purpose: 'reconcile' });
   const ok = !steps.some(isTrouble);
   const pending = steps.some((step) => step.status === 'planned');
   const actions = out.json ? steps.map(stepJson) : [];
@@ -40,6 +41,7 @@ export async function run({ host, registry, options, out }: Call<Options>): Prom
       '--apply',
       ...(harness ? ['--harness', harness] : []),
       ...(force ? ['--force'] : []),
+      ...(restore ? ['--restore'] : []),
     );
     const lines = [
       ...stepLines(out, steps),

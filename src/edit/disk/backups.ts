@@ -33,7 +33,7 @@ export function pruneBackups(path: string, newest: string): void {
 }
 
 /** Oldest first. */
-function backupsOf(path: string): { name: string; time: number }[] {
+export function backupsOf(path: string): { name: string; time: number }[] {
   const prefix = `${basename(path)}.bak-`;
   return listFolder(dirname(path))
     .filter((name) => name.startsWith(prefix) && STAMP.test(name.slice(prefix.length)))

@@ -1,7 +1,8 @@
 import { isEmptyTable, isTable } from '../../base/values.ts';
 import { skipTrivia, skipValue } from '../read/json-scan.ts';
+import type { KeyPath } from '../types.ts';
 import { rewrite } from './inline.ts';
-import type { Dialect, Editor, Member, Node, Source } from './syntax.ts';
+import type { Dialect, Editor, Member, Node, Source, Span } from './syntax.ts';
 
 export const editJson: Editor = (source, before, after) => {
   const { text, eol, memory } = source;
@@ -19,6 +20,12 @@ export const editJson: Editor = (source, before, after) => {
   if (onFreshLine === undefined || body !== '{}') return head + body + tail;
   return onFreshLine ? head + tail.replace(/^\r?\n/, '') : head.replace(/\r?\n$/, '') + tail;
 };
+
+export function spanOfTable(text: string, path: KeyPath): Span | undefined {
+  const child = (node: Node | undefined, key: string) =>
+    node?.members?.().findLast(({ keys }) => keys[0] === key)?.value;
+  return path.reduce(child, nodeAt(text, skipTrivia(text, 0)));
+}
 
 function nodeAt(text: string, start: number): Node {
   const span = { start, end: skipValue(text, start) };

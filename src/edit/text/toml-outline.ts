@@ -1,6 +1,6 @@
 import { type AST, parseTOML } from 'toml-eslint-parser';
 import type { KeyPath } from '../types.ts';
-import { type Member, type Node, refusal, type Span } from './syntax.ts';
+import { type Member, type Node, patched, refusal, type Span } from './syntax.ts';
 
 /** Where a key is spelled. A TOML table may be spread over the whole file. */
 export interface Outline {
@@ -38,6 +38,35 @@ export function outlineOf(text: string): Outline {
     for (const pair of item.body) addPair(path, pair, item.range[1]);
   }
   return root;
+}
+
+/** With the comments that follow it, among which an edit may have left its own. Undefined when it is not in one piece. */
+export function spanOfTable(text: string, path: KeyPath): Span | undefined {
+  const table = outlineAt(outlineOf(text), path);
+  if (!table || table.value) return table?.value;
+  const { lines } = table;
+  const gaps = lines.slice(1).map((line, index) => text.slice(lines[index]?.end, line.start));
+  if (gaps.some((gap) => /[^\s\]]/.test(gap.replace(/#.*/g, '')))) return undefined;
+  const end = lines.at(-1)?.end ?? 0;
+  const comments = /^(?:[ \t]*\])?(?:\s*#[^\r\n]*)*/.exec(text.slice(end))?.[0] ?? '';
+  return { start: lines[0]?.start ?? 0, end: end + comments.length };
+}
+
+/** Gives a line of its own to each comment that ends a line of these keys, so that it outlasts them. */
+export function withCommentsApart(text: string, paths: readonly KeyPath[]): string {
+  const root = outlineOf(text);
+  const eol = /\r?\n/.exec(text)?.[0] ?? '\n';
+  const patches = paths
+    .flatMap((path) => outlineAt(root, path)?.lines ?? [])
+    .flatMap(({ end }) => {
+      const gap = /^[ \t\]]*(?=#)/.exec(text.slice(end))?.[0];
+      return gap === undefined ? [] : { start: end + gap.length, end: end + gap.length, text: eol };
+    });
+  return patched(text, { start: 0, end: text.length }, patches);
+}
+
+function outlineAt(root: Outline, path: KeyPath): Outline | undefined {
+  return path.reduce((outline: Outline | undefined, key) => outline?.children.get(key), root);
 }
 
 function parse(text: string) {

@@ -1,7 +1,9 @@
 // What the comparers of skills and servers share.
 
+import type { AcbError } from '../../base/errors.ts';
 import { isFile } from '../../base/files.ts';
-import type { Desired } from '../desired.ts';
+import type { Desired, Wanted } from '../desired.ts';
+import type { ServerEntry } from '../dialect.ts';
 import type { Action, Outcome } from '../finding.ts';
 import type { Owned } from '../ledger.ts';
 import { type Survey, switchAgainst } from '../survey.ts';
@@ -12,6 +14,29 @@ export interface Comparison {
   /** acb's wiring in this harness, by the ledger's key. */
   readonly owned: ReadonlyMap<string, Owned>;
   readonly force: boolean;
+  readonly adoptees: readonly Adoptee[];
+  /** The command by which a person asked for moved tokens back. */
+  readonly restore: string | undefined;
+}
+
+/** A user's own entry that acb's is to replace. */
+export interface Adoptee {
+  readonly harness: string;
+  readonly name: string;
+  readonly capability: string;
+  /** The entry as it was read. */
+  readonly before: unknown;
+  readonly secrets: readonly { readonly cred: string; readonly field: string; readonly value: string }[];
+  /** Why one of its values is not safely in the store. */
+  readonly fault?: AcbError | undefined;
+}
+
+/** One capability's server, as one harness should have it. */
+export interface Goal extends Wanted {
+  readonly owner: Pick<Owned, 'manifest' | 'harness' | 'capability'>;
+  readonly argv: readonly string[];
+  readonly inherits: readonly string[];
+  readonly entry: ServerEntry;
 }
 
 export const WIRED: Outcome = { state: 'ok', detail: '' };

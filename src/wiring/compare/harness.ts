@@ -8,6 +8,7 @@ import type { Finding, Outcome } from '../finding.ts';
 import { keyOf, type Ledger, type Owned } from '../ledger.ts';
 import { recover } from '../recover.ts';
 import { type Survey, survey } from '../survey.ts';
+import type { Adoptee } from './comparison.ts';
 import { type Comparison, isAnothers, mendable } from './comparison.ts';
 import { prune } from './prune.ts';
 import { compareRule } from './rule.ts';
@@ -21,6 +22,9 @@ export interface Intent {
   readonly uninstall?: boolean | undefined;
   /** Leave every capability but this one as it is. */
   readonly only?: string | undefined;
+  readonly adopt?: readonly Adoptee[] | undefined;
+  /** Give back adopted entries that are no longer wanted even where that writes a token. An uninstall does so too. */
+  readonly restore?: boolean | undefined;
 }
 
 export interface Compared {
@@ -36,7 +40,14 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
   if (!layout) return { adapter, findings: [] };
   const surveyed = await survey(adapter, layout);
   const owned = new Map(recover(ledger, surveyed).map((each) => [keyOf(each), each]));
-  const comparison: Comparison = { desired, survey: surveyed, owned, force: intent.force ?? false };
+  const comparison: Comparison = {
+    desired,
+    survey: surveyed,
+    owned,
+    force: intent.force ?? false,
+    adoptees: intent.adopt?.filter(({ harness }) => harness === adapter.name) ?? [],
+    restore: intent.uninstall ? 'install-harness --uninstall' : intent.restore ? 'reconcile --restore' : undefined,
+  };
   const wanted = wantedIn(desired, adapter.name).filter(({ capability }) => !capability.unusable);
   const canEdit = !surveyed.faults.some((fault) => fault.own);
   const names = new Set(wanted.filter(({ wiring }) => wiring.server).map(({ capability }) => capability.shim));

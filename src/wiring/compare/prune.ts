@@ -5,12 +5,13 @@ import { realPath, textOrError } from '../../base/files.ts';
 import { secretsInEntry } from '../../secrets/literals.ts';
 import { wantedIn } from '../desired.ts';
 import type { Action, Finding, Outcome } from '../finding.ts';
-import { LAUNCHER_WORDS } from '../launcher.ts';
+import { isAdopted, LAUNCHER_WORDS } from '../launcher.ts';
 import type { Owned } from '../ledger.ts';
 import { placedAt } from '../recover.ts';
 import { listsOf, removeListed } from '../rules.ts';
 import { readSeal } from '../seal.ts';
 import { skillPath } from '../survey.ts';
+import { giveBack } from './adopt.ts';
 import { type Comparison, mendable } from './comparison.ts';
 import { removeOwned } from './file-actions.ts';
 import { removeEntry, restoreLauncher } from './server-actions.ts';
@@ -47,6 +48,7 @@ function pruneServer(comparison: Comparison, owned: Owned): Outcome | undefined 
   if (owned.repair?.launcher.length) {
     return unwanted(comparison, owned, restoreLauncher(comparison.survey.layout.dialect, placed, owned.repair));
   }
+  if (isAdopted(placed.server.argv)) return giveBack(comparison, owned, placed);
   const where = `the server ${owned.name} in ${owned.path} is no longer wanted, but`;
   // acb adds no server with a command after its launcher: the user wrote this one, or the ledger of its repair is lost.
   if (placed.server.argv.length > LAUNCHER_WORDS) {

@@ -114,11 +114,11 @@ export function removeEntry(placed: Placed): Action {
   };
 }
 
-function keyOfEntry({ layer, server }: Placed): string[] {
+export function keyOfEntry({ layer, server }: Placed): string[] {
   return [...layer.key, server.name];
 }
 
-function changeOf(placed: Placed, edits: readonly Edit[]): ConfigChange {
+export function changeOf(placed: Placed, edits: readonly Edit[]): ConfigChange {
   return { type: 'config', file: placed.layer.file, key: keyOfEntry(placed), before: placed.value, edits };
 }
 

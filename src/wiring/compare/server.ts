@@ -3,20 +3,15 @@ import { isRunnable } from '../../base/programs.ts';
 import { canonical, sameValue, stringsIn } from '../../base/values.ts';
 import { secretsInEntry } from '../../secrets/literals.ts';
 import type { Wanted } from '../desired.ts';
-import { localEntry, remoteEntry, type ServerEntry } from '../dialect.ts';
+import { localEntry, remoteEntry } from '../dialect.ts';
 import type { Finding, Outcome } from '../finding.ts';
-import { INHERITED, type Launcher, launcherArgv, launcherFor, parseLauncher } from '../launcher.ts';
+import { INHERITED, isAdopted, type Launcher, launcherArgv, launcherFor, parseLauncher } from '../launcher.ts';
 import { keyOf, type Owned } from '../ledger.ts';
 import type { LoadedServer, Placed } from '../survey.ts';
+import { adopt } from './adopt.ts';
+import type { Adoptee, Goal } from './comparison.ts';
 import { type Comparison, conflict, isAnothers, mendable, switchedOff, WIRED } from './comparison.ts';
-import { type Owner, repairLauncher, updateLauncher, updateRemote, writeEntry } from './server-actions.ts';
-
-interface Goal extends Wanted {
-  readonly owner: Owner;
-  readonly argv: readonly string[];
-  readonly inherits: readonly string[];
-  readonly entry: ServerEntry;
-}
+import { repairLauncher, updateLauncher, updateRemote, writeEntry } from './server-actions.ts';
 
 const OUTDATED = 'the MCP server is out of date';
 
@@ -24,10 +19,23 @@ const OUTDATED = 'the MCP server is out of date';
 export function compareServer(comparison: Comparison, wanted: Wanted, spare: Set<LoadedServer>): Finding[] {
   const { survey } = comparison;
   const goal = goalOf(comparison, wanted);
+  const adopted = [...survey.servers.values()].filter(
+    ({ own }) => own && (adopteeOf(comparison, goal, own) || wasAdopted(comparison, goal, own)),
+  );
+  if (adopted.length > 0) return adopted.flatMap((loaded) => compareEntry(comparison, goal, loaded, spare));
   const named = survey.servers.get(wanted.capability.shim);
-  const loaded = named?.own ? named : (standIn(comparison, goal, spare) ?? named);
+  return compareEntry(comparison, goal, named?.own ? named : (standIn(comparison, goal, spare) ?? named), spare);
+}
+
+function compareEntry(
+  comparison: Comparison,
+  goal: Goal,
+  loaded: LoadedServer | undefined,
+  spare: Set<LoadedServer>,
+): Finding[] {
+  const { survey } = comparison;
   if (loaded) spare.delete(loaded);
-  const name = loaded?.effective.name ?? wanted.capability.shim;
+  const name = loaded?.effective.name ?? goal.capability.shim;
   const { path } = (loaded?.own?.layer ?? survey.layout.target).file;
   const outcome =
     unwritable(comparison, goal) ?? (loaded?.own ? existing(comparison, goal, loaded.own) : missing(comparison, goal));
@@ -57,7 +65,7 @@ function standIn(comparison: Comparison, goal: Goal, spare: Set<LoadedServer>): 
   const usable = (server: LoadedServer) => !server.disabledIn && !server.shapeFault;
   let claimed: LoadedServer | undefined;
   for (const server of spare) {
-    if (!server.own) continue;
+    if (!server.own || comparison.adoptees.some(({ name }) => name === server.effective.name)) continue;
     const owned = ownerOf(comparison, server.own);
     if (owned?.repair && owned.capability === capability.id && !isAnothers(comparison, owned.manifest)) return server;
     if (claimed || owned || !usable(server)) continue;
@@ -89,7 +97,11 @@ function existing(comparison: Comparison, goal: Goal, placed: Placed): Outcome {
   const { remote } = goal.wiring;
   const replace = writeEntry(dialect, owner, layer, server.name, goal.entry, placed);
   const isOurs = owned && !isAnothers(comparison, owned.manifest);
-  if (isOurs && launcher && !remote) return launched(comparison, goal, placed, owned, launcher);
+  const adoptee = adopteeOf(comparison, goal, placed);
+  // A remote server that needs no bridge is already as acb would write it, and stays the user's.
+  if (adoptee) return remote ? WIRED : adopt(comparison, goal, placed, adoptee);
+  if (isOurs && launcher && (!remote || isAdopted(server.argv)))
+    return launched(comparison, goal, placed, owned, launcher);
   if (isOurs && !launcher && remote) {
     if (sameValue(remote, { url: server.url, headers: server.headers })) return WIRED;
     return mendable(comparison, 'broken', OUTDATED, updateRemote(dialect, owner, placed, goal.entry));
@@ -155,6 +167,15 @@ function unwritable({ survey }: Comparison, { entry, owner }: Goal): Outcome | u
   if (!found) return undefined;
   const detail = `${owner.harness} would expand \`${found}\` in the server's paths or address, and has no way to escape it`;
   return { state: 'broken', detail, fix: 'Keep acb and the manifest at paths without it', blocked: 'failed' };
+}
+
+function adopteeOf({ adoptees }: Comparison, { capability }: Goal, { server }: Placed): Adoptee | undefined {
+  return adoptees.find((each) => each.name === server.name && each.capability === capability.id);
+}
+
+function wasAdopted(comparison: Comparison, { capability }: Goal, placed: Placed): boolean {
+  const owned = isAdopted(placed.server.argv) && ownerOf(comparison, placed);
+  return owned ? owned.capability === capability.id && !isAnothers(comparison, owned.manifest) : false;
 }
 
 function ownerOf({ owned }: Comparison, { layer, server }: Placed): Owned | undefined {

@@ -1,0 +1,125 @@
+// `acb init --adopt`: the plan, or what came of it and then doctor's table.
+
+import { installedOf } from '../api/installed.ts';
+import { absolutePath } from '../base/places.ts';
+import { shellLine } from '../base/shell.ts';
+import type { Check } from '../doctor/check.ts';
+import { STATUS } from '../doctor/check.ts';
+import { type Adopted, adopt } from '../init/adopt/index.ts';
+import { leftOutLine } from '../init/render.ts';
+import { desire } from '../wiring/desired.ts';
+import { isTrouble, type Step } from '../wiring/plan.ts';
+import { ensureCompiled } from './boot/ensure-compiled.ts';
+import type { Call } from './call.ts';
+import { examine, examineSinks } from './examine.ts';
+import type { Output } from './output.ts';
+import { checkJson, faultLines, matrixLines, verdictLine } from './report/checks.ts';
+import { draftJson } from './report/draft.ts';
+import { count } from './report/layout.ts';
+import { stepJson, stepLines, stepTotals } from './report/steps.ts';
+
+export async function runAdopt(
+  { host, registry, out }: Call,
+  apply: boolean,
+  named: string | undefined,
+): Promise<number> {
+  const store = named === undefined || named === 'keyring' ? 'keyring' : absolutePath(host, named);
+  const adopted = await adopt(host, registry, { store, dryRun: !apply, progress: (text) => out.progress(text) });
+  const { draft, tokens, steps, copies } = adopted;
+  const checks: Check[] = [];
+  if (apply) {
+    ensureCompiled(host);
+    const desired = desire({ host, registry, manifest: draft.manifest });
+    const adapters = [...registry.adapters.values()];
+    checks.push(
+      ...(await examine(out, desired, adapters, installedOf(host, adapters))),
+      ...(await examineSinks(desired)).checks,
+    );
+  }
+  const ok = !steps.some(isTrouble) && !checks.some(({ verdict }) => STATUS[verdict] === 'fail');
+  const warnings = [...draft.warnings, ...adopted.warnings];
+  const document = {
+    ...draftJson(draft, apply),
+    ok,
+    warnings,
+    store,
+    tokens: tokens.map(({ cred, field, status }) => ({ capability: cred, field, status })),
+    actions: out.json ? steps.map(stepJson) : [],
+    copies,
+    checks: out.json ? checks.map(checkJson) : [],
+  };
+  out.report(document, () => {
+    const next = shellLine(['acb', 'init', '--apply', '--adopt', ...(store === 'keyring' ? [] : ['--store', store])]);
+    const sections = [
+      manifestLines(adopted, apply),
+      tokenLines(adopted, store),
+      ...stepSections(out, steps),
+      draft.leftOut.filter(({ kind }) => kind !== 'wired').map(leftOutLine),
+      copyLines(copies),
+      warnings.map((each) => `warning: ${each}`),
+      [stepTotals(steps, next)],
+      apply ? [...matrixLines(out, checks), ...faultLines(out, checks), '', verdictLine(checks, undefined)] : [],
+    ];
+    return sections
+      .filter((lines) => lines.length > 0)
+      .flatMap((lines) => ['', ...lines])
+      .slice(1);
+  });
+  return ok ? 0 : 1;
+}
+
+function manifestLines({ draft: { path, text, entries }, former }: Adopted, apply: boolean): string[] {
+  if (text === former) return [`${path} has all that acb can adopt.`];
+  const added = count(entries.length, 'capability', 'capabilities');
+  if (apply) return [`Wrote ${added} to ${path}.`];
+  const tables = former !== undefined && text.startsWith(former) ? text.slice(former.length) : text;
+  return [
+    `${path} gets ${added}:`,
+    '',
+    ...tables
+      .trim()
+      .split(/\r?\n/)
+      .map((line) => `    ${line}`.trimEnd()),
+  ];
+}
+
+function tokenLines({ tokens }: Adopted, store: string): string[] {
+  const words = { planned: 'store', stored: 'stored', failed: 'FAILED' };
+  const rows = tokens.map(({ cred, field, status }) => `  ${words[status].padEnd(8)} ${field} of ${cred}`);
+  return rows.length > 0 ? [`Tokens, in ${store === 'keyring' ? 'the keyring' : store}`, ...rows] : [];
+}
+
+/** A line for each harness and kind of change, since a dozen servers make a hundred steps. Trouble is told in full. */
+function stepSections(out: Output, steps: readonly Step[]): string[][] {
+  const isRoutine = ({ status, finding }: Step) =>
+    (status === 'planned' || status === 'applied') &&
+    (finding.action?.verb === 'add' || finding.action?.verb === 'adopt');
+  const groups = new Map<string, Step[]>();
+  for (const step of steps.filter(isRoutine)) {
+    const { harness, part, action } = step.finding;
+    const key = `${harness}\0${action?.verb}\0${part}`;
+    groups.set(key, [...(groups.get(key) ?? []), step]);
+  }
+  const merged = [...groups.values()].map((group): Step => {
+    const [first] = group as [Step];
+    const { part, path } = first.finding;
+    const name = group.map(({ finding }) => finding.name).join(', ');
+    return { ...first, finding: { ...first.finding, name, path: part === 'server' ? path : '' } };
+  });
+  return [
+    stepLines(out, merged, { brief: true }),
+    stepLines(
+      out,
+      steps.filter((step) => !isRoutine(step)),
+    ),
+  ];
+}
+
+function copyLines(copies: readonly string[]): string[] {
+  if (copies.length === 0) return [];
+  return [
+    'These files still hold a moved token, and acb has left them alone:',
+    ...copies.map((path) => `  ${path}`),
+    'Delete the copies that you do not need. `acb scan` also searches transcripts and logs.',
+  ];
+}

@@ -1,0 +1,60 @@
+// The other places where a moved token lies: acb's own backups, which are scrubbed, and the rest, which are named.
+
+import { basename, dirname, join } from 'node:path';
+import type { Adapter, Host, Secret } from '../../api/index.ts';
+import { attempt, expected } from '../../base/errors.ts';
+import { listFolder, MIB, readBytes } from '../../base/files.ts';
+import { backupsOf } from '../../edit/disk/backups.ts';
+import { updateFile } from '../../edit/update-file.ts';
+import { formsOf, isMaskable } from '../../secrets/mask/forms.ts';
+import { labelOf, Masker } from '../../secrets/mask/masker.ts';
+
+export type Scrub = (text: string) => string;
+
+/** Replaces each token by its label. One too short to tell from other text goes only where it stands as a word. */
+export function scrubberOf(secrets: readonly Secret[]): Scrub {
+  const masker = new Masker(formsOf(secrets));
+  const short = secrets.filter(({ value }) => !isMaskable(value));
+  const asWord = (value: string) => new RegExp(`(?<!\\w)${value.replace(/[^\w\s]/g, '\\$&')}(?!\\w)`, 'g');
+  return (text) =>
+    short.reduce(
+      (rest, { variable, value }) => rest.replace(asWord(value), () => labelOf(variable)),
+      masker.end(Buffer.from(text)).toString(),
+    );
+}
+
+/** Gives a warning for each backup that could not be scrubbed. */
+export async function scrubBackups(host: Host, adapters: readonly Adapter[], scrub: Scrub): Promise<string[]> {
+  const warnings: string[] = [];
+  for (const config of adapters.flatMap((adapter) => configsOf(host, adapter))) {
+    for (const { name } of backupsOf(config)) {
+      const options = { backup: false, now: host.now() };
+      await updateFile(join(dirname(config), name), (text) => text && scrub(text), options).catch((error) =>
+        warnings.push(`${expected(error).message}. That backup may still hold a token: delete it.`),
+      );
+    }
+  }
+  return warnings;
+}
+
+/** The configs, and the copies that a harness or a person made of them, that hold a token. */
+export function filesHolding(host: Host, adapters: readonly Adapter[], scrub: Scrub): string[] {
+  const namedAfter = (config: string, folder: string) =>
+    listFolder(folder)
+      .filter((name) => name.startsWith(basename(config)))
+      .map((name) => join(folder, name));
+  const files = adapters.flatMap((adapter) =>
+    configsOf(host, adapter).flatMap((config) =>
+      [dirname(config), join(adapter.folder(host), 'backups')].flatMap((folder) => namedAfter(config, folder)),
+    ),
+  );
+  return [...new Set(files)].filter((path) => {
+    const text = attempt(() => readBytes(path, 256 * MIB))?.toString();
+    return text !== undefined && scrub(text) !== text;
+  });
+}
+
+function configsOf(host: Host, adapter: Adapter): string[] {
+  const { layers = [], ignoredLayers = [], settings = [] } = adapter.layout?.(host) ?? {};
+  return [...new Set([...[...layers, ...ignoredLayers].map(({ file }) => file), ...settings].map(({ path }) => path))];
+}

@@ -1,0 +1,74 @@
+// Gets the tokens safely into their store.
+
+import { callersOf } from '../../api/callers.ts';
+import type { Context, Workspace } from '../../api/index.ts';
+import { providerOf } from '../../api/registry.ts';
+import { AcbError, expected } from '../../base/errors.ts';
+import { Scope } from '../../base/scope.ts';
+import { shellLine } from '../../base/shell.ts';
+import { withGrant } from '../../broker/gate.ts';
+import { capabilityOf } from '../../manifest/load.ts';
+import type { Adoption } from '../index.ts';
+
+export type Token = Adoption['secrets'][number];
+
+/** Why the tokens' store would take none now. It reads no value and writes nothing. */
+export async function storeFault(workspace: Workspace, tokens: readonly Token[]): Promise<AcbError | undefined> {
+  const { host, registry, manifest } = workspace;
+  return inContext(workspace, async (context) => {
+    for (const id of new Set(tokens.map(({ cred }) => cred))) {
+      const capability = capabilityOf(manifest, id);
+      const store = providerOf(registry, capability).secrets?.store?.(capability, host);
+      const fault = await store?.check(context).catch(expected);
+      if (!fault) continue;
+      const file = 'To keep the tokens in a private file, add: --store ~/.config/acb/secrets.env';
+      const hint = store?.file ? fault.extras.hint : [fault.extras.hint, file].filter(Boolean).join(' ');
+      return new AcbError(fault.code, fault.message, { ...fault.extras, hint });
+    }
+    return undefined;
+  });
+}
+
+/** Stores each token and reads it back. Gives the fault of each for which that did not work. */
+export async function storeTokens(workspace: Workspace, tokens: readonly Token[]): Promise<Map<Token, AcbError>> {
+  const faults = new Map<Token, AcbError>();
+  await inContext(workspace, async (context) => {
+    for (const token of tokens) {
+      await storeToken(workspace, token, context).catch((error) => faults.set(token, expected(error)));
+    }
+  });
+  return faults;
+}
+
+function storeToken(workspace: Workspace, { cred, field, value }: Token, context: Context): Promise<void> {
+  const { callers, manifest } = context;
+  const act = {
+    action: 'set',
+    capability: cred,
+    target: manifest.path,
+    summary: `store ${field}`,
+    purpose: 'init --adopt',
+    callers,
+  };
+  return withGrant({ ...workspace, use: 'adopt', ids: [cred] }, act, async (grant, record) => {
+    const held = await grant.held(field, context, record);
+    if (held === value) return;
+    if (held !== undefined) {
+      const remove = shellLine(['acb', 'set', cred, field, '--delete']);
+      throw new AcbError('SET_REFUSED', `the store already holds another value for ${field} of ${cred}`, {
+        hint: `Put the right token in the entry, or if the entry's is right: ${remove}. Then adopt again`,
+      });
+    }
+    await grant.write(field, value, context, record);
+    if ((await grant.held(field, context, record)) === value) return;
+    throw new AcbError('SET_REFUSED', `the store did not give back ${field} of ${cred} as it was written`, {
+      hint: 'Check the store, then adopt again',
+    });
+  });
+}
+
+async function inContext<T>({ host, registry, manifest }: Workspace, work: (context: Context) => Promise<T>) {
+  // A store keeps its own deadline, and an interrupt may end the run at any point.
+  const scope = new Scope(new AbortController().signal);
+  return work({ host, manifest, callers: callersOf(host, registry), scope }).finally(() => scope.close());
+}

@@ -1,0 +1,145 @@
+// Putting acb's launcher in the place of a user's own server, and giving that server back.
+
+import type { Dialect } from '../../api/index.ts';
+import { orFault } from '../../base/errors.ts';
+import { valueHash } from '../../base/hash.ts';
+import { canonical, isTable, sameValue, type Table, valueAt } from '../../base/values.ts';
+import { entryLines, lineDiff } from '../../edit/diff.ts';
+import type { Edit, Value } from '../../edit/types.ts';
+import { requireHuman } from '../../policy/human.ts';
+import { localEntry } from '../dialect.ts';
+import type { Action, Outcome } from '../finding.ts';
+import type { Former } from '../former/store.ts';
+import { formersPath, isAt, readFormers, withMarks } from '../former/store.ts';
+import { adoptedArgv } from '../launcher.ts';
+import type { Owned } from '../ledger.ts';
+import type { Placed } from '../survey.ts';
+import type { Adoptee, Comparison, Goal } from './comparison.ts';
+import { changeOf, keyOfEntry } from './server-actions.ts';
+
+export function adopt(comparison: Comparison, goal: Goal, placed: Placed, adoptee: Adoptee): Outcome {
+  const { desired, survey } = comparison;
+  const { dialect } = survey.layout;
+  const { name } = placed.server;
+  const { path } = placed.layer.file;
+  const stays = (detail: string, fix?: string): Outcome => ({
+    state: 'broken',
+    detail: `it stays as it is: ${detail}`,
+    fix: fix ?? 'Run acb init --apply --adopt again',
+    blocked: 'failed',
+  });
+  if (adoptee.fault) return stays(adoptee.fault.message, adoptee.fault.extras.hint);
+  if (!sameValue(placed.value, adoptee.before)) return stays('another program changed it meanwhile');
+
+  const argv = adoptedArgv(goal.argv);
+  const entry: Table = { ...localEntry(dialect, argv, goal.inherits), ...references(comparison, goal, placed) };
+  const keys = new Set([...Object.keys(entry), ...carriedKeys(dialect)]);
+  const changed = [...keys].filter((key) => !sameValue(placed.entry[key], entry[key]));
+  const values = adoptee.secrets.map(({ value }) => value);
+  const declared = new Set(
+    Object.values(goal.capability.settings as Table)
+      .flat()
+      .filter((each) => typeof each === 'string'),
+  );
+  const taken = withMarks(pick(placed.entry, changed), values, declared);
+  const unmarked = (value: string) => sameValue(withMarks(placed.entry, [value], declared), placed.entry);
+  if (values.some(unmarked))
+    return stays('acb could not put its token back as it is written', 'Move that token by hand, with acb set');
+  const moved = adoptee.secrets.map(({ cred, field }) => ({
+    cred,
+    field,
+    table: valueAt(desired.manifest.document, ['capability', cred]) as Table,
+  }));
+  const adopts = { manifest: goal.owner.manifest, path, name, taken, added: pick(entry, changed), moved };
+  const action: Action = {
+    verb: 'adopt',
+    diff: () => lineDiff(['(what it runs or reaches now)'], entryLines(entry as Record<string, Value>)),
+    change: { ...changeOf(placed, editsFor(placed, changed, entry)), adopts },
+    owned: { ...goal.owner, part: 'server', path, name, hash: valueHash(argv) },
+  };
+  return { state: 'broken', detail: `it becomes ${goal.capability.id}`, action };
+}
+
+/** A token in a config is there for any agent to read, so it goes back only when a person has asked for that. */
+export function giveBack({ desired, restore }: Comparison, owned: Owned, placed: Placed): Outcome {
+  const { host, registry } = desired;
+  const former = readFormers(host).find(isAt(owned));
+  const left = (but: string, fix: string | undefined): Outcome => ({
+    state: 'leftover',
+    detail: `the adopted server ${owned.name} is no longer wanted, but ${but}`,
+    fix,
+  });
+  if (!former) {
+    return left(
+      `${formersPath(host)} no longer says what it was`,
+      'Rewrite or remove the entry yourself. Its tokens are still in the store',
+    );
+  }
+  if (former.moved.length > 0) {
+    const because = `giving it back writes its token into ${owned.path}`;
+    if (!restore)
+      return left(
+        because,
+        `Remove the entry, or give it back: ${desired.command('reconcile', '--apply', '--restore')}`,
+      );
+    const fault = orFault(() => void requireHuman(host, registry, restore));
+    if (fault) return { ...left(`${because}: ${fault.message}`, fault.extras.hint), blocked: 'failed' };
+  }
+  const keys = [...new Set([...Object.keys(former.taken), ...Object.keys(former.added)])];
+  const action: Action = {
+    verb: 'restore',
+    diff: () => [
+      '+ (the entry that acb adopted)',
+      ...former.moved.map(({ cred, field }) => `+ (with ${field} of ${cred})`),
+    ],
+    change: {
+      ...changeOf(placed, [...editsFor(placed, keys, former.taken), ...laterVariables(placed, former, keys)]),
+      restores: former,
+    },
+  };
+  return {
+    state: 'leftover',
+    detail: 'the manifest no longer asks for this server',
+    fix: desired.command('reconcile', '--apply'),
+    action,
+  };
+}
+
+/** The keys that say what runs, or is reached, and with what. All others are the user's settings, and stay. */
+function carriedKeys({ envKey, headersKey, carried = [] }: Dialect): string[] {
+  return ['type', 'command', 'args', 'cwd', 'url', 'httpUrl', envKey, headersKey, ...carried];
+}
+
+/** A harness that withholds a variable gave it to this server because its entry named it, so acb's entry does too. */
+function references({ desired, survey }: Comparison, { inherits }: Goal, { entry }: Placed): Table {
+  const { envKey, forwardsKey } = survey.layout.dialect;
+  const named: readonly string[] = canonical(entry).match(/(?<=\$\{?)\w+/g) ?? [];
+  const withheld = inherits.filter(
+    (name) => named.includes(name) && survey.adapter.passes?.(name, desired.host.env[name] ?? '') === false,
+  );
+  if (forwardsKey || withheld.length === 0) return {};
+  return { [envKey]: Object.fromEntries(withheld.map((name) => [name, `\${${name}}`])) };
+}
+
+function editsFor(placed: Placed, keys: readonly string[], values: Table): Edit[] {
+  return keys.map((key) => {
+    const path = [...keyOfEntry(placed), key];
+    return values[key] === undefined ? { op: 'remove', path } : { op: 'set', path, value: values[key] as Value };
+  });
+}
+
+/** Variables that the user has put into acb's entry since stay, where the former entry has a place for them. */
+function laterVariables(placed: Placed, { taken, added }: Former, keys: readonly string[]): Edit[] {
+  return keys.flatMap((key) => {
+    const now = placed.entry[key];
+    if (!isTable(now) || !isTable(taken[key])) return [];
+    const later = Object.entries(now).filter(([name, value]) => valueAt(added, [key, name]) !== value);
+    return later.map(
+      ([name, value]): Edit => ({ op: 'set', path: [...keyOfEntry(placed), key, name], value: value as Value }),
+    );
+  });
+}
+
+function pick(table: Table, keys: readonly string[]): Table {
+  return Object.fromEntries(Object.entries(table).filter(([key]) => keys.includes(key)));
+}

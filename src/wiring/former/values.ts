@@ -1,0 +1,45 @@
+// Reads moved values back from their store, through the gate.
+
+import { callersOf } from '../../api/callers.ts';
+import type { Manifest, Workspace } from '../../api/index.ts';
+import { AcbError, attempt } from '../../base/errors.ts';
+import { Scope } from '../../base/scope.ts';
+import { withGrant } from '../../broker/gate.ts';
+import type { Value } from '../../edit/types.ts';
+import { withTable } from '../../manifest/append.ts';
+import { loadManifest } from '../../manifest/load.ts';
+import { parseManifest } from '../../manifest/parse.ts';
+import type { Former } from './store.ts';
+
+const SECONDS = 60;
+
+/** The values for an entry's marks. A credential is read as its manifest now has it, or else as it was adopted. */
+export async function movedValues(
+  { host, registry }: Omit<Workspace, 'manifest'>,
+  former: Former,
+  summary: string,
+): Promise<string[]> {
+  const current = attempt(() => loadManifest(host, registry, former.manifest));
+  const callers = callersOf(host, registry);
+  const values: string[] = [];
+  for (const { cred, field, table } of former.moved) {
+    const read = (manifest: Manifest, use: 'adopt' | 'restore') => {
+      const act = { action: 'read_moved', capability: cred, target: former.path, summary, callers };
+      return withGrant({ host, registry, manifest, use, ids: [cred] }, act, async (grant, record) => {
+        const scope = new Scope(AbortSignal.timeout(SECONDS * 1000));
+        const [loan] = await grant.fetch({ host, manifest, callers, scope }, record).finally(() => scope.close());
+        return loan?.values.find((each) => each.field.name === field)?.text;
+      });
+    };
+    const asAdopted = async () => {
+      const origin = { path: former.manifest, trusted: true, inConfig: true };
+      return parseManifest(await withTable('', cred, table as Record<string, Value>), registry, origin);
+    };
+    const value =
+      (current?.capabilities.has(cred) ? await read(current, 'adopt') : undefined) ??
+      (await read(await asAdopted(), 'restore'));
+    if (value === undefined) throw new AcbError('EXEC_ERROR', `${cred} has no field ${field}`);
+    values.push(value);
+  }
+  return values;
+}

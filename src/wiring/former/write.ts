@@ -1,0 +1,65 @@
+// The work around an edit that adopts an entry or gives it back.
+
+import type { Workspace } from '../../api/index.ts';
+import type { Host } from '../../base/host.ts';
+import type { Table } from '../../base/values.ts';
+import { editText } from '../../edit/edit-text.ts';
+import type { Format, Traces } from '../../edit/types.ts';
+import { forgetSpellings, retype, sparingComments, typographyOf } from '../../edit/typography.ts';
+import { updateFile } from '../../edit/update-file.ts';
+import type { Actionable, ConfigChange } from '../finding.ts';
+import { type Former, formersPath, formersText, isAt, readFormers, withValues } from './store.ts';
+import { movedValues } from './values.ts';
+
+/** The finding with the values in its edits, if it gives an entry back. */
+export async function filledIn(workspace: Workspace, finding: Actionable): Promise<Actionable> {
+  const { action } = finding;
+  const { change } = action;
+  if (change.type !== 'config' || !change.restores) return finding;
+  const values = await movedValues(workspace, change.restores, `put it back into the server ${finding.name}`);
+  return { ...finding, action: { ...action, change: { ...change, edits: withValues(change.edits, values) } } };
+}
+
+/** Comes before the edit of `text`, so that no entry is ever adopted with no way back. */
+export async function remember(host: Host, text: string, changes: readonly ConfigChange[]): Promise<void> {
+  const added: Former[] = [];
+  for (const { adopts, file, key, before } of changes) {
+    if (adopts) added.push({ ...adopts, typography: await typographyOf(text, file.format, key, before as Table) });
+  }
+  await replaceFormers(host, added, added);
+}
+
+export async function forget(host: Host, changes: readonly ConfigChange[]): Promise<void> {
+  await replaceFormers(
+    host,
+    changes.flatMap(({ restores }) => restores ?? []),
+    [],
+  );
+}
+
+/** Makes the changes to one file. An entry that is given back is typed as it had been. */
+export async function editEntries(before: string, format: Format, changes: readonly ConfigChange[], known: Traces) {
+  const ready = await sparingComments(
+    before,
+    format,
+    changes.flatMap(({ adopts, edits }) => (adopts ? edits : [])),
+  );
+  let { text, traces } = await editText(
+    ready,
+    format,
+    changes.flatMap(({ edits }) => edits),
+    known,
+  );
+  for (const { adopts, restores, file, key } of changes) {
+    if (adopts || restores) traces = forgetSpellings(traces, key);
+    if (restores?.typography) text = await retype(text, file.format, key, restores.typography);
+  }
+  return { text, traces };
+}
+
+async function replaceFormers(host: Host, gone: readonly Former[], added: readonly Former[]): Promise<void> {
+  if (gone.length === 0) return;
+  const entries = [...readFormers(host).filter((former) => !gone.some(isAt(former))), ...added];
+  const text = entries.length > 0 ? formersText(entries) : undefined;
+  await updateFile(formersPath(host), () => text, { backup: false, now: host.now(), mode: 0o600 });
+}
