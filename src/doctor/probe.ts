@@ -4,6 +4,8 @@ import { setMaxListeners } from 'node:events';
 import { healthOf, worstFault } from '../api/health.ts';
 import type { Adapter, Capability, Context, Health, Repaired } from '../api/index.ts';
 import { providerOf, requiredBy } from '../api/registry.ts';
+import { attempt } from '../base/errors.ts';
+import { sameValue } from '../base/values.ts';
 import { planExec } from '../exec/plan.ts';
 import type { Desired, Wanted } from '../wiring/desired.ts';
 import { Contexts, withheldFrom } from './contexts.ts';
@@ -36,13 +38,13 @@ export async function withProber<T>(
 
   const contexts = new Contexts(desired, deadline.signal);
   const { registry, manifest } = desired;
+  // exec's checks depend on the environment alone, which harnesses that share a scope have in common.
+  const check = ({ id }: Capability, { host, scope }: Context) =>
+    scope.once(`check ${id}`, () => planExec({ host, registry, manifest, use: 'check', ids: [id] }));
   const probe = (capability: Capability, context: Context): Promise<Health> =>
     context.scope.once(`probe ${capability.id} ${context.callers[0]?.name}`, async () => {
       try {
-        // exec's checks depend on the environment alone, which harnesses that share a scope have in common.
-        const { start } = context.scope.once(`check ${capability.id}`, () =>
-          planExec({ host: context.host, registry, manifest, use: 'check', ids: [capability.id] }),
-        );
+        const { start } = check(capability, context);
         const [own, ...lent] = await Promise.all([
           providerOf(registry, capability)
             .probe(capability, { ...context, start: start?.preview })
@@ -57,7 +59,15 @@ export async function withProber<T>(
   const probeIn = async ({ capability, wiring }: Wanted, adapter: Adapter): Promise<Health> => {
     const withheld = withheldFrom(desired.host, adapter, wiring);
     const health = await probe(capability, contexts.of(adapter, withheld));
-    if (health.state === 'ok' || withheld.length === 0) return health;
+    if (withheld.length === 0) return health;
+    if (health.state === 'ok') {
+      const startWithout = (names: readonly string[]) =>
+        attempt(() => check(capability, contexts.of(adapter, names)).start?.preview);
+      const there = startWithout(withheld);
+      if (!there || sameValue(there, startWithout([]))) return health;
+      const detail = `${adapter.name} keeps ${withheld.join(', ')} from its servers, so there a default is used in place of your value`;
+      return { state: 'unknown', detail, fix: 'Write the value into the manifest; for a secret, use a credential' };
+    }
     const withAll = await probe(capability, contexts.of(adapter));
     if (withAll.state !== 'ok') return withAll;
     return {

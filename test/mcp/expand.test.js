@@ -107,3 +107,12 @@ test.each([
 ])('%j is refused', (settings, words) => {
   expect(validate({ settings: { expand: true, ...settings } })[0].message).toContain(words);
 });
+
+test('doctor warns where a harness withholds a variable, and its default would be used', async () => {
+  const home = parityHome(serverTable('command = ["echo", "${DB:-test}"]\nexpand = true', ['claude', 'hermes']));
+  await home.acb(['install-harness', 'hermes']);
+  await home.apply();
+  const checks = await home.checks([], { env: { DB: 'live' } });
+  expect(checks['mcp:api@claude'].verdict).toBe('present_ok');
+  expect(checks['mcp:api@hermes']).toMatchObject({ verdict: 'unknown', detail: expect.stringContaining('keeps DB') });
+});
