@@ -4,7 +4,8 @@ import type { Context } from '../../src/api/provider.ts';
 import { AcbError, expected } from '../../src/base/errors.ts';
 import { oneOf } from '../../src/manifest/keys.ts';
 import { valueCheck } from '../../src/manifest/table.ts';
-import { CRED_KEYS, type CredSettings, deliveredFields } from './settings.ts';
+import { compose, composedUsage, templateProblems } from './compose.ts';
+import { CRED_KEYS, type CredSettings, deliveredFields, NEWER_KEYS } from './settings.ts';
 import { credUsage } from './usage.ts';
 import { commandProblems, fieldProblems } from './validate.ts';
 
@@ -15,20 +16,21 @@ type Cred = Capability<CredSettings>;
 /** Credentials. A source says where the values come from; all else is the same for each. */
 export function credProvider(sources: readonly SecretSource[]): Provider<CredSettings> {
   const names = sources.map((source) => source.name);
-  const valueChecks = new Map(sources.map((source) => [source, valueCheck(source.keys)]));
+  const valueChecks = new Map(sources.map((source) => [source, valueCheck({ ...NEWER_KEYS, ...source.keys })]));
   const sourceOf = ({ id, settings }: Cred): SecretSource => {
     const source = sources[names.indexOf(settings.source ?? DEFAULT_SOURCE)];
     if (!source) throw new AcbError('INTERNAL_ERROR', `no secret source is registered for ${id}`);
     return source;
   };
   const fieldsOf = (cred: Cred) => deliveredFields(cred.settings, sourceOf(cred).fields(cred.settings));
+  const templatesOf = (cred: Cred) => (Object.hasOwn(sourceOf(cred).keys, 'env') ? {} : (cred.settings.env ?? {}));
   return {
     name: 'cred',
 
     description: 'A credential, lent to one command at a time',
     keys: {
       source: names.includes(DEFAULT_SOURCE) ? z.optional(oneOf(names)) : oneOf(names),
-      ...sourceKeys(sources),
+      ...sourceKeys([...sources, { keys: NEWER_KEYS }]),
       ...CRED_KEYS,
     },
     validate(cred) {
@@ -38,11 +40,12 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       if (problems.length > 0) return problems;
       return [
         ...fieldProblems(cred.settings, source.fields(cred.settings)),
+        ...templateProblems(templatesOf(cred), fieldsOf(cred)),
         ...commandProblems(cred.settings, cred.origin),
       ];
     },
     wiring: (cred) => ({
-      usage: credUsage(cred.name, cred.settings, fieldsOf(cred)),
+      usage: credUsage(cred.name, cred.settings, fieldsOf(cred), composedUsage(templatesOf(cred), fieldsOf(cred))),
       server: false,
       inherits: sourceOf(cred).inherits?.(cred.settings) ?? [],
       ...(cred.settings.allow && { allowed: cred.settings.trusted_argv }),
@@ -71,15 +74,19 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       command: command.length === 0 ? cred.settings.trusted_argv : undefined,
       trustedArgv: cred.settings.trusted_argv,
       fields: fieldsOf(cred),
+      composed: Object.keys(templatesOf(cred)),
       defaultNames: !cred.settings.inject && !cred.settings.env_prefix,
       unmasked: cred.settings.mask === false,
     }),
-    checkout: async (cred, context) => ({ values: await sourceOf(cred).read(cred, context) }),
+    async checkout(cred, context) {
+      const values = await sourceOf(cred).read(cred, context);
+      return { values, ...compose(templatesOf(cred), fieldsOf(cred), values, context.folder) };
+    },
   };
 }
 
 /** Every source's keys, none required. What a key must be is up to the chosen source, so a shared one is left open. */
-function sourceKeys(sources: readonly SecretSource[]): Keys {
+function sourceKeys(sources: readonly Pick<SecretSource, 'keys'>[]): Keys {
   const keys: Record<string, z.ZodMiniType> = {};
   for (const [key, schema] of sources.flatMap((source) => Object.entries(source.keys))) {
     keys[key] = z.optional(Object.hasOwn(keys, key) ? z.unknown() : schema);
@@ -89,7 +96,7 @@ function sourceKeys(sources: readonly SecretSource[]): Keys {
 
 function foreignKey(settings: CredSettings, source: SecretSource, all: readonly SecretSource[]): Problem | undefined {
   for (const key in settings) {
-    if (Object.hasOwn(source.keys, key) || Object.hasOwn(CRED_KEYS, key)) continue;
+    if ([source.keys, CRED_KEYS, NEWER_KEYS].some((keys) => Object.hasOwn(keys, key))) continue;
     const owner = all.find((other) => Object.hasOwn(other.keys, key));
     if (!owner) continue;
     const message = `${key} does not apply to the ${source.name} source${settings.source ? '' : ', which is the default'}`;

@@ -3,7 +3,7 @@ import type { Field } from '../../src/api/index.ts';
 import { argv, flag, listOf, matching, type SettingsOf, tableOf, text } from '../../src/manifest/keys.ts';
 import { VARIABLE_NAME } from '../../src/secrets/variables.ts';
 
-export const VARIABLE_RULE = 'a capital letter, then up to 63 capitals, digits and _';
+export const VARIABLE_RULE = 'a letter, then up to 63 letters, digits and _';
 
 /** The keys that apply whatever the source. */
 export const CRED_KEYS = {
@@ -18,7 +18,12 @@ export const CRED_KEYS = {
   allow: z.optional(flag()),
 };
 
-export type CredSettings = SettingsOf<typeof CRED_KEYS> & { readonly source?: string };
+/** Keys that are newer than plugin library 1. A source that has a key of the same name keeps it. */
+export const NEWER_KEYS = {
+  env: z.optional(tableOf(matching(/^[^\0]*$/, 'must be text in quotes'), '{ PGHOST = "db.example.com" }')),
+};
+
+export type CredSettings = SettingsOf<typeof CRED_KEYS & typeof NEWER_KEYS> & { readonly source?: string };
 
 /** How each of a source's fields reaches the child. */
 export function deliveredFields(settings: CredSettings, names: readonly string[]): Field[] {

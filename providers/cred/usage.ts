@@ -2,14 +2,19 @@ import type { Field, Usage } from '../../src/api/index.ts';
 import type { CredSettings } from './settings.ts';
 
 /** What an agent is told about a credential. Where its values come from is left out. */
-export function credUsage(name: string, settings: CredSettings, fields: readonly Field[]): Usage {
+export function credUsage(
+  name: string,
+  settings: CredSettings,
+  fields: readonly Field[],
+  composed: Usage['variables'],
+): Usage {
   const masking =
     settings.mask === false
       ? 'Output is not masked for this credential: whatever the command prints, you and your transcript get.'
       : 'A secret in the output is replaced by `[acb:<VARIABLE>]`. The command itself has the real value.';
   const shared = {
     summary: `Use when a command needs the ${name} credential. It runs the command with the credential in its environment, without showing it.`,
-    variables: fields.map((field) => ({ name: field.variable, meaning: meaningOf(field) })),
+    variables: [...fields.map((field) => ({ name: field.variable, meaning: meaningOf(field) })), ...composed],
   };
   const caution = `Never print a secret, write it to a file, or ask the user for it. ${masking}`;
   if (settings.trusted_argv) {

@@ -28,6 +28,7 @@ export interface Capability<Settings = unknown> {
   readonly provider: string;
   /** The id without its provider. */
   readonly name: string;
+  /** As listed; with no list, the installed harnesses that are proven. */
   readonly harnesses: readonly string[];
   readonly description: string | undefined;
   /** The name of its skill and of its server. */

@@ -161,6 +161,8 @@ export interface ExecSpec {
   readonly timeoutSeconds?: number | undefined;
   /** Present for a credential. */
   readonly fields?: readonly Field[];
+  /** A credential's further variables, which its checkout gives in `env`. Their names are checked as a field's are. */
+  readonly composed?: readonly string[];
   /** Inherited variables that are the credential's source, which the child does not get. */
   readonly consumes?: readonly string[];
   /** Variables that the manifest sets for the command. */
@@ -204,7 +206,7 @@ export interface Field {
   readonly name: string;
   readonly variable: string;
   readonly isPublic: boolean;
-  /** The value goes into a private file, and the variable holds its path. */
+  /** The value goes into a file of the variable's name in the exec's private folder, and the variable holds its path. */
   readonly asFile: boolean;
 }
 

@@ -9,6 +9,8 @@ import { unusableProvider } from './unusable.ts';
 
 /** The harnesses and kinds of capability that this run knows, by name. */
 export interface Registry {
+  /** What a capability with no `harnesses` goes to. The first call looks at the disk. */
+  defaultHarnesses(): readonly string[];
   readonly adapters: ReadonlyMap<string, Adapter>;
   readonly providers: ReadonlyMap<string, Provider>;
   readonly broken: readonly BrokenPlugin[];

@@ -8,6 +8,7 @@ import { opencode } from '../../adapters/opencode/index.ts';
 import { qwen } from '../../adapters/qwen/index.ts';
 import { credProvider } from '../../providers/cred/index.ts';
 import { azureSource } from '../../providers/cred/sources/azure/index.ts';
+import { commandSource } from '../../providers/cred/sources/command/index.ts';
 import { envSource } from '../../providers/cred/sources/env/index.ts';
 import { fileSource } from '../../providers/cred/sources/file/index.ts';
 import { keyringSource } from '../../providers/cred/sources/keyring/index.ts';
@@ -16,12 +17,13 @@ import { vaultSource } from '../../providers/cred/sources/vault/index.ts';
 import { e2eProvider } from '../../providers/e2e/index.ts';
 import { mcpProvider } from '../../providers/mcp/index.ts';
 import type { Parts, Provider, Registry } from '../api/index.ts';
+import { installedAndProven } from '../api/installed.ts';
 import { exists, listFolder } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { acbConfigFolder } from '../base/places.ts';
 
 /** Parts that are newer than plugin library 1. A plugin that has one of their names keeps it. */
-const NEWER: Parts = { adapters: [], providers: [], sources: [azureSource, fileSource, keyringSource] };
+const NEWER: Parts = { adapters: [], providers: [], sources: [azureSource, fileSource, keyringSource, commandSource] };
 
 /** A new harness, provider or secret source is one line here, or comes from a plugin. */
 export async function openRegistry(host: Host, note: (line: string) => void): Promise<Registry> {
@@ -39,7 +41,10 @@ export async function openRegistry(host: Host, note: (line: string) => void): Pr
     plugins.length > 0 ? await (await import('../plugins/load.ts')).loadPlugins(host, plugins, parts, note) : [];
   const cred = credProvider([...byName(parts.sources, NEWER.sources).values()]);
   const providers = byName(parts.providers, NEWER.providers).set(cred.name, cred);
-  return { adapters: byName(parts.adapters, NEWER.adapters), providers, broken };
+  const adapters = byName(parts.adapters, NEWER.adapters);
+  let installed: string[] | undefined;
+  const defaultHarnesses = () => (installed ??= installedAndProven(host, adapters.values()));
+  return { adapters, providers, broken, defaultHarnesses };
 }
 
 function byName<Part extends { readonly name: string }>(

@@ -14,24 +14,25 @@ export function childEnvironment(
   loans: readonly Loan[],
   folder: PrivateFolder,
 ): Record<string, string> {
-  const lent = new Map<string, string>();
+  // Windows ignores a name's case, but a program that lists its variables may not, so the spelling is kept.
+  const lent = new Map<string, readonly [spelled: string, text: string]>();
   const owners = new Map<string, string>();
   for (const { capability, values, env } of loans) {
     const delivered = values.map((value) => [value.field.variable, deliver(host, value, folder)] as const);
     for (const [spelled, text] of [...Object.entries(env), ...delivered]) {
       const name = variableKey(host, spelled);
-      if (lent.has(name) && lent.get(name) !== text) {
+      if (lent.has(name) && lent.get(name)?.[1] !== text) {
         throw new AcbError('EXEC_ERROR', `${owners.get(name)} and ${capability} both set ${name}`, {
           hint: 'Use them in separate calls.',
         });
       }
-      lent.set(name, text);
+      lent.set(name, [spelled, text]);
       owners.set(name, capability);
     }
   }
   return Object.fromEntries([
     ...inherited(host, parts).filter(([name]) => !lent.has(variableKey(host, name))),
-    ...lent,
+    ...lent.values(),
   ]);
 }
 

@@ -8,29 +8,32 @@ const RESERVED = new Set(
   SYSTEMROOT TEMP TMP USER USERNAME USERPROFILE WINDIR`.split(/\s+/),
 );
 
+const FIELD_KEYS = '`inject` or `env_prefix`';
+
 export function checkNames(host: Host, parts: readonly Part[]): void {
   const credentials = parts.filter(({ spec }) => spec.fields);
   const owners = new Map<string, string>();
   for (const { capability, spec } of credentials) {
-    const lenient = credentials.length === 1 && spec.defaultNames;
-    for (const { name, variable } of spec.fields ?? []) {
-      const field = `field ${name} of ${capability.id}`;
-      const refuse = (why: string, hint = 'Choose another name with `inject` or `env_prefix` in the manifest.') =>
-        new AcbError('EXEC_ERROR', `${field} would be ${variable}, which ${why}`, { hint });
+    const replaces = credentials.length === 1 && spec.defaultNames;
+    const dropped = [...(spec.consumes ?? []), ...LOGIN_VARIABLES].map((each) => variableKey(host, each));
+    const named = [
+      ...(spec.fields ?? []).map(({ name, variable }) => [`field ${name}`, variable, replaces, FIELD_KEYS] as const),
+      ...(spec.composed ?? []).map((variable) => ['a variable', variable, false, '`env`'] as const),
+    ];
+    for (const [what, variable, lenient, keys] of named) {
+      const owner = `${what} of ${capability.id}`;
+      const key = variableKey(host, variable);
+      const refuse = (why: string, hint = `Choose another name with ${keys} in the manifest.`) =>
+        new AcbError('EXEC_ERROR', `${owner} would be ${variable}, which ${why}`, { hint });
       if (!VARIABLE_NAME.test(variable)) {
-        throw refuse('is not a variable name (A-Z, 0-9 and _; a letter first; at most 64)');
+        throw refuse('is not a variable name (letters, digits and _; a letter first; at most 64)');
       }
-      if (isLoaderVariable(variable) || (RESERVED.has(variable) && !(lenient && variable === 'USERNAME'))) {
-        throw refuse('is reserved');
+      if (isLoaderVariable(key) || (RESERVED.has(key) && !(lenient && key === 'USERNAME'))) throw refuse('is reserved');
+      if (owners.has(key)) throw refuse(`${owners.get(key)} already uses`);
+      if (typeof host.env[key] === 'string' && !lenient && !dropped.includes(key)) {
+        throw refuse('is already set', `Unset ${variable}, or choose another name with ${keys}.`);
       }
-      if (owners.has(variable)) throw refuse(`${owners.get(variable)} already uses`);
-      const isDropped = [...(spec.consumes ?? []), ...LOGIN_VARIABLES].some(
-        (each) => variableKey(host, each) === variable,
-      );
-      if (host.env[variable] !== undefined && !lenient && !isDropped) {
-        throw refuse('is already set', `Unset ${variable}, or choose another name with \`inject\` or \`env_prefix\`.`);
-      }
-      owners.set(variable, field);
+      owners.set(key, owner);
     }
   }
   for (const part of parts) checkOwnNames(host, part, credentials, owners);
@@ -52,7 +55,10 @@ function checkOwnNames(
     }
   }
   const values = credentials.flatMap((part) => part.spec.fields ?? []).filter((field) => !field.asFile);
-  const supplied = values.map((field) => field.variable);
+  const supplied = [
+    ...values.map((field) => field.variable),
+    ...credentials.flatMap((part) => part.spec.composed ?? []),
+  ];
   const missing = spec.needs?.find((name) => !supplied.includes(name));
   if (missing === undefined) return;
   const others = supplied.length > 0 ? `Use one of: ${supplied.join(', ')}; or name` : 'Name';

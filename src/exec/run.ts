@@ -71,6 +71,6 @@ function settle(request: ExecRequest): [Plan, Command] {
 
 function summaryOf(plan: Plan, { spec }: Part): string {
   if (!spec.fields) return 'lend to one command';
-  const variables = spec.fields.map(({ variable }) => variable).join(', ');
+  const variables = [...spec.fields.map(({ variable }) => variable), ...(spec.composed ?? [])].join(', ');
   return `inject ${variables}${plan.unmasked ? ' (unmasked: mask = false)' : ''}`;
 }

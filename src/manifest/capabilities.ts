@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
-import type { Capability, Keys, Origin, Problem, Provider, Registry } from '../api/index.ts';
+import type { Capability, Keys, Problem, Provider, Registry } from '../api/index.ts';
 import { AcbError, expected } from '../base/errors.ts';
 import { isTable, type Table } from '../base/values.ts';
-import { listOf, matching, oneOf, type SettingsOf, seconds, text } from './keys.ts';
+import { matching, oneOf, type SettingsOf, seconds, text } from './keys.ts';
 import { quoted, type Reading, suggest, unknownKey, valueCheck } from './table.ts';
 
 const COUNT_LIMIT = 5000;
@@ -32,7 +32,7 @@ export function readCapabilities(tables: unknown, reading: Reading): Map<string,
     if (!checks.has(provider)) checks.set(provider, tableCheck(provider, reading.registry));
     const wrongKey = checks.get(provider)?.(table);
     if (wrongKey) refuse(wrongKey);
-    const capability = asCapability(id, provider.name, table, reading.origin);
+    const capability = asCapability(id, provider.name, table, reading);
     const problem = provider.validate?.(capability)[0];
     if (problem) refuse(problem);
     // A skill is a folder, and some file systems ignore case.
@@ -63,9 +63,10 @@ export function commonKeys(registry: Registry, provider: Provider) {
   return {
     provider: z.optional(z.literal(provider.name, { error: `must be "${provider.name}", as in the id, or left out` })),
     // A name that is unknown now may be a broken plugin's harness.
-    harnesses: listOf(
-      registry.broken.length > 0 ? text() : oneOf([...registry.adapters.keys()]),
-      '["claude", "codex"]',
+    harnesses: z.optional(
+      z.array(registry.broken.length > 0 ? text() : oneOf([...registry.adapters.keys()]), {
+        error: 'must be a list, such as ["claude", "codex"], or be left out for every installed harness',
+      }),
     ),
     description: z.optional(matching(/^[\P{Cc}\t\r\n]{0,1024}$/u, 'must be text in quotes, up to 1024 characters')),
     shim: z.optional(matching(/^[A-Za-z0-9][\w-]{0,63}$/, 'must be a name of up to 64 letters, digits, - and _')),
@@ -111,25 +112,30 @@ function tableCheck(provider: Provider, registry: Registry): (table: Table) => P
 }
 
 /** A broken plugin must not stop the capabilities that do not need it. */
-function setAside(id: string, table: unknown, error: AcbError, { registry: { broken }, origin }: Reading): Capability {
+function setAside(id: string, table: unknown, error: AcbError, reading: Reading): Capability {
+  const { broken } = reading.registry;
   const { code, message } = error;
   const given = isTable(table) ? table : {};
-  const harnesses = [given.harnesses].flat().filter((name) => typeof name === 'string');
+  const harnesses =
+    given.harnesses === undefined ? undefined : [given.harnesses].flat().filter((name) => typeof name === 'string');
   const hint = `It may need a plugin that is not loaded: ${broken.map(({ path }) => path).join(', ')}`;
   return {
-    ...asCapability(id, id.split(':')[0] ?? '', { harnesses }, origin),
+    ...asCapability(id, id.split(':')[0] ?? '', { harnesses }, reading),
     unusable: code === 'PLUGIN_ERROR' ? error : new AcbError(code, message, { hint }),
   };
 }
 
-function asCapability(id: string, provider: string, table: Table, origin: Origin): Capability {
+function asCapability(id: string, provider: string, table: Table, { origin, registry }: Reading): Capability {
   const common = table as SettingsOf<ReturnType<typeof commonKeys>>;
   return {
     id,
     origin,
     provider,
     name: id.slice(provider.length + 1),
-    harnesses: [...new Set(common.harnesses)],
+    // On demand, so that exec does not look for harnesses.
+    get harnesses() {
+      return [...new Set(common.harnesses ?? registry.defaultHarnesses())];
+    },
     description: common.description?.replace(/\s+/g, ' ').trim() || undefined,
     shim: common.shim ?? defaultShim(id),
     timeoutSeconds: common.timeout_seconds,

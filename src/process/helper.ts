@@ -2,11 +2,13 @@
 
 import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { isatty } from 'node:tty';
 import { unlessAborted, withDeadline } from '../base/deadline.ts';
 import { attempt } from '../base/errors.ts';
 import { MIB } from '../base/files.ts';
 import type { Environment } from '../base/host.ts';
-import { marked, Sweep } from './sweep.ts';
+
+import { marked, Sweep, withLimitMark } from './sweep.ts';
 
 /** A daemon that the helper started may hold its output open for ever. */
 const LINGER_MS = 200;
@@ -23,6 +25,10 @@ export interface Helper {
   readonly input?: string | undefined;
   /** Its stdin stays open after the input, so that it can tell when acb has died. */
   readonly keepsInputOpen?: boolean;
+  /** It gets the terminal as its input, to ask a person, and this text is shown there first. See `canPrompt`. */
+  readonly prompt?: string | undefined;
+  /** An agent that it starts, such as gpg's, is no part of the command that acb runs next, and outlives that. */
+  readonly sparesDaemons?: boolean;
   readonly seconds: number;
   readonly stop?: AbortSignal | undefined;
 }
@@ -37,24 +43,34 @@ export interface HelperResult {
   readonly stderr: string;
 }
 
-/** It gets no terminal to prompt on. If it must be ended, so is all that it started; a daemon outlives a normal exit. */
+export function canPrompt(): boolean {
+  return isatty(process.platform === 'win32' ? 0 : 2);
+}
+
+/** Without `prompt` it gets no terminal. If it must be ended, so is all that it started; a daemon outlives a normal exit. */
 export async function runHelper({
   argv,
   env,
   cwd,
   input,
   keepsInputOpen,
+  prompt,
+  sparesDaemons,
   seconds,
   stop,
 }: Helper): Promise<HelperResult> {
   const { execa } = await import('execa');
-  const [program = '', ...args] = argv;
   const marker = randomUUID();
+  const [program = '', ...args] = sparesDaemons ? withLimitMark(argv, marker) : argv;
   const isPosix = process.platform !== 'win32';
-  const options = { cwd, extendEnv: false, reject: false, buffer: false, detached: isPosix } as const;
+  const detached = isPosix && prompt === undefined;
+  // acb's own input may be a pipe that is meant for the command, and a terminal can be read through stderr too.
+  const stdin = prompt === undefined ? 'pipe' : isPosix ? (2 as 0) : 'inherit';
+  const options = { cwd, extendEnv: false, reject: false, buffer: false, detached, stdin } as const;
+  if (prompt) process.stderr.write(prompt);
   const child = execa(program, args, { ...options, env: marked(env, marker) });
-  const release = isPosix && child.pid !== undefined ? passSignalsTo(child.pid) : undefined;
-  child.stdin.on('error', () => {})[keepsInputOpen ? 'write' : 'end'](input ?? '');
+  const release = detached && child.pid !== undefined ? passSignalsTo(child.pid) : undefined;
+  child.stdin?.on('error', () => {})[keepsInputOpen ? 'write' : 'end'](input ?? '');
 
   const chunks: [Buffer[], Buffer[]] = [[], []];
   const overflow = new Promise<'overflow'>((resolve) => {
@@ -82,6 +98,7 @@ export async function runHelper({
     close();
   }
   release?.();
+  if (prompt) process.stderr.write('\n');
   const [stdout, stderr] = [Buffer.concat(chunks[0]), Buffer.concat(chunks[1]).toString()];
   return { outcome, exitCode: child.pid === undefined ? undefined : (child.exitCode ?? undefined), stdout, stderr };
 }

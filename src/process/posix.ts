@@ -7,13 +7,12 @@ import { isRunnable } from '../base/programs.ts';
 import type { CleanupPlan } from '../base/scope.ts';
 import { cleanupEnvironment } from './cleanup.ts';
 import { pipesCommand } from './pipes.ts';
-import { GUARD_VARIABLE, limitMarkOf, marked, Sweep } from './sweep.ts';
+import { GUARD_VARIABLE, limitMarkOf, marked, PRLIMIT, Sweep } from './sweep.ts';
 import type { Launch, Tree, TreeOptions } from './tree.ts';
 
 /** Gathers lines until an empty one dismisses it. If its input ends first, acb has died, and it runs the cleanup. */
 const GUARD = 'trap "" HUP INT TERM; while read -r line; do set -- "$@" "$line"; [ "$line" ] || exit; done; exec "$@"';
-/** Node has no call that sets a limit. */
-const PRLIMIT = '/usr/bin/prlimit';
+
 const SIGNAL_PROBE = 'ulimit -c 0; exec /bin/cat <&3';
 const SIGNAL_PROBE_WAIT_MS = 100;
 const [LINES, CLEANUPS] = [3, 4];

@@ -1,10 +1,14 @@
+import { readFileSync } from 'node:fs';
 import { attempt } from '../base/errors.ts';
 import type { Environment } from '../base/host.ts';
+import { isRunnable } from '../base/programs.ts';
 import { listProcesses, newestPid, type Process } from './processes.ts';
 
 export const GRACE_MS = 2000;
 /** Set for a guard. One inside the tree belongs to a nested acb, and must live to clean up after it. */
 export const GUARD_VARIABLE = 'ACB_TREE_GUARD';
+/** Node has no call that sets a limit. */
+export const PRLIMIT = '/usr/bin/prlimit';
 const GIVE_UP_MS = GRACE_MS + 3000;
 /** Process ids cannot go full circle in this time. */
 const SHORT_RUN_MS = 250;
@@ -15,6 +19,14 @@ const SHORT_RUN_MS = 250;
  */
 export function limitMarkOf(marker: string): string {
   return String(10 ** 15 + Number.parseInt(marker.slice(0, 12), 16));
+}
+
+/** The same command with this limit mark, in place of the one that it would inherit from acb. */
+export function withLimitMark(argv: readonly string[], marker: string): readonly string[] {
+  const canMark =
+    isRunnable(PRLIMIT) &&
+    /^Max file locks +\S+ +unlimited/m.test(attempt(() => readFileSync('/proc/self/limits', 'latin1')) ?? '');
+  return canMark ? [PRLIMIT, `--locks=${limitMarkOf(marker)}:`, '--', ...argv] : argv;
 }
 
 /** The environment by which `Sweep` knows a process. */

@@ -13,7 +13,7 @@ export const LOGIN_VARIABLES = [
   'AZURE_CLIENT_CERTIFICATE_PASSWORD',
 ];
 
-export const VARIABLE_NAME = /^[A-Z][A-Z0-9_]{0,63}$/;
+export const VARIABLE_NAME = /^[A-Za-z]\w{0,63}$/;
 
 /** A variable that makes a program load other code. */
 export function isLoaderVariable(name: string): boolean {

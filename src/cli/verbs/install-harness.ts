@@ -21,10 +21,13 @@ interface Options {
 type Status = 'installed' | 'degraded' | 'unsupported' | 'failed';
 
 export async function run(call: Call<Options>): Promise<number> {
-  const { host, registry, options, out } = call;
+  const { host, options, out } = call;
   const { dryRun = false, uninstall = false, user = null } = options;
   const [name = ''] = call.words;
-  const named = name === 'all' ? undefined : adapterOf(registry, name);
+  const named = name === 'all' ? undefined : adapterOf(call.registry, name);
+  // Naming a harness prepares its folder, so it counts as installed.
+  const defaultHarnesses = () => [...call.registry.defaultHarnesses(), ...(named?.proven ? [name] : [])];
+  const registry = { ...call.registry, defaultHarnesses };
   // Uninstalling needs only the manifest's place, so it works when the file is broken or gone.
   const manifest = uninstall
     ? emptyManifest(registry, locateManifest(host, options.manifest))
@@ -70,7 +73,11 @@ export async function run(call: Call<Options>): Promise<number> {
         ? []
         : results.map(({ harness, status }) => `${harness}: ${describe(status)}`),
       isUnlisted ? [`The manifest lists no capability for ${name}. Add it to a capability's harnesses.`] : [],
-      adapters.length === 0 ? ['The manifest lists none of the harnesses that `all` stands for.'] : [],
+      adapters.length === 0
+        ? [
+            'The manifest lists none of the harnesses that `all` stands for. To wire one that is not installed yet, name it.',
+          ]
+        : [],
     ];
     const lines = sections.filter((section) => section.length > 0).flatMap((section) => ['', ...section]);
     return lines.slice(1);

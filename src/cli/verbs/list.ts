@@ -27,7 +27,7 @@ export function run(call: Call<{ harness?: string; role?: string; format?: strin
   } else {
     const rows = capabilities.map(({ id, harnesses, variables, exec, examples: [example] }) => [
       id,
-      harnesses.join(','),
+      harnesses.join(',') || '-',
       variables.map(({ name }) => name).join(',') || '-',
       exampleLine(exec, example?.command),
     ]);

@@ -1,0 +1,181 @@
+// What acb knows of each password manager.
+import type { Host } from '../../../../src/api/index.ts';
+import { NETWORK_VARIABLES } from '../../../common/network.ts';
+
+/** A table's words for a preset, with its paths made absolute. */
+export interface Target {
+  /** Empty for a whole file. */
+  readonly entry: string;
+  readonly path: string;
+  readonly keyFile: string | undefined;
+  /** One value is wanted, not a table of them. */
+  readonly isText: boolean;
+}
+
+export interface Preset {
+  readonly program: string;
+  readonly entry: { readonly pattern: RegExp; readonly form: string };
+  readonly keys?: readonly ('path' | 'key_file')[];
+  /** With no entry, it prints its whole file as JSON. */
+  readonly readsWholeFile?: true;
+  /** Text is the entry's first line, and the rest are notes. */
+  readonly takesFirstLine?: true;
+  /** It prints the value as a JSON string. */
+  readonly quotesValue?: true;
+  /** Variables that say where its store is. */
+  readonly needs: readonly string[];
+  /** Variables that open the whole store, which the command must not get. */
+  readonly logins?: readonly string[];
+  /** Variables that would take the entry's place. Neither it nor the command gets them. */
+  readonly ignores?: readonly string[];
+  readonly env?: Readonly<Record<string, string>>;
+  read(target: Target): string[];
+  /** True where it waits for a password at each use. Its own prompt is part of its output, so acb shows one. */
+  asksAlways?(target: Target): boolean;
+  /** Looks for the entry in the store's files, and throws if it is not there. Gives what that proves. */
+  inspect?(target: Target, host: Host): Promise<string>;
+  /** A call that prints no value, and what it proves if it succeeds and `accepts` its output. */
+  readonly exists?: {
+    args(target: Target): string[];
+    accepts?(output: string, target: Target): boolean;
+    readonly proves: string;
+  };
+  /** What to do when it fails. */
+  readonly fix: string;
+}
+
+export const GPG_VARIABLES = ['GNUPGHOME', 'PASSWORD_STORE_DIR', 'PASSWORD_STORE_GPG_OPTS'];
+
+/** Names with / between them, none of which is empty, `.` or `..`. */
+const PATH = /^(?!(.*\/)?\.{0,2}(\/|$))/;
+const names = (prefix: string, words: string) => words.split(' ').map((word) => `${prefix}_${word}`);
+const keepassShow = ({ path, entry, keyFile }: Target, ...what: string[]) => [
+  ...['show', '--quiet', ...(keyFile ? ['--no-password', '--key-file', keyFile] : [])],
+  ...[...what, '--', path, entry],
+];
+
+export const PRESETS: Readonly<Record<string, Preset>> = {
+  pass: {
+    program: 'pass',
+    entry: { pattern: PATH, form: 'a name inside the store, such as "work/db"' },
+    takesFirstLine: true,
+    needs: GPG_VARIABLES,
+    read: ({ entry }) => ['show', '--', entry],
+    inspect: async (target, host) => (await import('./inspect.ts')).inspectPass(target, host),
+    fix: 'If the gpg key is locked, unlock it by using this credential once in your own terminal.',
+  },
+  sops: {
+    program: 'sops',
+    entry: { pattern: /^[^/"[\]]+(\/[^/"[\]]+)*$/, form: 'the keys that lead to the value, such as "db/password"' },
+    keys: ['path'],
+    readsWholeFile: true,
+    needs: [...names('SOPS', 'AGE_KEY_FILE AGE_KEY_CMD AGE_SSH_PRIVATE_KEY_FILE GPG_EXEC'), 'GNUPGHOME'],
+    logins: ['SOPS_AGE_KEY'],
+    read: ({ entry, path }) => [
+      ...['--decrypt', '--output-type', 'json'],
+      ...(entry ? ['--extract', `["${entry.replaceAll('/', '"]["')}"]`] : []),
+      path,
+    ],
+    inspect: async (target, host) => (await import('./inspect.ts')).inspectSops(target, host),
+    fix: 'Check that a key for the file is at hand and unlocked, such as in $SOPS_AGE_KEY_FILE.',
+  },
+  keepassxc: {
+    program: 'keepassxc-cli',
+    entry: { pattern: /./, form: 'the group and title, such as "Work/db"' },
+    keys: ['path', 'key_file'],
+    needs: [],
+    read: (target) => keepassShow(target, '--show-protected', '--attributes', 'Password'),
+    asksAlways: ({ keyFile }) => !keyFile,
+    exists: { args: (target) => keepassShow(target, '--attributes', 'Title'), proves: 'the entry exists' },
+    fix: 'Check the entry, and the password or key_file. With key_file, the database must have no password.',
+  },
+  gh: {
+    program: 'gh',
+    entry: { pattern: /^[\w.-]+(:\d+)?$/, form: 'a host, such as "github.com"' },
+    needs: ['GH_CONFIG_DIR'],
+    ignores: ['GH_TOKEN', 'GITHUB_TOKEN', 'GH_ENTERPRISE_TOKEN', 'GITHUB_ENTERPRISE_TOKEN'],
+    env: { GH_NO_UPDATE_NOTIFIER: '1' },
+    read: ({ entry }) => ['auth', 'token', '--hostname', entry],
+    exists: {
+      args: ({ entry }) => ['config', 'get', 'user', '--host', entry],
+      accepts: (output) => output.trim() !== '',
+      proves: 'gh has a login for the host; not proved: that its token is valid',
+    },
+    fix: 'Log in with `gh auth login`, and unlock the keyring if gh keeps its token there.',
+  },
+  op: {
+    program: 'op',
+    entry: { pattern: /^op:\/\/[^/]+(\/[^/]+){2,3}$/, form: 'a secret reference: "op://vault/item/field"' },
+    needs: [...names('OP', 'ACCOUNT CONFIG_DIR CONNECT_HOST'), ...NETWORK_VARIABLES],
+    logins: names('OP', 'SERVICE_ACCOUNT_TOKEN CONNECT_TOKEN SESSION'),
+    read: ({ entry }) => ['read', entry],
+    exists: {
+      args: ({ entry }) => ['item', 'list', `--vault=${entry.split('/')[2]}`, '--format=json'],
+      accepts: (output, { entry }) =>
+        JSON.parse(output).some(({ id, title }: Record<string, string>) =>
+          [id, title?.toLowerCase()].includes(entry.split('/')[3]?.toLowerCase()),
+        ),
+      proves: 'the item exists; not proved: that it has the field',
+    },
+    fix: 'Check the reference. Unlock the 1Password app, or set $OP_SERVICE_ACCOUNT_TOKEN.',
+  },
+  bw: {
+    program: 'bw',
+    entry: { pattern: /./, form: "an item's id or name" },
+    needs: ['BITWARDENCLI_APPDATA_DIR', ...NETWORK_VARIABLES],
+    logins: names('BW', 'SESSION PASSWORD CLIENTSECRET'),
+    read: ({ entry }) => ['get', 'password', entry, '--nointeraction'],
+    exists: {
+      args: () => ['status', '--nointeraction'],
+      accepts: (output) => JSON.parse(output).status === 'unlocked',
+      proves: 'the vault is unlocked; not proved: that the entry exists, which bw cannot tell without reading it',
+    },
+    fix: 'Run `bw unlock`, and export $BW_SESSION where acb or the harness starts. The entry must match one item.',
+  },
+  aws: {
+    program: 'aws',
+    // The CLI would read an argument that starts with file:// from that file.
+    entry: { pattern: /^(?!.*:\/\/)[\w/+=.@:!-]+$/, form: "a secret's name or ARN in Secrets Manager" },
+    quotesValue: true,
+    needs: [
+      ...names('AWS', 'PROFILE REGION DEFAULT_REGION CONFIG_FILE SHARED_CREDENTIALS_FILE CA_BUNDLE'),
+      ...NETWORK_VARIABLES,
+    ],
+    logins: names('AWS', 'ACCESS_KEY_ID SECRET_ACCESS_KEY SESSION_TOKEN'),
+    env: { AWS_PAGER: '', AWS_CLI_AUTO_PROMPT: 'off' },
+    read: ({ entry }) => [
+      'secretsmanager',
+      'get-secret-value',
+      `--secret-id=${entry}`,
+      '--query=SecretString',
+      '--output=json',
+    ],
+    exists: {
+      args: ({ entry }) => ['secretsmanager', 'describe-secret', `--secret-id=${entry}`, '--output=json'],
+      accepts: (output) => !JSON.parse(output).DeletedDate,
+      proves: 'the secret exists; not proved: the right to read it',
+    },
+    fix: 'Check the name and the region, and log in, such as with `aws sso login`.',
+  },
+  gcloud: {
+    program: 'gcloud',
+    entry: { pattern: /^[\w-]+$/, form: "a secret's name in the current project's Secret Manager" },
+    needs: [...names('CLOUDSDK', 'CONFIG ACTIVE_CONFIG_NAME CORE_PROJECT CORE_ACCOUNT PYTHON'), ...NETWORK_VARIABLES],
+    logins: ['CLOUDSDK_AUTH_ACCESS_TOKEN'],
+    read: ({ entry }) => ['secrets', 'versions', 'access', 'latest', `--secret=${entry}`, '--quiet'],
+    exists: {
+      args: ({ entry }) => [
+        'secrets',
+        'versions',
+        'describe',
+        'latest',
+        `--secret=${entry}`,
+        '--format=json',
+        '--quiet',
+      ],
+      accepts: (output) => JSON.parse(output).state === 'ENABLED',
+      proves: 'the secret exists; not proved: the right to read it',
+    },
+    fix: 'Check the name and the project, and log in with `gcloud auth login`.',
+  },
+};

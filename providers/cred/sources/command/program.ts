@@ -1,0 +1,92 @@
+// Finding and running the program that holds a credential.
+import { dirname } from 'node:path';
+import type { Capability, Context } from '../../../../src/api/index.ts';
+import { AcbError } from '../../../../src/base/errors.ts';
+import { isFile } from '../../../../src/base/files.ts';
+import { environmentWithout, type Host } from '../../../../src/base/host.ts';
+import { absolutePath } from '../../../../src/base/places.ts';
+import { findProgram } from '../../../../src/base/programs.ts';
+import { commandOf, nameOfProgram } from '../../../../src/process/command.ts';
+import { runHelper } from '../../../../src/process/helper.ts';
+import type { Target } from './presets.ts';
+import { presetOf, type Settings } from './settings.ts';
+
+export type Cred = Capability<Settings>;
+
+/** The credentials that are being fetched above this process, one a line. */
+const FETCHING = 'ACB_FETCHING';
+
+export function fault({ id }: Cred, what: string, hint: string): AcbError {
+  return new AcbError('EXEC_ERROR', `${id}: ${what}`, { hint });
+}
+
+export function needsPerson(cred: Cred): AcbError {
+  const hint = 'Use it in your own terminal. For agents, keep the entry in a database that key_file alone opens.';
+  return fault(cred, 'its store asks for a password at each use, which an agent cannot type', hint);
+}
+
+export function targetOf(cred: Cred, host: Host): Target {
+  const { entry = '', path, key_file, format = 'text' } = cred.settings;
+  const [file = '', keyFile] = Object.entries({ path, key_file }).map(([key, given]) => {
+    const full = given && absolutePath(host, given, dirname(cred.origin.path));
+    if (full && !isFile(full)) throw fault(cred, `there is no file ${full}`, `Correct ${key} in the manifest.`);
+    return full;
+  });
+  return { entry, path: file, keyFile, isText: format === 'text' };
+}
+
+/** The program's full path. */
+export function programOf(cred: Cred, host: Host): string {
+  const word = presetOf(cred.settings)?.program ?? cred.settings.command?.[0] ?? '';
+  const program = findProgram({ ...host, cwd: dirname(cred.origin.path) }, withHome(host, word));
+  if (program) return program;
+  const hint = cred.settings.command
+    ? 'Install it or give its path, and make it executable. Each word is an item of command: acb starts no shell.'
+    : 'Install it, in a folder on the PATH that acb or the harness starts with.';
+  throw fault(cred, `the program ${nameOfProgram(word)} was not found`, hint);
+}
+
+export function withHome(host: Host, word: string): string {
+  return /^~[\\/]/.test(word) ? absolutePath(host, word) : word;
+}
+
+interface Run {
+  readonly args: readonly string[];
+  readonly seconds: number;
+  /** With this, it may use the terminal; the text is shown first. */
+  readonly prompt?: string | undefined;
+}
+
+/** Gives the program's stdout. No error quotes that, or its stderr. */
+export async function runProgram(
+  cred: Cred,
+  { host, scope }: Context,
+  { args, seconds, prompt }: Run,
+): Promise<Buffer> {
+  const preset = presetOf(cred.settings);
+  const above = host.env[FETCHING]?.split('\n') ?? [];
+  const self = `${cred.id} ${cred.origin.path}`;
+  if (above.includes(self)) {
+    throw fault(cred, 'its command asks acb for this same credential', 'Have the command read the store itself.');
+  }
+  const isAttended = prompt !== undefined;
+  const env = {
+    // gpg would otherwise draw its prompt over the harness's screen.
+    ...environmentWithout(host, [...(preset?.ignores ?? []), ...(isAttended ? [] : ['GPG_TTY'])]),
+    ...(!isAttended && { PASSWORD_STORE_GPG_OPTS: `${host.env.PASSWORD_STORE_GPG_OPTS ?? ''} --pinentry-mode=error` }),
+    ...preset?.env,
+    [FETCHING]: [...above, self].join('\n'),
+  };
+  const { argv } = commandOf(host, [programOf(cred, host), ...args]);
+  const cwd = dirname(cred.origin.path);
+  const helper = { argv, env, cwd, seconds, stop: scope.signal, prompt, sparesDaemons: true };
+  const { outcome, exitCode, stdout } = await runHelper(helper);
+  if (outcome === 'ok') return stdout;
+  const what = {
+    failed: exitCode === undefined ? 'did not start, or was killed' : `failed with exit code ${exitCode}`,
+    late: `gave no answer in ${seconds} s; it may be locked, and waiting at a prompt`,
+    overflow: 'printed more than the limit of 1 MiB',
+  }[outcome];
+  const fix = preset?.fix ?? 'Unlock its store, and check that it does not ask acb for this same credential.';
+  throw fault(cred, `${argv[0]} ${what}`, `${fix} Its output may hold a secret, so run it yourself to see why.`);
+}

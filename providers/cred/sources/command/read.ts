@@ -1,0 +1,72 @@
+import type { Context } from '../../../../src/api/index.ts';
+import { attempt } from '../../../../src/base/errors.ts';
+import { isTable } from '../../../../src/base/values.ts';
+import { quoted } from '../../../../src/manifest/table.ts';
+import { canPrompt } from '../../../../src/process/helper.ts';
+import { parseDotenv } from '../../identity/dotenv.ts';
+import { type Cred, fault, needsPerson, runProgram, targetOf, withHome } from './program.ts';
+import { fieldsOf, presetOf } from './settings.ts';
+
+const SECONDS = 15;
+const SECONDS_FOR_A_PERSON = 120;
+
+/** There is one terminal, so programs that may prompt take turns. */
+let turn: Promise<unknown> = Promise.resolve();
+
+export async function read(cred: Cred, context: Context): Promise<Record<string, string>> {
+  const { host, callers } = context;
+  if (!cred.origin.trusted) {
+    const what = `${cred.origin.path} is only in the working directory, so the program that it names is not run`;
+    throw fault(cred, what, 'If you trust it, name it with -m or $ACB_MANIFEST.');
+  }
+  const preset = presetOf(cred.settings);
+  const target = targetOf(cred, host);
+  await preset?.inspect?.(target, host);
+  const args = preset?.read(target) ?? cred.settings.command?.slice(1).map((word) => withHome(host, word)) ?? [];
+  const prompt = preset?.asksAlways?.(target) ? `Password for the store of ${cred.id}: ` : '';
+  if (callers.length > 0 || host.env.ACB_RUN_ID || !canPrompt()) {
+    if (prompt) throw needsPerson(cred);
+    return valuesIn(cred, await runProgram(cred, context, { args, seconds: SECONDS }));
+  }
+  const output = turn.then(() => runProgram(cred, context, { args, seconds: SECONDS_FOR_A_PERSON, prompt }));
+  turn = output.catch(() => {});
+  return valuesIn(cred, await output);
+}
+
+export function valuesIn(cred: Cred, output: Buffer): Record<string, string> {
+  const { settings } = cred;
+  const preset = presetOf(settings);
+  const printed = attempt(() => new TextDecoder('utf-8', { fatal: true }).decode(output));
+  const text: unknown = preset?.quotesValue ? attempt(() => JSON.parse(printed ?? '')) : printed?.replace(/\r?\n$/, '');
+  if (typeof text !== 'string') {
+    throw fault(cred, 'its value is not UTF-8 text', 'Store it in base64, and have the command decode it.');
+  }
+  const format = preset?.readsWholeFile && !settings.entry ? 'json' : (settings.format ?? 'text');
+  const fields = fieldsOf(settings);
+  if (format === 'text') {
+    const value = preset?.takesFirstLine && !settings.files ? text.replace(/\r?\n.*/s, '') : text;
+    if (value.trim() === '') throw fault(cred, 'its program printed no value', 'Check that the entry holds one.');
+    return Object.fromEntries(fields.map((name) => [name, value]));
+  }
+  // A parser's own error may quote the text.
+  const table: unknown = attempt(() =>
+    format === 'json' ? JSON.parse(text) : Object.fromEntries(parseDotenv(text, '')),
+  );
+  if (!isTable(table)) {
+    const form = format === 'json' ? 'a JSON object' : 'lines of NAME=value';
+    throw fault(cred, `its program did not print ${form}`, 'Correct format, or have it print nothing else on stdout.');
+  }
+  return Object.fromEntries(
+    fields.map((name) => [name, textOf(cred, name, Object.hasOwn(table, name) ? table[name] : null)]),
+  );
+}
+
+function textOf(cred: Cred, name: string, value: unknown): string {
+  if (value === null || value === '') {
+    throw fault(cred, `its program printed no value for ${quoted(name)}`, 'Check fields: case counts.');
+  }
+  if (typeof value === 'number' && !Number.isSafeInteger(value)) {
+    throw fault(cred, `${quoted(name)} is a number whose digits could change`, 'Store it as text, in quotes.');
+  }
+  return typeof value === 'string' ? value : JSON.stringify(value);
+}

@@ -1,0 +1,61 @@
+import * as z from 'zod/mini';
+import type { Problem } from '../../../../src/api/index.ts';
+import { argv, listOf, oneOf, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
+import { PRESETS, type Preset } from './presets.ts';
+
+export const KEYS = {
+  command: z.optional(argv()),
+  preset: z.optional(oneOf(Object.keys(PRESETS))),
+  entry: z.optional(text()),
+  path: z.optional(text()),
+  key_file: z.optional(text()),
+  format: z.optional(oneOf(['text', 'json', 'dotenv'])),
+  field: z.optional(text()),
+  fields: z.optional(listOf(text(), '["username", "password"]')),
+};
+
+export type Settings = SettingsOf<typeof KEYS> & { readonly files?: readonly string[] };
+
+export function presetOf({ preset }: Settings): Preset | undefined {
+  return preset === undefined ? undefined : PRESETS[preset];
+}
+
+export function fieldsOf({ field = 'password', fields }: Settings): readonly string[] {
+  return fields ?? [field];
+}
+
+export function problemOf(settings: Settings): Problem | undefined {
+  const { command, entry, format = 'text', field, fields } = settings;
+  const preset = presetOf(settings);
+  if (Boolean(command) === Boolean(preset)) {
+    const hint = 'Write command = ["program", "argument"], or preset = "pass" with entry = "name".';
+    return { message: 'the command source takes either command or preset', hint };
+  }
+  const what = preset ? `the ${settings.preset} preset` : 'a command';
+  const takes = preset ? ['entry', ...(preset.keys ?? [])] : [];
+  const stray = (['entry', 'path', 'key_file'] as const).find((key) => settings[key] && !takes.includes(key));
+  if (stray) return { key: stray, message: `${stray} does not apply to ${what}`, hint: 'Remove it.' };
+  if (takes.includes('path') && !settings.path) {
+    return { message: 'path is missing', hint: `It names the encrypted file that ${what} reads.` };
+  }
+  if (preset) {
+    const hint = `For ${what} it is ${preset.entry.form}.`;
+    if (entry === undefined && !(preset.readsWholeFile && format !== 'text'))
+      return { message: 'entry is missing', hint };
+    if (entry !== undefined && (/^[-\s]|\s$/.test(entry) || !preset.entry.pattern.test(entry))) {
+      return { key: 'entry', message: 'entry is not the name of an entry', hint: `${hint} It cannot start with -.` };
+    }
+  }
+  if (field && fields) return { key: 'fields', message: 'field and fields are both given', hint: 'Keep one.' };
+  if (format === 'text' && fields && fields.length > 1) {
+    return { key: 'fields', message: 'plain text is one field', hint: 'Set format = "json" or "dotenv".' };
+  }
+  if (format !== 'text' && !field && !fields) {
+    return {
+      key: 'format',
+      message: `format = "${format}" needs fields`,
+      hint: 'List the names to take from the output.',
+    };
+  }
+  return undefined;
+}
