@@ -1,6 +1,7 @@
 // Verdicts: the wiring as compared, and the resource as probed.
 
 import type { Adapter, Health, Repaired } from '../api/index.ts';
+import { valueAt } from '../base/values.ts';
 import type { Desired, Wanted } from '../wiring/desired.ts';
 import type { Finding } from '../wiring/finding.ts';
 import { LAUNCHER_WORDS, launcherArgv, launcherFor, parseLauncher } from '../wiring/launcher.ts';
@@ -10,7 +11,7 @@ import type { Survey } from '../wiring/survey.ts';
 import { removedSinkChecks, unapprovedChecks } from './approval.ts';
 import { argumentChecks } from './arguments.ts';
 import { audit, brokenPlugins } from './audit.ts';
-import type { Check, Fault, Verdict } from './check.ts';
+import { auditCheck, type Check, type Fault, type Verdict } from './check.ts';
 import { withProber } from './probe.ts';
 import { reach } from './reach.ts';
 
@@ -60,6 +61,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
     ...harnesses.flatMap((harness) => audit(desired, harness)),
     ...(await reached).flat(),
     ...argumentChecks(desired),
+    ...noHarnessChecks(desired),
     ...unapprovedChecks(desired),
     ...removedSinkChecks(desired),
     ...brokenPlugins(desired),
@@ -76,6 +78,15 @@ function lessNamed(wanted: Wanted, survey: Survey | undefined, findings: readonl
 
 function serverOf({ servers }: Survey, findings: readonly Finding[]) {
   return servers.get(findings.find(({ part, name }) => part === 'server' && name !== '')?.name ?? '');
+}
+
+/** Else a manifest that leaves `harnesses` out would pass on a machine with none, with nothing checked. */
+function noHarnessChecks({ registry, wanted, command }: Desired): Check[] {
+  const waits = wanted.some(({ capability }) => valueAt(capability.settings, ['harnesses']) === undefined);
+  if (!waits || registry.defaultHarnesses().length > 0) return [];
+  const detail = 'no harness is installed, so a capability with no `harnesses` is neither wired nor checked';
+  const fix = `Install one, then run: ${command('reconcile', '--apply')}`;
+  return [auditCheck('harness', null, ['none'], { status: 'warn', detail, fix })];
 }
 
 /** The capability's server, when the user's own words follow acb's launcher. */

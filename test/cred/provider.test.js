@@ -57,7 +57,11 @@ test('the usage names no source, and its example survives the outer shell', () =
 
 test('the env source reads its variable, and its probe does not show it', async () => {
   const context = { host: { env: { TOKEN: 'made-up-value' } } };
-  expect(await provider.checkout(only(envCred()), context)).toEqual({ values: { password: 'made-up-value' } });
+  expect(await provider.checkout(only(envCred()), context)).toEqual({
+    values: { password: 'made-up-value' },
+    env: {},
+    secrets: [],
+  });
   const health = await provider.probe(only(envCred()), context);
   expect(health.state).toBe('ok');
   expect(JSON.stringify(health)).not.toContain('made-up');

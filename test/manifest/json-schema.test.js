@@ -25,7 +25,7 @@ test.each([
   '[capability."cred:a"]\nharnesses = "claude"',
   '[capability."e2e:a"]\nharnesses = ["cluade"]',
   '[capability."e2e:a"]\nharnesses = ["claude"]\nvault = "kv/a"',
-  '[capability."e2e:a"]\nbrowser = "chromium"',
+  '[capability."e2e:a"]\nbrowser = "mosaic"',
   '[capability."other:a"]\nharnesses = ["claude"]',
   '[role.a]\ncapabilities = []\nmax_turns = 0',
   '[capabilty."e2e:a"]',
