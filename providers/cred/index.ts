@@ -22,7 +22,8 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
     if (!source) throw new AcbError('INTERNAL_ERROR', `no secret source is registered for ${id}`);
     return source;
   };
-  const fieldsOf = (cred: Cred) => deliveredFields(cred.settings, sourceOf(cred).fields(cred.settings));
+  const fieldsOf = (cred: Cred) =>
+    deliveredFields(cred.settings, sourceOf(cred).fields(cred.settings), sourceOf(cred).keepsNames);
   const templatesOf = (cred: Cred) => (Object.hasOwn(sourceOf(cred).keys, 'env') ? {} : (cred.settings.env ?? {}));
   return {
     name: 'cred',
@@ -39,7 +40,7 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       const problems = wrongKey ? [wrongKey] : (source.validate?.(cred) ?? []);
       if (problems.length > 0) return problems;
       return [
-        ...fieldProblems(cred.settings, source.fields(cred.settings)),
+        ...fieldProblems(cred.settings, fieldsOf(cred)),
         ...templateProblems(templatesOf(cred), fieldsOf(cred)),
         ...commandProblems(cred.settings, cred.origin),
       ];
@@ -69,8 +70,8 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       logins: async (cred, host, callers) => sourceOf(cred).logins?.(cred.settings, host, callers) ?? [],
     },
     probe: (cred, context) => sourceOf(cred).probe(cred, context),
-    execSpec: (cred, command) => ({
-      ...sourceOf(cred).execSpec?.(cred.settings),
+    execSpec: (cred, command, host) => ({
+      ...sourceOf(cred).execSpec?.(cred.settings, host),
       command: command.length === 0 ? cred.settings.trusted_argv : undefined,
       trustedArgv: cred.settings.trusted_argv,
       fields: fieldsOf(cred),

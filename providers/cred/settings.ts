@@ -1,14 +1,16 @@
 import * as z from 'zod/mini';
 import type { Field } from '../../src/api/index.ts';
 import { argv, flag, listOf, matching, type SettingsOf, tableOf, text } from '../../src/manifest/keys.ts';
-import { VARIABLE_NAME } from '../../src/secrets/variables.ts';
 
-export const VARIABLE_RULE = 'a letter, then up to 63 letters, digits and _';
+/** A name goes into skills and the log, so a token that was pasted in its place must not pass for one. */
+export const CHOSEN_NAME = /^(?!(?=.*[a-z]).*(?=[A-Za-z]*\d)[A-Za-z\d]{20})[A-Za-z]\w{0,63}$/;
+
+export const VARIABLE_RULE = 'a letter, then up to 63 letters, digits and _, that do not look like a token';
 
 /** The keys that apply whatever the source. */
 export const CRED_KEYS = {
   inject: z.optional(
-    tableOf(matching(VARIABLE_NAME, `must be a variable's name: ${VARIABLE_RULE}`), '{ password = "PGPASSWORD" }'),
+    tableOf(matching(CHOSEN_NAME, `must be a variable's name: ${VARIABLE_RULE}`), '{ password = "PGPASSWORD" }'),
   ),
   env_prefix: z.optional(matching(/^[A-Za-z]\w*$/, 'must be a letter, then letters, digits and _, such as "DB"')),
   trusted_argv: z.optional(argv()),
@@ -26,11 +28,12 @@ export const NEWER_KEYS = {
 export type CredSettings = SettingsOf<typeof CRED_KEYS & typeof NEWER_KEYS> & { readonly source?: string };
 
 /** How each of a source's fields reaches the child. */
-export function deliveredFields(settings: CredSettings, names: readonly string[]): Field[] {
+export function deliveredFields(settings: CredSettings, names: readonly string[], keepsNames = false): Field[] {
+  const spell = (name: string) => (keepsNames && !settings.env_prefix ? name : name.toUpperCase());
   const prefix = settings.env_prefix ? `${settings.env_prefix}_` : '';
   return names.map((name) => ({
     name,
-    variable: settings.inject?.[name] ?? `${prefix}${name}`.replace(/\W/g, '_').toUpperCase(),
+    variable: settings.inject?.[name] ?? spell(`${prefix}${name}`.replace(/\W/g, '_')),
     isPublic: settings.public?.includes(name) ?? false,
     asFile: settings.files?.includes(name) ?? false,
   }));

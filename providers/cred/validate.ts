@@ -1,11 +1,12 @@
 import { isAbsolute } from 'node:path';
-import type { Origin, Problem } from '../../src/api/index.ts';
+import type { Field, Origin, Problem } from '../../src/api/index.ts';
 import { quoted, suggest } from '../../src/manifest/table.ts';
 import { VARIABLE_NAME } from '../../src/secrets/variables.ts';
-import { type CredSettings, deliveredFields, VARIABLE_RULE } from './settings.ts';
+import { type CredSettings, VARIABLE_RULE } from './settings.ts';
 
 /** Faults in how a credential's fields are named and delivered. */
-export function fieldProblems(settings: CredSettings, names: readonly string[]): Problem[] {
+export function fieldProblems(settings: CredSettings, fields: readonly Field[]): Problem[] {
+  const names = fields.map(({ name }) => name);
   const problems: Problem[] = [];
   const mentions = { inject: Object.keys(settings.inject ?? {}), public: settings.public, files: settings.files };
   for (const [key, mentioned] of Object.entries(mentions)) {
@@ -15,7 +16,7 @@ export function fieldProblems(settings: CredSettings, names: readonly string[]):
     problems.push({ key, message: `${key} names a field that this credential does not have`, hint });
   }
   const owners = new Map<string, string>();
-  for (const { name, variable } of deliveredFields(settings, names)) {
+  for (const { name, variable } of fields) {
     const owner = owners.get(variable);
     if (!VARIABLE_NAME.test(variable)) {
       const hint = `Name its variable with inject: ${VARIABLE_RULE}.`;

@@ -5,15 +5,22 @@ import { getRelease } from './release.js';
 import { announce, installedVersion, must, npm, PARTS, which } from './run.js';
 
 const DEBIAN_PACKAGES = {
+  'age-keygen': 'age',
   chromium: 'chromium',
+  curl: 'curl',
   'dbus-run-session': 'dbus-daemon',
   'dbus-send': 'dbus-bin',
   fish: 'fish',
+  gh: 'gh',
   git: 'git',
   'gnome-keyring-daemon': 'gnome-keyring',
   ip: 'iproute2',
+  'keepassxc-cli': 'keepassxc',
   openssl: 'openssl',
+  pass: 'pass',
+  'pinentry-curses': 'pinentry-curses',
   ps: 'procps',
+  psql: 'postgresql-client',
   python3: 'python3',
   'secret-tool': 'libsecret-tools',
   sqlite3: 'sqlite3',
@@ -22,6 +29,7 @@ const DEBIAN_PACKAGES = {
   zstd: 'zstd',
 };
 const VAULT = 'vault=2.0.1';
+const SOPS = 'go-sops=3.13.1';
 const UV = 'uv=0.12.21';
 const HARNESSES = {
   '@anthropic-ai/claude-code': '2.1.358',
@@ -36,6 +44,7 @@ export function getParts() {
   getSystemPrograms(DEBIAN_PACKAGES);
   getVault();
   getUv();
+  getSops();
   getHarnesses();
   getRelease();
   fillNpmCache();
@@ -72,6 +81,10 @@ export function getVault() {
 
 function getUv() {
   if (!existsSync(join(PARTS, 'uv/bin/uv')) && !which('uv')) fromCondaForge(UV, join(PARTS, 'uv'));
+}
+
+function getSops() {
+  if (!existsSync(join(PARTS, 'sops/bin/sops'))) fromCondaForge(SOPS, join(PARTS, 'sops'));
 }
 
 export function getNode(major) {

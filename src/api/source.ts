@@ -13,8 +13,11 @@ export interface SecretSource<Settings = unknown> {
   validate?(capability: Capability<Settings>): Problem[];
   /** The names of the fields that `read` returns. */
   fields(settings: Settings): readonly string[];
+  /** Unless `inject` or `env_prefix` names it, a field's variable is its name as written, not in capitals. */
+  readonly keepsNames?: boolean;
   execSpec?(
     settings: Settings,
+    host: Host,
   ): Pick<ExecSpec, 'consumes' | 'isolated' | 'issuedPerUse' | 'timeoutSeconds' | 'needsTrust'>;
   /** The variables that `read` looks at, which a harness must pass on to a server that uses the credential. */
   inherits?(settings: Settings): readonly string[];

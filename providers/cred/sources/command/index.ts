@@ -1,11 +1,18 @@
-import type { SecretSource } from '../../../../src/api/index.ts';
+import type { Host, SecretSource } from '../../../../src/api/index.ts';
 import { GPG_VARIABLES } from './presets.ts';
 import { fieldsOf, KEYS, presetOf, problemOf, type Settings } from './settings.ts';
 
 /** How a program finds the user's config and the session's keyring. */
 const SESSION_VARIABLES = ['DBUS_SESSION_BUS_ADDRESS', 'XDG_RUNTIME_DIR', 'XDG_CONFIG_HOME'];
 
-const loginsOf = (settings: Settings) => presetOf(settings)?.logins ?? [];
+/** With a host, also those of its variables that only start with a known name. */
+function loginsOf(settings: Settings, host?: Host): string[] {
+  const { logins = [], loginPrefix } = presetOf(settings) ?? {};
+  return [
+    ...logins,
+    ...Object.keys((loginPrefix && host?.env) || {}).filter((name) => name.startsWith(`${loginPrefix}`)),
+  ];
+}
 
 export const commandSource: SecretSource<Settings> = {
   name: 'command',
@@ -13,14 +20,19 @@ export const commandSource: SecretSource<Settings> = {
   keys: KEYS,
   validate: ({ settings }) => [problemOf(settings) ?? []].flat(),
   fields: fieldsOf,
-  execSpec: (settings) => ({ consumes: [...loginsOf(settings), ...(presetOf(settings)?.ignores ?? [])] }),
+  execSpec: (settings, host) => ({
+    needsTrust: true,
+    consumes: [...loginsOf(settings, host), ...(presetOf(settings)?.ignores ?? [])],
+  }),
   inherits: (settings) => [
     ...SESSION_VARIABLES,
     ...(presetOf(settings)?.needs ?? GPG_VARIABLES),
     ...loginsOf(settings),
   ],
-  logins: async (settings, { env }) =>
-    loginsOf(settings).flatMap((variable) => (env[variable] ? { variable, value: env[variable], file: null } : [])),
+  logins: async (settings, host) =>
+    loginsOf(settings, host).flatMap((variable) =>
+      host.env[variable] ? { variable, value: host.env[variable], file: null } : [],
+    ),
   probe: async (cred, context) => (await import('./probe.ts')).probe(cred, context),
   read: async (cred, context) => (await import('./read.ts')).read(cred, context),
 };

@@ -26,6 +26,8 @@ export interface Preset {
   readonly needs: readonly string[];
   /** Variables that open the whole store, which the command must not get. */
   readonly logins?: readonly string[];
+  /** The start of further logins' names, which end in an account's. */
+  readonly loginPrefix?: string;
   /** Variables that would take the entry's place. Neither it nor the command gets them. */
   readonly ignores?: readonly string[];
   readonly env?: Readonly<Record<string, string>>;
@@ -108,6 +110,7 @@ export const PRESETS: Readonly<Record<string, Preset>> = {
     entry: { pattern: /^op:\/\/[^/]+(\/[^/]+){2,3}$/, form: 'a secret reference: "op://vault/item/field"' },
     needs: [...names('OP', 'ACCOUNT CONFIG_DIR CONNECT_HOST'), ...NETWORK_VARIABLES],
     logins: names('OP', 'SERVICE_ACCOUNT_TOKEN CONNECT_TOKEN SESSION'),
+    loginPrefix: 'OP_SESSION_',
     read: ({ entry }) => ['read', entry],
     exists: {
       args: ({ entry }) => ['item', 'list', `--vault=${entry.split('/')[2]}`, '--format=json'],

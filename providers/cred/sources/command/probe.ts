@@ -1,6 +1,6 @@
 import type { Context, Health } from '../../../../src/api/index.ts';
 import { attempt } from '../../../../src/base/errors.ts';
-import { notTried } from '../../../common/untrusted.ts';
+
 import { type Cred, fault, needsPerson, programOf, runProgram, targetOf } from './program.ts';
 import { presetOf } from './settings.ts';
 
@@ -8,7 +8,6 @@ import { presetOf } from './settings.ts';
 const SECONDS = 6;
 
 export async function probe(cred: Cred, context: Context): Promise<Health> {
-  if (!cred.origin.trusted) return notTried('its program', cred.origin);
   const { host, scope } = context;
   const program = programOf(cred, host);
   const preset = presetOf(cred.settings);

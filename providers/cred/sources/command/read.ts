@@ -15,10 +15,6 @@ let turn: Promise<unknown> = Promise.resolve();
 
 export async function read(cred: Cred, context: Context): Promise<Record<string, string>> {
   const { host, callers } = context;
-  if (!cred.origin.trusted) {
-    const what = `${cred.origin.path} is only in the working directory, so the program that it names is not run`;
-    throw fault(cred, what, 'If you trust it, name it with -m or $ACB_MANIFEST.');
-  }
   const preset = presetOf(cred.settings);
   const target = targetOf(cred, host);
   await preset?.inspect?.(target, host);

@@ -21,6 +21,7 @@ export const fileSource: SecretSource<Settings> = {
     return [{ key, message: `${key} must name the file's variables`, hint: 'Write what stands before the = there.' }];
   },
   fields: (settings) => fieldsOf(settings),
+  keepsNames: true,
   execSpec: () => ({ needsTrust: true }),
   storeFile: pathOf,
   probe: async (cred, { host }) =>
