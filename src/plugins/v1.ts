@@ -17,7 +17,7 @@ export interface ProviderV1<Settings = unknown>
 
 export interface SourceV1<Settings = unknown>
   extends Omit<SecretSource<Settings>, 'execSpec' | 'ref' | keyof typeof NO_STORE> {
-  terms?: SecretSource<Settings>['execSpec'];
+  terms?(settings: Settings): ReturnType<NonNullable<SecretSource['execSpec']>>;
 }
 
 /** Version 1 knows no writing, so a plugin's own member of such a name means something else. */

@@ -1,6 +1,6 @@
 import type { Host, SecretSource } from '../../../../src/api/index.ts';
 import { GPG_VARIABLES } from './presets.ts';
-import { fieldsOf, KEYS, presetOf, problemOf, type Settings } from './settings.ts';
+import { fieldNames, KEYS, presetOf, problemOf, type Settings } from './settings.ts';
 
 /** How a program finds the user's config and the session's keyring. */
 const SESSION_VARIABLES = ['DBUS_SESSION_BUS_ADDRESS', 'XDG_RUNTIME_DIR', 'XDG_CONFIG_HOME'];
@@ -19,7 +19,7 @@ export const commandSource: SecretSource<Settings> = {
   description: "A program's output, such as a password manager's",
   keys: KEYS,
   validate: ({ settings }) => [problemOf(settings) ?? []].flat(),
-  fields: fieldsOf,
+  fields: fieldNames,
   execSpec: (settings, host) => ({
     needsTrust: true,
     consumes: [...loginsOf(settings, host), ...(presetOf(settings)?.ignores ?? [])],

@@ -5,7 +5,7 @@ import { quoted } from '../../../../src/manifest/table.ts';
 import { canPrompt } from '../../../../src/process/helper.ts';
 import { parseDotenv } from '../../identity/dotenv.ts';
 import { type Cred, fault, needsPerson, runProgram, targetOf, withHome } from './program.ts';
-import { fieldsOf, presetOf } from './settings.ts';
+import { fieldNames, presetOf } from './settings.ts';
 
 const SECONDS = 15;
 const SECONDS_FOR_A_PERSON = 120;
@@ -38,7 +38,7 @@ export function valuesIn(cred: Cred, output: Buffer): Record<string, string> {
     throw fault(cred, 'its value is not UTF-8 text', 'Store it in base64, and have the command decode it.');
   }
   const format = preset?.readsWholeFile && !settings.entry ? 'json' : (settings.format ?? 'text');
-  const fields = fieldsOf(settings);
+  const fields = fieldNames(settings);
   if (format === 'text') {
     const value = preset?.takesFirstLine && !settings.files ? text.replace(/\r?\n.*/s, '') : text;
     if (value.trim() === '') throw fault(cred, 'its program printed no value', 'Check that the entry holds one.');

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import type { Problem } from '../../../../src/api/index.ts';
-import { argv, listOf, oneOf, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
+import { argv, oneOf, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
+import { FIELD_KEYS, fieldKeyProblems, fieldsOf } from '../fields.ts';
 import { PRESETS, type Preset } from './presets.ts';
 
 export const KEYS = {
@@ -10,8 +11,7 @@ export const KEYS = {
   path: z.optional(text()),
   key_file: z.optional(text()),
   format: z.optional(oneOf(['text', 'json', 'dotenv'])),
-  field: z.optional(text()),
-  fields: z.optional(listOf(text(), '["username", "password"]')),
+  ...FIELD_KEYS,
 };
 
 export type Settings = SettingsOf<typeof KEYS> & { readonly files?: readonly string[] };
@@ -20,12 +20,12 @@ export function presetOf({ preset }: Settings): Preset | undefined {
   return preset === undefined ? undefined : PRESETS[preset];
 }
 
-export function fieldsOf({ field = 'password', fields }: Settings): readonly string[] {
-  return fields ?? [field];
+export function fieldNames(settings: Settings): readonly string[] {
+  return fieldsOf(settings, ['password']);
 }
 
 export function problemOf(settings: Settings): Problem | undefined {
-  const { command, entry, format = 'text', field, fields } = settings;
+  const { command, entry, format = 'text', fields } = settings;
   const preset = presetOf(settings);
   if (Boolean(command) === Boolean(preset)) {
     const hint = 'Write command = ["program", "argument"], or preset = "pass" with entry = "name".';
@@ -46,16 +46,8 @@ export function problemOf(settings: Settings): Problem | undefined {
       return { key: 'entry', message: 'entry is not the name of an entry', hint: `${hint} It cannot start with -.` };
     }
   }
-  if (field && fields) return { key: 'fields', message: 'field and fields are both given', hint: 'Keep one.' };
   if (format === 'text' && fields && fields.length > 1) {
     return { key: 'fields', message: 'plain text is one field', hint: 'Set format = "json" or "dotenv".' };
   }
-  if (format !== 'text' && !field && !fields) {
-    return {
-      key: 'format',
-      message: `format = "${format}" needs fields`,
-      hint: 'List the names to take from the output.',
-    };
-  }
-  return undefined;
+  return fieldKeyProblems(settings, format === 'text' ? undefined : `format = "${format}"`)[0];
 }
