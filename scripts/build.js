@@ -20,6 +20,7 @@ const HELPERS = {
   'vault-revoke': 'providers/cred/sources/vault/revoke-main.ts',
   guard: 'src/process/guard-main.ts',
   'windows-gate': 'src/process/windows/gate-main.ts',
+  'windows-keyring': 'providers/cred/sources/keyring/windows-main.ts',
   'windows-guard': 'src/process/windows/guard-main.ts',
 };
 

@@ -8,6 +8,7 @@ const DEBIAN_PACKAGES = {
   'age-keygen': 'age',
   chromium: 'chromium',
   curl: 'curl',
+  'dbus-monitor': 'dbus-bin',
   'dbus-run-session': 'dbus-daemon',
   'dbus-send': 'dbus-bin',
   fish: 'fish',

@@ -1,7 +1,8 @@
 import { AcbError, attempt, usageError } from '../base/errors.ts';
-import { decodeText, MIB, readText } from '../base/files.ts';
+import { MIB, readText } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { absolutePath } from '../base/places.ts';
+import { readPiped } from './stdin.ts';
 
 /** The text that `--values-from` names. The flag's word is never quoted: a secret is easily put in its place. */
 export async function readValues(host: Host, from = 'none'): Promise<string | undefined> {
@@ -18,14 +19,7 @@ export async function readValues(host: Host, from = 'none'): Promise<string | un
 
 async function fromStdin(): Promise<string> {
   if (process.stdin.isTTY) throw refusal('stdin is a terminal, which would show the values', 'Pipe the JSON in.');
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of process.stdin) {
-    chunks.push(chunk);
-    size += chunk.length;
-    if (size > MIB) throw refusal('the values are larger than the limit of 1 MiB');
-  }
-  return decodeText(Buffer.concat(chunks), 'stdin');
+  return readPiped('ONBOARD_REFUSED');
 }
 
 function refusal(message: string, hint?: string): AcbError {

@@ -95,7 +95,7 @@ export const VERBS: readonly Verb[] = [
   {
     name: 'register',
     topic: 'credentials',
-    summary: 'add a Vault credential to the manifest, and wire it',
+    summary: 'add a Vault credential to the manifest and wire it, or remove a capability',
     mutability: 'mutating',
     words: { '<id>': 'its id, as cred:<name>' },
     flags: {
@@ -104,12 +104,26 @@ export const VERBS: readonly Verb[] = [
       '--env-prefix <prefix>': "what its variables' names start with",
       '--vault-env <file>': 'the name of its identity file (default: <name>.env)',
       '--harnesses <names...>': 'where to wire it (default: the installed harnesses)',
+      '--remove': 'take the table of this id, of any kind, and its wiring out',
       ...APPLY,
       ...MANIFEST,
       ...JSON_OUTPUT,
     },
-    examples: ['acb register cred:db --vault kv/agents/db --fields username password --env-prefix DB --apply'],
+    examples: [
+      'acb register cred:db --vault kv/agents/db --fields username password --env-prefix DB --apply',
+      'acb register cred:db --remove --apply',
+    ],
     load: () => import('./verbs/register.ts'),
+  },
+  {
+    name: 'set',
+    topic: 'credentials',
+    summary: "store or rotate a credential's value, read from stdin",
+    mutability: 'mutating',
+    words: { '<id>': 'a keyring, file or Vault credential', '[field]': 'which field, when it has several' },
+    flags: { '--delete': 'remove the value', ...MANIFEST, ...JSON_OUTPUT },
+    examples: ['acb set cred:github', 'acb set cred:deploy private_key < key.pem'],
+    load: () => import('./verbs/set.ts'),
   },
   {
     name: 'onboard',

@@ -45,6 +45,21 @@ export async function appendCapability(
   }
 }
 
+/** A manifest's text without one capability, validated whole. `removed` is undefined when it had none of that id. */
+export async function removeCapability(text: string, id: string, registry: Registry, origin: Origin) {
+  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), registry, origin);
+  const removed = parse(text).capabilities.get(id);
+  const edited = removed ? (await editText(text, 'toml', [{ op: 'remove', path: ['capability', id] }], [])).text : text;
+  try {
+    return { text: edited, manifest: parse(edited), removed };
+  } catch (error) {
+    const { code, message, extras } = expected(error);
+    throw new AcbError(code, `${id} is still in use; without it, ${extras.reason ?? message}`, {
+      hint: 'First remove or change what names it.',
+    });
+  }
+}
+
 export async function withTable(text: string, id: string, value: NewTable['table']): Promise<string> {
   return (await editText(text, 'toml', [{ op: 'set', path: ['capability', id], value }], [])).text;
 }

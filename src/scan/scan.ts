@@ -11,6 +11,7 @@ import { roleInForce } from '../policy/role.ts';
 import { type Act, recordRefusal, startActs } from '../provenance/record.ts';
 import { fetchValues, notFetched, type Unsearched } from './fetch.ts';
 import { readLogins } from './logins.ts';
+import type { Sought } from './needles.ts';
 import { namedRoots, usualRoots } from './roots.ts';
 import { type Searched, searchFiles } from './search.ts';
 import { walk } from './walk.ts';
@@ -81,11 +82,11 @@ export async function scan(request: ScanRequest): Promise<Scan> {
     const values = await fetchValues(fetched, { host, manifest, callers }, acts[0], stop);
     const sought = [...values.sought, ...logins.sought];
     const unsearched = [...values.unsearched, ...logins.unsearched];
-    const isStored = storedIn(host, credentials);
+    const isStored = storedIn(host, credentials, values.sought);
     const result = await searchFiles(
       sought.length > 0 ? walk(roots) : [],
       sought,
-      (path, value) => isStored(path) || logins.belongsIn(path, value),
+      (path, value) => isStored(path, value) || logins.belongsIn(path, value),
       stop,
       request.progress,
     );
@@ -98,13 +99,14 @@ export async function scan(request: ScanRequest): Promise<Scan> {
   }
 }
 
-/** Whether a file is a credential's own store, where values belong. */
-function storedIn(host: Host, credentials: readonly Part[]) {
-  const files = credentials.flatMap(
-    ({ capability, provider }) => provider.secrets?.store?.(capability, host)?.file ?? [],
-  );
-  const stores = new Set(files.map(realPath));
-  return (path: string) => stores.size > 0 && stores.has(realPath(path));
+/** Whether a file is the store that a value came from. Any other value there is a find. */
+function storedIn(host: Host, credentials: readonly Part[], sought: readonly Sought[]) {
+  const homes = credentials.flatMap(({ capability, provider }) => {
+    const file = provider.secrets?.store?.(capability, host)?.file;
+    return file ? sought.filter((each) => each.capability === capability.id).map(({ value }) => ({ file, value })) : [];
+  });
+  return (path: string, value: string) =>
+    homes.some((home) => home.value === value && realPath(home.file) === realPath(path));
 }
 
 /** Those that a broken plugin leaves unknown. Each may be a credential. */

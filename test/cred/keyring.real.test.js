@@ -1,15 +1,75 @@
 import { expect, test } from 'vitest';
+import { MANIFEST } from '../support/home.js';
 import { startKeyring } from '../support/keyring.js';
-import { CANARY, credHome, lend } from '../support/vault-cli.js';
+import { CANARY, credHome, examine, expectNoLeak, expectRefusal, lend, wire } from '../support/vault-cli.js';
+
+const APP = { app: { source: 'keyring', field: undefined } };
+const check = async (home) => (await examine(home)).checks['cred:app@claude'];
 
 test("exec lends acb's own item, and one that another tool stored", async () => {
-  const home = credHome({
-    app: { source: 'keyring', field: undefined },
-    old: { source: 'keyring', field: 'token', service: 'example.test', account: 'me' },
-  });
+  const home = credHome({ ...APP, old: { source: 'keyring', field: 'token', service: 'example.test', account: 'me' } });
   const keyring = await startKeyring(home);
   await keyring.put('cred:app/password', CANARY);
   await keyring.put('me', 'two\nlines é', 'example.test');
   const result = await lend(home, ['cred:app', 'cred:old']);
   expect(result).toMatchObject({ stderr: '', got: { PASSWORD: CANARY, TOKEN: 'two\nlines é' } });
+  const env = { DBUS_SESSION_BUS_ADDRESS: undefined, XDG_RUNTIME_DIR: keyring.folder };
+  expect((await lend(home, ['cred:app'], { env })).got.PASSWORD).toBe(CANARY);
+});
+
+test('set stores, rotates and deletes an item, and scan looks for it', async () => {
+  const home = credHome(APP);
+  const keyring = await startKeyring(home);
+  for (const value of ['first é\n', CANARY]) {
+    const result = await home.acb(['set', 'cred:app'], { input: `${value}\n` });
+    expect(result).toMatchObject({ exitCode: 0, stderr: '' });
+    expect(await keyring.get('cred:app/password')).toBe(value);
+    expectNoLeak(home, result);
+  }
+  const leak = home.write('notes/leak.txt', CANARY);
+  expect((await home.acb(['scan', home.path('notes')])).stdout).toContain('leak.txt');
+  expect(home.filesHolding(CANARY)).toEqual([leak]);
+  expect((await home.acb(['set', 'cred:app', '--delete'])).exitCode).toBe(0);
+  expect(await keyring.get('cred:app/password')).toBeUndefined();
+});
+
+test('doctor tells missing, ok, locked and no bus apart, and asks for no value', async () => {
+  const home = credHome(APP);
+  const keyring = await startKeyring(home);
+  expect(await check(home)).toMatchObject({ status: 'fail', fix: expect.stringContaining('acb set cred:app') });
+  await keyring.put('cred:app/password', CANARY);
+
+  const monitor = home.run('dbus-monitor', ['type=method_call']);
+  let calls = '';
+  monitor.stdout.on('data', (chunk) => {
+    calls += chunk;
+  });
+  await expect.poll(() => calls).toContain('NameLost');
+  expect((await check(home)).status).toBe('ok');
+  await keyring.lock();
+  await expect.poll(() => calls).toContain('member=Lock');
+  expect(calls).toContain('SearchItems');
+  expect(calls).not.toContain('GetSecret');
+
+  expect((await check(home)).detail).toBe('the keyring is locked');
+  expectRefusal(home, await lend(home), /the keyring is locked/);
+  expect((await home.json(['set', 'cred:app'], { input: 'new' })).json.error.code).toBe('KEYRING_LOCKED');
+  expect(calls).not.toMatch(/member=(Unlock|Prompt)/);
+  await keyring.stop();
+  await monitor;
+  expect((await check(home)).detail).toMatch(/^no keyring answers: the session bus/);
+});
+
+test('a keyring that hangs is given up on', async () => {
+  const home = credHome(APP);
+  process.kill((await startKeyring(home)).pid, 'SIGSTOP');
+  expectRefusal(home, await lend(home), /gave no answer in 5 s/);
+});
+
+test('Codex is told to pass the bus on to a server that uses the keyring', async () => {
+  const home = credHome(APP, undefined, { '.codex/config.toml': '' });
+  const server = '[capability."mcp:tool"]\nharnesses = ["codex"]\ncommand = ["node"]\ncreds = ["cred:app"]\n';
+  home.write(MANIFEST, home.read(MANIFEST) + server);
+  await wire(home);
+  expect(home.read('.codex/config.toml')).toContain('"DBUS_SESSION_BUS_ADDRESS"');
 });

@@ -15,6 +15,7 @@ import { isTrouble } from '../../wiring/plan.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
 import { stepJson, stepLines } from '../report/steps.ts';
+import { unregister } from '../unregister.ts';
 
 interface Options {
   readonly vault?: string;
@@ -23,11 +24,17 @@ interface Options {
   readonly vaultEnv?: string;
   readonly harnesses?: readonly string[];
   readonly apply?: boolean;
+  readonly remove?: boolean;
 }
 
 export async function run(call: Call<Options>): Promise<number> {
   const { host, registry, options, out } = call;
   const { apply = false } = options;
+  if (options.remove) {
+    const { vault, fields, envPrefix, vaultEnv, harnesses } = options;
+    if ((vault ?? fields ?? envPrefix ?? vaultEnv ?? harnesses) === undefined) return unregister(call);
+    throw usageError('--remove takes the whole capability out, so it goes with no setting');
+  }
   const entry = entryOf(call);
   const { id } = entry;
   const origin = locateForWriting(host, options.manifest);

@@ -20,7 +20,11 @@ export function probeFile(host: Host, path: string, fields: readonly string[], i
   readFields(path, fields, id);
   const detail = `${path} sets ${fields.join(', ')}`;
   if (!isShared(host, path)) return { state: 'ok', detail };
-  return { state: 'ok', detail: `${detail}, but other users can read it`, fix: shellLine(['chmod', '600', path]) };
+  return {
+    state: 'unknown',
+    detail: `${path} holds secrets, and is open to other users`,
+    fix: shellLine(['chmod', '600', path]),
+  };
 }
 
 export function checkFile(path: string): void {

@@ -22,6 +22,7 @@ export async function connectBus(host: Host, scope: Scope): Promise<Call> {
   const { createConnection } = await import('@homebridge/dbus-native');
   const stream = connect(socket);
   scope.defer(() => stream.destroy());
+  scope.onFetched(() => stream.destroy());
   const connection = createConnection({ stream, authMethods: ['EXTERNAL'] });
   const lost = new Promise<AcbError>((resolve) => {
     const fail = (why: string) => resolve(unavailable(`the session bus at ${socket.replace('\0', '@')}: ${why}`));

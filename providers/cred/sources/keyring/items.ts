@@ -35,6 +35,8 @@ export async function writeItem(cred: Cred, field: string, value: string | undef
 
 function keyringOf({ host, scope }: Context): Promise<Keyring> {
   return scope.once('keyring', async () => {
+    if (host.platform === 'win32') return (await import('./windows.ts')).credentialManager(host, scope.signal);
+    if (host.platform === 'darwin') return (await import('./keychain.ts')).keychain(host, scope.signal);
     return (await import('./secret-service.ts')).secretService(host, scope);
   });
 }

@@ -8,7 +8,7 @@ const POD_TOKEN = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 
 export const VAULT: Family = {
   prefix: 'VAULT_',
-  login: ['VAULT_K8S_ROLE', ...APPROLE, 'VAULT_TOKEN'],
+  login: ['VAULT_K8S_ROLE', ...APPROLE, 'VAULT_TOKEN', 'VAULT_TOKEN_FILE'],
   address: ['VAULT_ADDR'],
 };
 
@@ -66,7 +66,10 @@ function appRolePart(variables: Variables, name: string): string {
 }
 
 function tokenLogin(variables: Variables): Login | undefined {
-  const token = literal(variables, 'VAULT_TOKEN');
+  const token = literal(variables, 'VAULT_TOKEN') ?? fileOf(variables, 'VAULT_TOKEN_FILE');
+  if (token && /[^ -~]/.test(token)) {
+    throw badSetting(variables, 'VAULT_TOKEN_FILE', 'names a file that holds more than a token', 'Run `vault login`.');
+  }
   return token ? { method: 'token', token } : undefined;
 }
 

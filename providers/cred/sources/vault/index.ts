@@ -17,7 +17,7 @@ const keys = {
 type Settings = SettingsOf<typeof keys>;
 
 const VARIABLES = [
-  ...`ADDR NAMESPACE TOKEN ROLE_ID ROLE_ID_FILE SECRET_ID SECRET_ID_FILE SECRET_ID_RESPONSE_WRAPPED APPROLE_MOUNT_POINT
+  ...`ADDR NAMESPACE TOKEN TOKEN_FILE ROLE_ID ROLE_ID_FILE SECRET_ID SECRET_ID_FILE SECRET_ID_RESPONSE_WRAPPED APPROLE_MOUNT_POINT
   K8S_ROLE K8S_MOUNT_POINT K8S_TOKEN_FILE CACERT CACERT_BYTES CAPATH CLIENT_CERT CLIENT_KEY SKIP_VERIFY TLS_SERVER_NAME
   CLIENT_TIMEOUT DISABLE_REDIRECTS PROXY_ADDR HTTP_PROXY`
     .split(/\s+/)
@@ -25,7 +25,7 @@ const VARIABLES = [
   ...NETWORK_VARIABLES,
 ];
 
-const SECRETS = ['VAULT_SECRET_ID', 'VAULT_SECRET_ID_FILE', 'VAULT_TOKEN'];
+const SECRETS = ['VAULT_SECRET_ID', 'VAULT_SECRET_ID_FILE', 'VAULT_TOKEN', 'VAULT_TOKEN_FILE'];
 
 export const vaultSource: SecretSource<Settings> = {
   name: 'vault',
@@ -40,6 +40,10 @@ export const vaultSource: SecretSource<Settings> = {
   probe: async (cred, context) => (await import('./secrets.ts')).probeSecret(wanted(cred), context),
   onboard: async (cred, request) => (await import('./onboard/index.ts')).onboardSteps(cred, wanted(cred), request),
   read: async (cred, context) => (await import('./secrets.ts')).readSecret(wanted(cred), context),
+  checkStore: async (cred, context) =>
+    void (await (await import('./secrets.ts')).writingSession(wanted(cred), context)),
+  write: async (cred, field, value, context) =>
+    (await import('./secrets.ts')).writeField(wanted(cred), field, value, context),
   ref: {
     scheme: 'vault',
     form: 'vault:<mount>/<path>/<field>',

@@ -10,7 +10,7 @@ const ENGINE_NAMES: Readonly<Record<Engine, string>> = { kv2: 'KV version 2', kv
  * The fault when the manifest's mount or engine is not Vault's, by the lookup that `vault kv` uses. Vault hides a mount
  * from a token with no rights in it, so a mount is called missing only when the path `isPermitted`.
  */
-export async function mountFault(session: Session, location: Location, isPermitted: boolean) {
+export async function mountFault(session: Session, location: Location, isPermitted: boolean, needsKv = false) {
   const whole = nameOf(location);
   let reply = await lookUp(session, location.mount);
   if (reply.status !== 200) reply = await lookUp(session, whole);
@@ -25,7 +25,7 @@ export async function mountFault(session: Session, location: Location, isPermitt
   const isKv = ['kv', 'generic', 'cubbyhole'].includes(String(found.type));
   const engine = isKv ? (tableAt(found, 'options')?.version === '2' ? 'kv2' : 'kv1') : 'dynamic';
   // Only KV v2 puts a word between the mount and the path, so every other pair of settings reads alike.
-  const wrongEngine = (engine === 'kv2') !== (location.engine === 'kv2');
+  const wrongEngine = (engine === 'kv2') !== (location.engine === 'kv2') || (needsKv && !isKv);
   const wrongMount = engine === 'kv2' && mount !== location.mount && whole.startsWith(`${mount}/`);
   const settings = [
     ...(wrongMount ? [`mount = ${JSON.stringify(mount)}`] : []),

@@ -30,7 +30,7 @@ export async function readSecret(wanted: Wanted, context: Context): Promise<Reco
   return Object.fromEntries(await Promise.all(entries));
 }
 
-async function explain(session: Session, location: Location, reply: Reply): Promise<AcbError> {
+export async function explain(session: Session, location: Location, reply: Reply): Promise<AcbError> {
   if (isDeadToken(reply)) return session.deadToken();
   const gone = versionFault(location, tableAt(reply.body, 'data', 'metadata'), reply.status === 404);
   const fault = gone ?? (await mountFault(session, location, reply.status !== 403).catch(() => undefined));
@@ -40,7 +40,7 @@ async function explain(session: Session, location: Location, reply: Reply): Prom
 }
 
 /** The value as Vault wrote it: parsing and printing it again would round a long number. */
-async function jsonText({ text }: Reply, keys: string[]): Promise<string> {
+export async function jsonText({ text }: Reply, keys: string[]): Promise<string> {
   const { findNodeAtLocation, parseTree } = await import('jsonc-parser');
   const root = parseTree(text);
   const { offset = 0, length = 0 } = (root && findNodeAtLocation(root, keys)) ?? {};

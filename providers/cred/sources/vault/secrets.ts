@@ -2,3 +2,4 @@
 export { probeSecret } from './probe.ts';
 export { readSecret } from './read.ts';
 export { sessionFromFile } from './session.ts';
+export { writeField, writingSession } from './write.ts';

@@ -60,7 +60,11 @@ export class Session {
   /** The fault when Vault no longer takes the token. */
   deadToken(): AcbError {
     if (this.identity.login.method === 'token') {
-      return this.#rejected('token', 'it is wrong, expired or revoked', 'Replace VAULT_TOKEN there with a live token.');
+      return this.#rejected(
+        'token',
+        'it is wrong, expired or revoked',
+        'Replace VAULT_TOKEN there with a live token; for VAULT_TOKEN_FILE, run `vault login`.',
+      );
     }
     return this.#rejected('login', 'its token ran out at once', "Raise the role's token_num_uses or token_ttl.");
   }

@@ -14,6 +14,8 @@ export interface Request {
   readonly uri: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly json?: unknown;
+  /** JSON text, sent in place of `json`. */
+  readonly body?: string | undefined;
   readonly signal?: AbortSignal | undefined;
   /** Vault answers some bad logins with a 500, and a second try would count towards a lockout. */
   readonly isLogin?: boolean | undefined;
@@ -73,11 +75,16 @@ export class Transport {
   }
 
   async #once(
-    { method, headers, json, isLogin, creates }: Request,
+    { method, headers, json, body, isLogin, creates }: Request,
     progress: Progress,
     signal: AbortSignal,
   ): Promise<Reply> {
-    const call = { method, json, headers: { ...headers, 'X-Vault-Request': 'true' }, once: isLogin || creates };
+    const call = {
+      method,
+      ...(body ? { body } : { json }),
+      headers: { ...headers, ...(body && { 'Content-Type': 'application/json' }), 'X-Vault-Request': 'true' },
+      once: isLogin || creates,
+    };
     const { incoming, text } = await this.#client.send(call, progress, signal, this.width);
     if (text === undefined) throw notVault(progress.url.origin, incoming.statusCode ?? 0);
     return replyOf(incoming, text);

@@ -1,0 +1,49 @@
+// macOS: the login keychain, through the system's own `security`.
+import type { Host } from '../../../../src/api/index.ts';
+import { runHelper } from '../../../../src/process/helper.ts';
+import { type Item, KEYRING_SECONDS, type Keyring, locked, refused, silent } from './keyring.ts';
+
+/** Its exit code is the low byte of the system's status. */
+const NOT_FOUND = 44;
+const LOCKED = [36, 51, 128];
+/** Its interactive mode would take the rest of a longer line for another command. */
+const LINE_LIMIT = 4095;
+
+export function keychain(host: Host, stop: AbortSignal): Keyring {
+  /** What it wrote to stderr; undefined when it found nothing. */
+  async function security(args: string[], input?: string): Promise<string | undefined> {
+    const argv = ['/usr/bin/security', ...args];
+    const {
+      outcome,
+      exitCode = 0,
+      stderr,
+    } = await runHelper({ argv, env: host.env, input, seconds: KEYRING_SECONDS, stop });
+    if (outcome === 'ok') return stderr;
+    if (exitCode === NOT_FOUND) return undefined;
+    if (outcome === 'late') throw silent();
+    throw LOCKED.includes(exitCode) ? locked() : refused(`security ended with code ${exitCode}`);
+  }
+  const named = ({ service, account }: Item) => ['-s', service, '-a', account];
+
+  const keyring: Keyring = {
+    check: async () => void (await security(['show-keychain-info'])),
+    has: async (item) => (await security(['find-generic-password', ...named(item)])) !== undefined,
+    async read(item) {
+      // Not -w, whose hex for other bytes cannot be told from a value that is hex.
+      const shown = await security(['find-generic-password', '-g', ...named(item)]);
+      if (shown === undefined) return undefined;
+      const [, hex, plain = ''] = /^password: (?:0x([\dA-F]+)|"(.*)"$)/m.exec(shown) ?? [];
+      return hex ? Buffer.from(hex, 'hex') : Buffer.from(plain);
+    },
+    async write(item, value) {
+      if (value === undefined) return void (await security(['delete-generic-password', ...named(item)]));
+      const words = named(item).map((word) => `"${word.replace(/["\\]/g, '\\$&')}"`);
+      // On stdin, so that the value is in no argument.
+      const line = `add-generic-password -U ${words.join(' ')} -X ${Buffer.from(value).toString('hex')}\n`;
+      if (Buffer.byteLength(line) > LINE_LIMIT) throw refused('the value is over its limit of about 2,000 bytes');
+      await security(['-i'], line);
+      if ((await keyring.read(item))?.toString() !== value) throw refused('it did not keep the value');
+    },
+  };
+  return keyring;
+}

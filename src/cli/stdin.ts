@@ -1,0 +1,40 @@
+// Secrets come in on stdin, never as an argument.
+import { createInterface } from 'node:readline';
+import { addAbortSignal } from 'node:stream';
+import { AcbError } from '../base/errors.ts';
+import { decodeText, MIB } from '../base/files.ts';
+
+/** Lines that follow each other this fast are one paste, whose rest must not be left for the shell. */
+const PASTE_MS = 100;
+
+/** All of a pipe or a file. Too much of it is an error with this code. */
+export async function readPiped(code: string, stop?: AbortSignal): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stop ? addAbortSignal(stop, process.stdin) : process.stdin) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > MIB) throw new AcbError(code, 'the values are larger than the limit of 1 MiB');
+  }
+  return decodeText(Buffer.concat(chunks), 'stdin');
+}
+
+/** What is typed or pasted at the terminal, up to Enter. `prompt` is called once the echo is off. */
+export function readUnseen(prompt: () => void, stop: AbortSignal): Promise<string> {
+  const reader = createInterface({ input: process.stdin, terminal: true, historySize: 0, signal: stop });
+  const lines: string[] = [];
+  let timer: NodeJS.Timeout | undefined;
+  prompt();
+  return new Promise((resolve, reject) => {
+    reader.on('line', (line) => {
+      lines.push(line);
+      clearTimeout(timer);
+      timer = setTimeout(() => reader.line === '' && reader.close(), PASTE_MS);
+    });
+    reader.on('SIGINT', () => {
+      reject(new AcbError('INTERRUPTED', 'interrupted by SIGINT', { exitCode: 130 }));
+      reader.close();
+    });
+    reader.on('close', () => (stop.aborted ? reject(stop.reason) : resolve(lines.join('\n'))));
+  });
+}

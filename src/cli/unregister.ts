@@ -1,0 +1,59 @@
+// `acb register --remove`.
+import { callersOf } from '../api/callers.ts';
+import { installedOf } from '../api/installed.ts';
+import { AcbError } from '../base/errors.ts';
+import { updateFile } from '../edit/update-file.ts';
+import { removeCapability } from '../manifest/append.ts';
+import { capabilityOf, readManifestText } from '../manifest/load.ts';
+import { locateForWriting } from '../manifest/locate.ts';
+import { failing, refusing, startAct } from '../provenance/record.ts';
+import { desire } from '../wiring/desired.ts';
+import { isTrouble } from '../wiring/plan.ts';
+import type { Call } from './call.ts';
+import { converge } from './converge.ts';
+import { stepJson, stepLines } from './report/steps.ts';
+
+export async function unregister({ host, registry, options, words, out }: Call<{ apply?: boolean }>): Promise<number> {
+  const { apply = false } = options;
+  const [id = ''] = words;
+  const origin = locateForWriting(host, options.manifest);
+  const { path } = origin;
+  const first = () => removeCapability(readManifestText(path), id, registry, origin);
+  const callers = callersOf(host, registry);
+  const act = { action: 'register', capability: id, target: path, summary: 'remove from the manifest', callers };
+  let removal = await (apply ? refusing(host, act, first) : first());
+  const { removed } = removal;
+  let backup: string | undefined;
+
+  if (apply && removed) {
+    const started = await startAct(host, act);
+    const transform = async (text = '') => {
+      removal = await removeCapability(text, id, registry, origin);
+      return removal.text;
+    };
+    const write = () => updateFile(path, transform, { backup: true, now: host.now(), allowsUtf16: true });
+    ({ backup } = await failing([started], write));
+    await started.finish('applied', backup && `backup: ${backup}`);
+  }
+
+  const { manifest } = removal;
+  const adapters = installedOf(host, [...registry.adapters.values()]);
+  const request = { dryRun: !apply, only: id, purpose: 'register' };
+  const steps = await converge(out, desire({ host, registry, manifest }), adapters, request).catch((error) => {
+    if (!(error instanceof AcbError) || !apply) throw error;
+    throw new AcbError(error.code, `${id} is out of ${path}, but is still wired: ${error.message}`, error.extras);
+  });
+  // With neither a table nor wiring left by an earlier run, the id is a slip.
+  if (!removed && steps.length === 0) capabilityOf(manifest, id);
+  const ok = !steps.some(isTrouble);
+  const status = apply ? 'removed' : 'dry_run';
+  const isStored = removed && registry.providers.get(removed.provider)?.secrets?.store?.(removed, host);
+  out.report({ ok, capability: id, status, path, backup, actions: steps.map(stepJson) }, () => [
+    `${id} ${apply || !removed ? 'is now out of' : 'would be taken out of'} ${path}`,
+    ...(steps.length > 0 ? ['', ...stepLines(out, steps)] : []),
+    '',
+    ...(isStored ? [`Its values stay in their store${apply ? '' : '; `acb set --delete` first removes one'}.`] : []),
+    ...(apply ? [] : ['Nothing was written; to go ahead, add --apply.']),
+  ]);
+  return ok ? 0 : 1;
+}

@@ -1,0 +1,64 @@
+import { callersOf } from '../../api/callers.ts';
+import { AcbError, usageError } from '../../base/errors.ts';
+import { Scope } from '../../base/scope.ts';
+import type { Part } from '../../broker/credentials.ts';
+import { authorize } from '../../broker/gate.ts';
+import { loadManifest } from '../../manifest/load.ts';
+import { requireHuman } from '../../policy/human.ts';
+import { failing, refusing, startAct } from '../../provenance/record.ts';
+import type { Call } from '../call.ts';
+import { interruptible } from '../interrupt.ts';
+import type { Output } from '../output.ts';
+import { readPiped, readUnseen } from '../stdin.ts';
+
+export async function run({ host, registry, options, words, out }: Call<{ delete?: boolean }>): Promise<number> {
+  const [id = '', named] = words;
+  const manifest = loadManifest(host, registry, options.manifest);
+  const callers = callersOf(host, registry);
+  const summary = options.delete ? 'delete a value' : 'store a value';
+  const act = { action: 'set', capability: id, target: manifest.path, summary, callers };
+  const grant = await refusing(host, act, () => {
+    requireHuman(host, registry, 'set');
+    return authorize({ host, registry, manifest, use: 'set', ids: [id] });
+  });
+  const field = fieldOf(grant.parts[0] as Part, named);
+  const record = await startAct(host, { ...act, detail: `field ${field}` });
+  const store = async (stop: AbortSignal) => {
+    const context = { host, manifest, callers, scope: new Scope(stop) };
+    try {
+      // Before anyone types a secret in vain.
+      await grant.checkStore(context);
+      const value = options.delete ? undefined : await readValue(out, `${field} of ${id}`, stop);
+      await grant.write(field, value, context, record);
+    } finally {
+      await context.scope.close();
+    }
+  };
+  await failing([record], () => interruptible(store));
+  await record.finish('applied', `field ${field}`);
+  const status = options.delete ? 'deleted' : 'stored';
+  out.report({ ok: true, capability: id, field, status }, () => [`${field} of ${id} is ${status}.`]);
+  return 0;
+}
+
+/** The word is never quoted: it is where a value would be put by mistake. */
+function fieldOf({ capability: { id }, spec }: Part, named: string | undefined): string {
+  const names = spec.fields?.map(({ name }) => name);
+  if (!names) throw usageError(`${id} is not a credential`, 'Name a credential that it uses; `acb list` shows them.');
+  const field = named ?? (names.length === 1 ? names[0] : undefined);
+  if (field !== undefined && names.includes(field)) return field;
+  throw usageError(
+    named === undefined ? `name the field of ${id} to set` : `${id} has no such field`,
+    `Its fields: ${names.join(', ')}. The value is read from stdin, never from an argument.`,
+  );
+}
+
+async function readValue(out: Output, what: string, stop: AbortSignal): Promise<string> {
+  const value = process.stdin.isTTY
+    ? await readUnseen(() => out.note(`Type or paste ${what}, then press Enter. It is not shown.`), stop)
+    : (await readPiped('SET_REFUSED', stop)).replace(/\r?\n$/, '');
+  if (value !== '') return value;
+  throw new AcbError('SET_REFUSED', 'the value is empty, so nothing was changed', {
+    hint: 'Type it, or pipe it in. To remove a value, add --delete.',
+  });
+}
