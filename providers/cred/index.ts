@@ -90,9 +90,9 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
 function sourceKeys(sources: readonly Pick<SecretSource, 'keys'>[]): Keys {
   const keys: Record<string, z.ZodMiniType> = {};
   for (const [key, schema] of sources.flatMap((source) => Object.entries(source.keys))) {
-    keys[key] = z.optional(Object.hasOwn(keys, key) ? z.unknown() : schema);
+    keys[key] = Object.hasOwn(keys, key) && keys[key] !== schema ? z.unknown() : schema;
   }
-  return keys;
+  return Object.fromEntries(Object.entries(keys).map(([key, schema]) => [key, z.optional(schema)]));
 }
 
 function foreignKey(settings: CredSettings, source: SecretSource, all: readonly SecretSource[]): Problem | undefined {
