@@ -27,9 +27,9 @@ export function variablesLentTo(
   const own = provider.requires?.(capability) ?? [];
   return parts
     .filter((part) => own.includes(part.capability.id))
-    .flatMap(({ spec: { fields = [], sets = [] } }) => [
+    .flatMap(({ spec: { fields = [], composed = [] } }) => [
       ...fields,
-      ...sets.map((variable) => ({ variable, isPublic: false, asFile: false })),
+      ...composed.map((variable) => ({ variable, isPublic: false, asFile: false })),
     ]);
 }
 

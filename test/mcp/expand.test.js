@@ -116,3 +116,9 @@ test('doctor warns where a harness withholds a variable, and its default would b
   expect(checks['mcp:api@claude'].verdict).toBe('present_ok');
   expect(checks['mcp:api@hermes']).toMatchObject({ verdict: 'unknown', detail: expect.stringContaining('keeps DB') });
 });
+
+test("a variable that a credential's env makes is filled in too", async () => {
+  const keys = `${commandKey([...TOOLS, '${db_url}'])}${EXPAND}`;
+  const client = await start(parityHome(serverTable(keys) + keyTable('env = { db_url = "db://me:${API_KEY}@here" }')));
+  expect(JSON.parse((await client.call('query')).text).args).toEqual([expect.stringContaining('[acb:')]);
+});
