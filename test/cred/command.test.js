@@ -1,0 +1,113 @@
+import { existsSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { commandSource } from '../../providers/cred/sources/command/index.ts';
+import { valuesIn } from '../../providers/cred/sources/command/read.ts';
+import { Scope } from '../../src/base/scope.ts';
+import { hostIn, parse, refusal } from '../manifest/support.js';
+import { MANIFEST, makeHome } from '../support/home.js';
+
+const SECRET = 'made-up-secret-value';
+const table = (keys) => `[capability."cred:x"]\nsource = "command"\n${keys}\n`;
+const cred = (keys, origin) => parse(table(keys), origin).capabilities.get('cred:x');
+const BARE = 'command = ["x"]\n';
+
+test.each([
+  ['', /either command or preset/],
+  [`${BARE}preset = "pass"`, /either command or preset/],
+  [`${BARE}entry = "a"`, /entry does not apply/],
+  [`${BARE}fields = ["a", "b"]`, /plain text is one field/],
+  [`${BARE}format = "json"`, /needs field or fields/],
+  ['preset = "pass"', /entry is missing/],
+  ['preset = "sops"\nentry = "a"', /path is missing/],
+  ...['-c', '../a', 'a/../../b', '/a', 'a/', 'a '].map((entry) => [
+    `preset = "pass"\nentry = "${entry}"`,
+    /not the name/,
+  ]),
+  ['preset = "bw"\nentry = "--raw"', /not the name/],
+  ['preset = "aws"\nentry = "file://a"', /not the name/],
+  [`preset = "sops"\npath = "a"\nentry = 'a"]["b'`, /not the name/],
+])('the table %j is refused', (keys, words) => {
+  expect(refusal(() => cred(keys))).toMatch(words);
+});
+
+test.each([
+  ['', '\ufeff a b \r\n', { password: ' a b ' }],
+  ['', 'a\nb\n\n', { password: 'a\nb\n' }],
+  ['format = "json"\nfields = ["a", "n"]', '{"a":"x","n":5432,"other":1}', { a: 'x', n: '5432' }],
+  ['format = "dotenv"\nfield = "A"', '# note\r\nexport A="x y"\r\nB=1\r\n', { A: 'x y' }],
+])('with %j, the output %j is read', (keys, output, values) => {
+  expect(valuesIn(cred(BARE + keys), Buffer.from(output))).toEqual(values);
+});
+
+test.each([
+  ['', '\n', /printed no value/],
+  ['', Buffer.from([0xff, 0x41]), /not UTF-8/],
+  ['format = "json"\nfield = "a"', SECRET, /did not print a JSON object/],
+  ['format = "json"\nfield = "a"', `{"b":"${SECRET}"}`, /no value for "a"/],
+  ['format = "json"\nfield = "a"', '{"a":12345678901234567890}', /digits could change/],
+  ['format = "dotenv"\nfield = "A"', `A="${SECRET}`, /did not print lines/],
+])('with %j, the output %j is an error that does not quote it', (keys, output, words) => {
+  const told = refusal(() => valuesIn(cred(BARE + keys), Buffer.from(output)));
+  expect(told).toMatch(words);
+  expect(told).not.toContain(SECRET);
+});
+
+// Scripts stand in for these four, so this proves acb's side only.
+test.each([
+  ['op', 'op://v/Item/f', 'item list', '[{"id":"1","title":"item"}]', '[]', 'read op://v/Item/f', SECRET],
+  ['bw', 'a b', 'status', '{"status":"unlocked"}', '{"status":"locked"}', 'get password a b', SECRET],
+  ['aws', 'a/b', '* describe-secret', '{}', '{"DeletedDate":1}', '* get-secret-value --secret-id=a/b', `"${SECRET}"`],
+  ['gcloud', 'a', '* describe', '{"state":"ENABLED"}', '{"state":"DISABLED"}', '* access latest --secret=a', SECRET],
+])(
+  'the %s preset checks with one call and reads with another',
+  async (preset, entry, check, good, bad, read, value) => {
+    const home = makeHome();
+    const pattern = (words) => `${words.replaceAll(' ', '\\ ')}*`;
+    const script = `#!/bin/sh\ncase "$*" in ${pattern(check)}) echo "$ANSWER";; ${pattern(read)}) echo '${value}';; esac\n`;
+    home.write(`${home.bin}/${preset}`, script, 0o755);
+    const one = cred(`preset = "${preset}"\nentry = "${entry}"`, { path: home.path('m.toml') });
+    const context = (ANSWER) => ({
+      host: hostIn(home, { ANSWER, PATH: home.bin }),
+      callers: [{ name: 'claude' }],
+      scope: new Scope(new AbortController().signal),
+    });
+    expect((await commandSource.probe(one, context(good))).state).toBe('ok');
+    await expect(commandSource.probe(one, context(bad))).rejects.toThrow(/locked, or does not have/);
+    expect(await commandSource.read(one, context(''))).toEqual({ password: SECRET });
+  },
+);
+
+test("op's sessions are kept from the command, whatever the account", () => {
+  const { consumes } = commandSource.execSpec({ preset: 'op' }, { env: { OP_SESSION_my: 'a', OP_ACCOUNT: 'my' } });
+  expect(consumes).toEqual(expect.arrayContaining(['OP_SESSION_my', 'OP_SERVICE_ACCOUNT_TOKEN']));
+  expect(consumes).not.toContain('OP_ACCOUNT');
+});
+
+test('a command starts from its manifest; plain doctor does not run it, and its output is in no error', async () => {
+  const home = makeHome({ [MANIFEST]: table('command = ["./get", "~/value"]'), value: `${SECRET}\n`, '.claude/x': '' });
+  home.write('.config/acb/get', '#!/bin/sh\n: > ran; cat "$1"; cat "$1" >&2; exit $CODE\n', 0o755);
+  expect((await home.acb(['reconcile', '--apply'])).exitCode).toBe(0);
+  expect((await home.acb(['doctor'])).stdout).toMatch(/only the program was checked/);
+  expect(existsSync(home.path('.config/acb/ran'))).toBe(false);
+  const args = ['exec', 'cred:x', '--', 'printenv', 'PASSWORD'];
+  expect((await home.acb(args)).stdout).toBe('[acb:PASSWORD]\n');
+  const failed = await home.acb(args, { env: { CODE: '3' } });
+  expect(failed.stderr).toMatch(/get failed with exit code 3/);
+  expect(failed.stdout + failed.stderr).not.toContain(SECRET);
+  expect(home.filesHolding(SECRET)).toEqual([home.path('value')]);
+});
+
+test("a stranger's manifest gets no program run", async () => {
+  const home = makeHome({ '../work/capabilities.toml': table('command = ["touch", "ran"]'), '.claude/x': '' });
+  for (const args of [['doctor', '--live'], ['scan'], ['exec', 'cred:x', '--', 'true']]) {
+    const { stdout, stderr } = await home.acb(args);
+    expect(stdout + stderr).toMatch(/only in the working directory/);
+  }
+  expect(existsSync(`${home.cwd}/ran`)).toBe(false);
+});
+
+test('a command that asks for its own credential runs once', async () => {
+  const home = makeHome({ [MANIFEST]: table('command = ["sh", "-c", "echo >> runs; acb exec cred:x -- true"]') });
+  expect((await home.acb(['exec', 'cred:x', '--', 'true'])).stderr).toMatch(/this same credential/);
+  expect(home.read('.config/acb/runs')).toBe('\n');
+});
