@@ -4,7 +4,7 @@ import { AcbError, attempt } from '../../../../src/base/errors.ts';
 import { exists, isFile, MIB, readText } from '../../../../src/base/files.ts';
 import type { Host } from '../../../../src/base/host.ts';
 import { pathFromVariable, xdgFolder } from '../../../../src/base/places.ts';
-import { isTable } from '../../../../src/base/values.ts';
+import { isTable, type Table } from '../../../../src/base/values.ts';
 import { quoted } from '../../../../src/manifest/table.ts';
 import type { Target } from './presets.ts';
 
@@ -40,16 +40,22 @@ export async function inspectSops({ entry, path, isText }: Target, host: Host): 
       'Name a key inside it, or set format = "json" and fields.',
     );
   }
-  const kinds = Object.entries(isTable(document.sops) ? document.sops : {}).filter(
-    ([, keys]) => Array.isArray(keys) && keys.length > 0,
-  );
-  if (kinds.map(([kind]) => kind).join() === 'age' && !hasAgeKey(host)) {
+  if (keyKinds(document).join() === 'age' && !hasAgeKey(host)) {
     throw refusal(
       `no age key is at hand for ${path}`,
       'Set $SOPS_AGE_KEY_FILE to its file where acb or the harness starts.',
     );
   }
   return `${path} has the entry; not proved: that a key opens it`;
+}
+
+/** The kinds of key that open the file. A dotenv file has them flattened, as in `sops_age__list_0__map_enc`. */
+function keyKinds(document: Table): string[] {
+  const nested = Object.entries(isTable(document.sops) ? document.sops : {});
+  const listed = nested.flatMap(([kind, keys]) => (Array.isArray(keys) && keys.length > 0 ? kind : []));
+  return [
+    ...new Set([...listed, ...Object.keys(document).flatMap((name) => /^sops_(\w+?)__list_/.exec(name)?.[1] ?? [])]),
+  ];
 }
 
 function hasAgeKey(host: Host): boolean {
