@@ -26,7 +26,8 @@ function homeWith(tables) {
     },
     /** Uses the credential at a terminal, and answers the prompt. */
     async typing(name, prompt, answer) {
-      home.write('use.sh', `acb exec cred:${name} -- sh -c '${IS_RIGHT[2]}'`);
+      // After a very short command, the sweep looks only at processes that are newer than it.
+      home.write('use.sh', `acb exec cred:${name} -- sh -c 'sleep 0.5; ${IS_RIGHT[2]}'`);
       const options = { stdin: 'pipe', env: { TERM: 'xterm' }, timeout: 30_000 };
       const terminal = home.run(
         'script',
