@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { MANIFEST } from '../support/home.js';
 import { startKeyring } from '../support/keyring.js';
 import { CANARY, credHome, examine, expectNoLeak, expectRefusal, lend, wire } from '../support/vault-cli.js';
@@ -72,4 +74,33 @@ test('Codex is told to pass the bus on to a server that uses the keyring', async
   home.write(MANIFEST, home.read(MANIFEST) + server);
   await wire(home);
   expect(home.read('.codex/config.toml')).toContain('"DBUS_SESSION_BUS_ADDRESS"');
+});
+
+test('a server and a sink get their token from the keyring', async () => {
+  const home = credHome(APP);
+  await (await startKeyring(home)).put('cred:app/password', CANARY);
+  const seen = [];
+  const collector = createServer((request, response) => {
+    seen.push(request.headers.authorization);
+    response.end('{}');
+  }).listen(0, '127.0.0.1');
+  onTestFinished(() => collector.close());
+  await once(collector, 'listening');
+  const server = '[capability."mcp:tool"]\ncommand = ["sh", "-c", "echo $PASSWORD > got"]\ncreds = ["cred:app"]\n';
+  home.write(MANIFEST, home.read(MANIFEST) + server);
+  await home.acb(['exec', 'mcp:tool']);
+  expect(home.read(`${home.cwd}/got`)).toBe(`${CANARY}\n`);
+  const sink = `[provenance.otlp]\nurl = "http://127.0.0.1:${collector.address().port}/v1/logs"\ncred = "cred:app"\n`;
+  home.write(MANIFEST, home.read(MANIFEST) + sink);
+  expect(await home.acb(['forward'])).toMatchObject({ exitCode: 0 });
+  expect(seen).toContain(`Bearer ${CANARY}`);
+});
+
+test('a keyring that the bus starts for an exec outlives it', async () => {
+  const home = credHome(APP);
+  const script = `acb exec cred:app -- true; dbus-send --print-reply --dest=org.freedesktop.DBus / \
+    org.freedesktop.DBus.NameHasOwner string:org.freedesktop.secrets > owned`;
+  const { stderr } = await home.run('dbus-run-session', ['sh', '-c', script], { env: { XDG_RUNTIME_DIR: home.tmp } });
+  expect(stderr).toContain('the keyring has no item');
+  expect(home.read(`${home.cwd}/owned`)).toContain('boolean true');
 });

@@ -35,6 +35,17 @@ test.for([1, 2])('set keeps the other fields of KV %i, side by side too', async 
   await home.acb(['set', 'cred:fresh'], { input: CANARY });
   expect((await lend(home, ['cred:fresh'])).got.A).toBe(CANARY);
 
+  // Parsed and printed again, this number would be rounded. Version 2 rounds it itself.
+  const url = `${address.VAULT_ADDR}/v1/${path}`;
+  const headers = { 'X-Vault-Token': VAULT_TOKEN };
+  const long = '{"id":9007199254740993}';
+  await fetch(url, { method: 'POST', headers, body: version === 2 ? `{"data":${long}}` : long });
+  const idHeld = async () => /"id":(\d+)/.exec(await (await fetch(url, { headers })).text())[1];
+  const id = await idHeld();
+  expect(id).toBe(version === 2 ? '9007199254740992' : '9007199254740993');
+  expect((await home.acb(['set', 'cred:app', 'a'], { input: 'x' })).exitCode).toBe(0);
+  expect(await idHeld()).toBe(id);
+
   home.write(IDENTITY, (await vault.token({ rules: { 'team/*': ['read'] } })).file);
   const denied = await home.json(['set', 'cred:app', 'a'], { input: CANARY });
   expect(denied.json.error.code).toBe('VAULT_DENIED');
