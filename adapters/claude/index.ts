@@ -1,13 +1,13 @@
 import { dirname, join } from 'node:path';
 import type { Adapter, ConfigFile, Host, Layer } from '../../src/api/index.ts';
-import { lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
+import { BRACED_REFERENCE, lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
 import { exists, statsOf } from '../../src/base/files.ts';
 import { pathFromVariable, xdgFolder } from '../../src/base/places.ts';
 import { shellLine } from '../../src/base/shell.ts';
-import { stringsIn, type Table } from '../../src/base/values.ts';
+import { stringsIn, type Table, tableAt } from '../../src/base/values.ts';
 import { foldersAbove, mainCheckout } from '../common/project.ts';
 import { inspect, runner } from './cli.ts';
-import { claudeSwitches, overruledBy } from './settings.ts';
+import { claudeSwitches, deniedTools, overruledBy } from './settings.ts';
 
 const REMOTE_TYPES: readonly unknown[] = ['http', 'streamable-http', 'sse', 'ws'];
 
@@ -49,6 +49,10 @@ export const claude: Adapter = {
       rivalSkills: [],
       ignoredSkills: (name) => [join(host.home, '.agents', 'skills', name, 'SKILL.md')],
       target,
+      otherProjects: (read) =>
+        Object.keys(tableAt(read(state), 'projects') ?? {})
+          .filter((folder) => folder !== project[1])
+          .map((folder) => ({ file: state, key: ['projects', folder, 'mcpServers'] })),
       layers: [
         target,
         ...foldersAbove(host).map((each) => serversIn(join(each, '.mcp.json'))),
@@ -65,6 +69,7 @@ export const claude: Adapter = {
         },
         ...claudeSwitches(settings.map(json), read, present),
       ],
+      toolLimits: (read, server) => [{ deny: deniedTools(json(userSettings), read, server) }],
       rules: {
         type: 'list',
         file: json(userSettings),
@@ -76,10 +81,16 @@ export const claude: Adapter = {
       dialect: {
         ...USUAL_DIALECT,
         local: { type: 'stdio' },
-        carried: ['headersHelper'],
+
         remote: (url) => ({ type: 'http', url }),
         refuses,
         expands: /\$\{/,
+        vocabulary: {
+          references: BRACED_REFERENCE,
+
+          keys: { cwd: 'cwd', headersHelper: 'headers-command', oauth: 'oauth', alwaysLoad: 'harmless' },
+          commandVariables: { name: 'CLAUDE_CODE_MCP_SERVER_NAME', url: 'CLAUDE_CODE_MCP_SERVER_URL' },
+        },
       },
     };
   },

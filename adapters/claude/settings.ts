@@ -1,7 +1,8 @@
 // The settings by which Claude Code keeps a skill, server or command from the model.
 import type { ConfigFile, Present, Reader, Server, Setting, Switch } from '../../src/api/index.ts';
 import { sameValue, stringsIn, type Table, tablesIn } from '../../src/base/values.ts';
-import { matchesWildcard } from '../common/wildcard.ts';
+import { matchesWildcard } from '../../src/base/wildcard.ts';
+import { inToolName, patternsAfter } from '../common/tool-names.ts';
 
 const HIDDEN: readonly unknown[] = ['off', 'user-invocable-only'];
 
@@ -21,7 +22,7 @@ export function claudeSwitches(files: readonly ConfigFile[], read: Reader, { ski
       files.findLast((each) => read(each, 'skillOverrides', name) !== undefined) === file &&
       HIDDEN.includes(read(file, 'skillOverrides', name));
     const deniedSkills = skills.filter((name) => denies('Skill', `Skill(${name})`, `Skill(${name} *)`));
-    const deniedServers = namesOf(({ name }) => denies(`mcp__${name}`, `mcp__${name}__*`));
+    const deniedServers = namesOf(({ name }) => denies(`mcp__${inToolName(name)}`, `mcp__${inToolName(name)}__*`));
     const isLimited = Array.isArray(read(file, 'allowedMcpServers'));
     return [
       { part: 'skill', names: skills.filter(hides), path, setting: 'skillOverrides' },
@@ -31,6 +32,12 @@ export function claudeSwitches(files: readonly ConfigFile[], read: Reader, { ski
       { part: 'server', names: isLimited ? allowed : [], allBut: isLimited, path, setting: 'allowedMcpServers' },
     ];
   });
+}
+
+export function deniedTools(file: ConfigFile, read: Reader, server: string): string[] {
+  const prefixes = [...new Set([server, inToolName(server)])].map((name) => `mcp__${name}__`);
+  const rules = stringsIn(read(file, 'permissions', 'deny')).map((rule) => rule.replace(/\(\*?\)$/, ''));
+  return rules.flatMap((rule) => prefixes.flatMap((prefix) => patternsAfter(prefix, rule)));
 }
 
 /** A rule that denies or asks wins over any that allows. */

@@ -1,6 +1,6 @@
 import type { ConfigFile, Reader } from '../../src/api/index.ts';
 import { isTable, stringsIn } from '../../src/base/values.ts';
-import { matchesWildcard } from '../common/wildcard.ts';
+import { matchesWildcard } from '../../src/base/wildcard.ts';
 
 const POLICY = 'shell_environment_policy';
 

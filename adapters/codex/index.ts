@@ -75,9 +75,26 @@ export const codex: Adapter = {
         headersKey: 'http_headers',
         honoursEnabled: true,
         forwardsKey: 'env_vars',
-        carried: ['bearer_token_env_var', 'env_http_headers'],
+
         refuses,
         strict: 'merged',
+        vocabulary: {
+          keys: {
+            cwd: 'cwd',
+            enabled_tools: 'allow-tools',
+            disabled_tools: 'deny-tools',
+            tools: 'tool-table',
+            bearer_token_env_var: 'bearer-variable',
+            env_http_headers: 'header-variables',
+            http_headers_helper: 'headers-command',
+            auth: 'oauth',
+            oauth: 'oauth',
+            oauth_resource: 'oauth',
+            scopes: 'oauth',
+            default_tools_approval_mode: 'harmless',
+            supports_parallel_tool_calls: 'harmless',
+          },
+        },
       },
     };
   },

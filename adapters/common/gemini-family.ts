@@ -1,10 +1,15 @@
 // Qwen Code is a fork of Gemini CLI, and keeps its files in the same way.
 
 import { join } from 'node:path';
-import type { ConfigFile, Dialect, Host, Layer, Layout, Question, Switch } from '../../src/api/index.ts';
+import type { ConfigFile, Dialect, Host, Layer, Layout, Question, Reader, Switch } from '../../src/api/index.ts';
 import { lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
 import { stringsIn } from '../../src/base/values.ts';
 import { lines } from './inspect.ts';
+import { patternsAfter } from './tool-names.ts';
+
+/** A built-in tool, a rule with an argument, or a name with a prefix. */
+const NO_SERVERS_TOOL =
+  /^mcp_|__|[(*]|^[A-Z]|^(run_shell_command|(read|write)_file|read_many_files|list_directory|glob|grep_search|search_file_content|replace|edit|web_fetch|(google_)?web_search|save_memory|write_todos|todo_write|activate_skill|skill|task|agent|ask_user(_question)?|(enter|exit)_plan_mode)$/;
 
 export interface Family {
   readonly folder: string;
@@ -42,13 +47,37 @@ export function familyLayout(host: Host, { folder, projectName, remote, vital }:
           { part: 'server', names: stringsIn(allowed), allBut: Array.isArray(allowed), path, setting: 'mcp.allowed' },
         ];
       }),
+    toolLimits: (read, server) => [{ deny: excludedTools(target.file, read, server) }],
     dialect: {
       ...USUAL_DIALECT,
       remote,
       refuses: (entry) => lacksAll(entry, 'command', 'url', 'httpUrl', 'tcp') ?? wrongKind(entry, SPLIT_COMMAND),
       expands: /\$[{\w]/,
+      vocabulary: {
+        references:
+          /\$\{?(?<name>(?<=\{)[A-Za-z_]\w*(?=:-|\})|(?<=\$)[A-Za-z_]\w*)(?:(?<=\{\w+)(?::-(?<fallback>[^}]*))?\})?/g,
+        keys: {
+          cwd: 'cwd',
+          includeTools: 'allow-tools',
+          excludeTools: 'deny-tools',
+          oauth: 'oauth',
+          authProviderType: 'oauth',
+          targetAudience: 'oauth',
+          targetServiceAccount: 'oauth',
+        },
+      },
     },
   };
+}
+
+/** Each release has had its own prefix for a server's tools, and a name with none stands for that tool of any server. */
+function excludedTools(file: ConfigFile, read: Reader, server: string): string[] {
+  const excluded = [read(file, 'tools', 'exclude'), read(file, 'excludeTools')].flatMap(stringsIn);
+  const prefixes = [`mcp__${server}__`, `mcp_${server}_`, `${server}__`];
+  const named = [...excluded, ...stringsIn(read(file, 'permissions', 'deny'))].flatMap((rule) =>
+    rule === `mcp__${server}` ? ['*'] : prefixes.flatMap((prefix) => patternsAfter(prefix, rule)),
+  );
+  return [...named, ...excluded.filter((name) => !NO_SERVERS_TOOL.test(name))];
 }
 
 export const GEMINI_QUIET = JSON.stringify({

@@ -8,6 +8,7 @@ import { entryLines } from '../../src/edit/diff.ts';
 import { familyLayout } from '../common/gemini-family.ts';
 import { inspect, runner } from './cli.ts';
 
+import { policyLimit, serverPolicies } from './policies.ts';
 import { distrust, trustFile } from './trust.ts';
 
 const WITHHELD_NAME =
@@ -36,10 +37,12 @@ export const gemini: Adapter = {
     });
     const enablement: ConfigFile = { path: join(folder, 'mcp-server-enablement.json'), format: 'json' };
     const marks = trustFile(host, folder);
+    const policies = serverPolicies(join(folder, 'policies'));
     return {
       ...family,
       rivalSkills: [...family.rivalSkills, join(folder, '..', '.agents', 'skills')],
-      settings: [enablement, marks],
+      settings: [enablement, marks, ...policies],
+      toolLimits: (read, server) => [...(family.toolLimits?.(read, server) ?? []), policyLimit(policies, read, server)],
       // It takes either for a sign of GitHub Actions, and then passes on only the variables in a list of its own.
       withholds() {
         const sign = host.env.GITHUB_SHA ? 'GITHUB_SHA' : host.env.SURFACE === 'Github' ? 'SURFACE' : undefined;

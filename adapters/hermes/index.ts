@@ -2,7 +2,7 @@
 
 import { basename, dirname, join } from 'node:path';
 import type { Adapter, Host, Layer } from '../../src/api/index.ts';
-import { lacksAll, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
+import { BRACED_REFERENCE, lacksAll, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
 import { isFile, MIB, readText } from '../../src/base/files.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
 import { stringsIn } from '../../src/base/values.ts';
@@ -40,6 +40,20 @@ export const hermes: Adapter = {
         refuses: (entry) =>
           lacksAll(entry, 'command', 'url') ?? wrongKind(entry, { command: 'a string', args: 'a list' }),
         expands: /\$\{/,
+        vocabulary: {
+          references: BRACED_REFERENCE,
+          keys: {
+            cwd: 'cwd',
+            'tools.include': 'allow-tools',
+            'tools.exclude': 'deny-tools',
+            auth: 'oauth',
+            oauth: 'oauth',
+            'tools.prompts': 'harmless',
+            'tools.resources': 'harmless',
+            sampling: 'harmless',
+            supports_parallel_tool_calls: 'harmless',
+          },
+        },
       },
     };
   },

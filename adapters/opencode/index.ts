@@ -6,7 +6,7 @@ import { pathFromVariable, xdgFolder } from '../../src/base/places.ts';
 import { shellLine } from '../../src/base/shell.ts';
 import { foldersAbove, projectFolders } from '../common/project.ts';
 import { inspect, runner } from './cli.ts';
-import { displaced, opencodeSwitches, overruledBy } from './permissions.ts';
+import { displaced, opencodeSwitches, overruledBy, toolLimit } from './permissions.ts';
 
 const NAMES = ['opencode.json', 'opencode.jsonc'];
 const LOCAL: Kinds = { command: 'a list of strings', environment: 'a table of strings' };
@@ -56,6 +56,13 @@ export const opencode: Adapter = {
       layers,
       ignoredLayers: [{ ...layer(target), key: ['mcpServers'] }],
       switches: (read, present) => opencodeSwitches(files, read, present),
+      toolLimits: (read, server) => [
+        toolLimit(
+          files.filter(({ path }) => own.includes(path)),
+          read,
+          server,
+        ),
+      ],
       rules: {
         type: 'table',
         file: layer(target).file,
@@ -76,6 +83,10 @@ export const opencode: Adapter = {
         refuses,
         strict: 'each',
         expands: /\{(env|file):/,
+        vocabulary: {
+          references: /\{(?:env:(?<name>[A-Za-z_]\w*)|file:(?<file>[^}]+))\}/g,
+          keys: { cwd: 'cwd', oauth: 'oauth' },
+        },
       },
     };
   },

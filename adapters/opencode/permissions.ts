@@ -1,7 +1,8 @@
 // opencode's permissions decide on commands, and hide from the model each skill and tool that they deny.
-import type { ConfigFile, Present, Reader, Setting, Switch } from '../../src/api/index.ts';
+import type { ConfigFile, Present, Reader, Setting, Switch, ToolLimit } from '../../src/api/index.ts';
 import { isTable } from '../../src/base/values.ts';
-import { matchesWildcard } from '../common/wildcard.ts';
+import { matchesWildcard } from '../../src/base/wildcard.ts';
+import { inToolName, patternsAfter } from '../common/tool-names.ts';
 
 interface Rule extends Setting {
   readonly tool: string;
@@ -24,8 +25,24 @@ export function opencodeSwitches(files: readonly ConfigFile[], read: Reader, { s
   };
   return [
     ...skills.flatMap((name) => off('skill', name, 'skill', name)),
-    ...servers.flatMap(({ name }) => (isTrimmed(name) ? [] : off('server', name, `${name}_*`, '*'))),
+    ...servers.flatMap(({ name }) =>
+      isTrimmed(inToolName(name)) ? [] : off('server', name, `${inToolName(name)}_*`, '*'),
+    ),
   ];
+}
+
+/** The last rule wins. Where two lists cannot say that, the limit errs on the narrow side. */
+export function toolLimit(files: readonly ConfigFile[], read: Reader, server: string): ToolLimit {
+  let allow: string[] | undefined;
+  let deny: string[] = [];
+  for (const { tool, subject, decision } of allRules(files, read)) {
+    for (const pattern of subject === '*' ? patternsAfter(`${inToolName(server)}_`, tool) : []) {
+      if (pattern === '*') [allow, deny] = [decision === 'deny' ? [] : undefined, []];
+      else if (decision === 'deny') deny.push(pattern);
+      else [allow, deny] = [allow && [...allow, pattern], deny.filter((each) => !matchesWildcard(pattern, each))];
+    }
+  }
+  return { allow, deny };
 }
 
 export function overruledBy(files: readonly ConfigFile[], read: Reader, command: string): Setting | undefined {

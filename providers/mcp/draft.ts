@@ -1,55 +1,132 @@
-import type { Drafting, Example, Server, Settings } from '../../src/api/index.ts';
-import { findProgram } from '../../src/base/programs.ts';
-import { installerFor } from '../common/package-runners.ts';
-import { probeLocal } from './probe-local.ts';
+// A user's server as a table, with a credential for each secret that it holds or refers to.
 
-const REFERENCE = /\$\{(\w+)\}/;
+import { basename, isAbsolute } from 'node:path';
+import type { CopyContext, Drafting, Host, Portable, Settings } from '../../src/api/index.ts';
+import { exists } from '../../src/base/files.ts';
+import { findProgram } from '../../src/base/programs.ts';
+import { referencesIn } from '../../src/manifest/expand.ts';
+import { flagBefore, isSecretName, isSuspect } from '../../src/secrets/literals.ts';
+import { installerFor } from '../common/package-runners.ts';
+import { installable } from '../packages/command.ts';
+import { AS_WRITTEN, withFallbacks } from './matches.ts';
+
+const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|php|sh)$/;
+const HEADERS_VARIABLE = 'MCP_HEADERS';
 
 export const drafting: Drafting = {
-  copy(server, host) {
-    const draft = { settings: settingsOf(server), notes: [] };
-    const [program] = server.argv;
-    if (program === undefined) return draft;
-    const installer = installerFor(server.argv);
-    if (installer) {
-      const todo =
-        `It is fetched at every launch, which doctor reports as broken. Install its package with \`${installer}\`, put ` +
-        'the installed program in `command`, remove your own entry, and run `acb reconcile --apply`.';
-      return { ...draft, todo };
-    }
-    const health = probeLocal(server.argv, host);
-    if (health.state !== 'ok') return { refusal: `It would not run everywhere: ${health.detail}.` };
-    const asStarted = { ...host, env: { ...host.env, ...server.env } };
-    return findProgram(asStarted, program) ? draft : { refusal: 'Its program is not on PATH, or cannot be run.' };
-  },
-
-  withCredentials(name, server) {
-    const sourcesIn = (pairs: Server['env']) =>
-      Object.entries(pairs).flatMap(([key, value]) => {
-        const [, source] = REFERENCE.exec(value) ?? [];
-        return source ? [{ key, source }] : [];
-      });
-    const lent = new Map([
-      ...sourcesIn(server.env).map(({ key, source }) => [key, source] as const),
-      ...sourcesIn(server.headers).map(({ source }) => [source, source] as const),
-    ]);
-    const creds = [...lent].map(
-      ([variable, source], index): Example => ({
-        id: `cred:${name}${index > 0 ? `-${index + 1}` : ''}`,
-        settings: { source: 'env', from_env: source, field: 'token', inject: { token: variable } },
-      }),
-    );
-    const env = Object.fromEntries(Object.entries(server.env).filter(([key]) => !lent.has(key)));
-    const settings = { ...settingsOf({ ...server, env }), creds: creds.map(({ id }) => id) };
-    return [...creds, { id: `mcp:${name}`, settings }];
+  copy(server, context) {
+    const refusal = missingPart(server, context.host);
+    if (refusal) return { refusal };
+    const { allow, deny } = server.limit;
+    const own = server.url === undefined ? local(server, context) : remote(server, server.url, context);
+    const creds = credentials(server, own.lent, context);
+    const settings = {
+      ...own.settings,
+      ...(creds.length > 0 && { creds }),
+      ...(allow && { allow_tools: allow }),
+      ...(deny.length > 0 && { deny_tools: deny }),
+    };
+    const installer = installable(server.argv) ? undefined : installerFor(server.argv);
+    const todo =
+      installer &&
+      `It is fetched at every launch in a way that acb cannot install. Run \`${installer}\` for its package, and put the installed program in \`command\`.`;
+    return { settings, notes: [], todo };
   },
 };
 
-function settingsOf({ argv, env, url, headers }: Server): Settings {
-  return {
-    ...(argv.length > 0 && { command: argv }),
-    ...(url !== undefined && { url }),
-    ...(Object.keys(env).length > 0 && { env }),
-    ...(Object.keys(headers).length > 0 && { headers }),
+/** `lent` names the variables that must come from a credential. */
+interface Body {
+  readonly settings: Settings;
+  readonly lent: readonly string[];
+}
+
+function local({ argv, env, cwd, files }: Portable, { stored }: CopyContext): Body {
+  const places = [...Object.entries(env), ...argv.map((word, at) => [flagBefore(argv, at), word]), ['', cwd ?? '']];
+  const lent = places.flatMap(([key = '', text = '']) =>
+    referencesIn(text).flatMap(({ name, fallback }) => {
+      // A credential must have a value, so a variable that may be unset is only expanded.
+      const isSecret =
+        fallback === undefined && (isSecretName(name) || isSuspect(key, text.replace(`\${${name}}`, 'hunter2')));
+      return stored.has(name) || Object.hasOwn(files, name) || isSecret ? [name] : [];
+    }),
+  );
+  const set = Object.entries(env).filter(([key, text]) => !(lent.includes(key) && text === `\${${key}}`));
+  const expand = referencesIn(...argv, ...set.map(([, text]) => text), cwd ?? '').length > 0;
+  const settings = {
+    command: expand ? argv : argv.map((word) => word.replaceAll('$${', () => '${')),
+    ...(set.length > 0 && { env: Object.fromEntries(set) }),
+    ...(cwd && { cwd }),
+    ...(expand && { expand }),
   };
+  return { settings, lent };
+}
+
+/** Only a credential fills in an address or a header, and it has no fallback. */
+function remote({ headers, headersCommand, sse }: Portable, address: string, { host }: CopyContext): Body {
+  const required = (text: string) =>
+    withFallbacks(text, (name) => !host.env[name]).replace(/(\$\{\w+):-[^}]*\}/g, '$1}');
+  const url = required(address);
+  const sent = Object.entries(headers).map(([key, text]) => [key, required(text)] as const);
+  const settings = {
+    url,
+    ...(sent.length > 0 && { headers: Object.fromEntries(sent) }),
+    ...(headersCommand && { headers_from: HEADERS_VARIABLE }),
+    ...(referencesIn(url).length > 0 && { expand: true }),
+    ...(sse && { bridge: true }),
+  };
+  return { settings, lent: referencesIn(url, ...sent.map(([, text]) => text)).map(({ name }) => name) };
+}
+
+function credentials(server: Portable, lent: readonly string[], context: CopyContext): string[] {
+  const { name, files, headersCommand } = server;
+  const single = (wish: string, source: Settings, variable: string) =>
+    context.credential(wish, { ...source, field: 'token', inject: { token: variable } });
+  const referred = [...new Set(lent)].filter((variable) => !context.stored.has(variable));
+  return [
+    ...(context.stored.size > 0 ? [context.credential(name, storedCredential(server, context))] : []),
+    ...referred.map((variable) => {
+      const file = Object.hasOwn(files, variable) && files[variable];
+      return single(
+        variable,
+        file ? { source: 'command', command: ['cat', file] } : { source: 'env', from_env: variable },
+        variable,
+      );
+    }),
+    ...(headersCommand
+      ? [single(`${name}-headers`, { source: 'command', command: headersCommand }, HEADERS_VARIABLE)]
+      : []),
+  ];
+}
+
+/** Servers share a dotenv file, so there a field starts with its server's name. */
+function storedCredential(
+  { name, url, headers, login }: Portable,
+  { store = 'keyring', stored }: CopyContext,
+): Settings {
+  const isRespelled = (variable: string, value: string) =>
+    url?.includes(`\${${variable}}`)
+      ? value.includes('%')
+      : login !== undefined && headers.Authorization === `Basic \${${variable}}`;
+  const variables = [...stored].flatMap(([variable, value]) =>
+    isRespelled(variable, value) ? [variable, variable + AS_WRITTEN] : [variable],
+  );
+  const prefix = store === 'keyring' ? '' : `MCP_${name.replaceAll('-', '_').toUpperCase()}__`;
+  return {
+    ...(store === 'keyring' ? { source: store } : { source: 'file', path: store }),
+    fields: variables.map((variable) => prefix + variable),
+    inject: Object.fromEntries(variables.map((variable) => [prefix + variable, variable])),
+  };
+}
+
+/** A relative path starts where the agent works, so it cannot be checked from here. */
+function missingPart({ argv, env }: Portable, host: Host): string | undefined {
+  const [program, script = ''] = argv;
+  if (program === undefined || installable(argv) || referencesIn(program).length > 0) return undefined;
+  if (isAbsolute(script) && SCRIPT.test(script) && referencesIn(script).length === 0 && !exists(script)) {
+    return `Its script ${script} does not exist.`;
+  }
+  const isRelative = basename(program) !== program && !isAbsolute(program);
+  const PATH = env.PATH?.replace(/\$\{(\w+)[^}]*\}/g, (_, name) => host.env[name] ?? '') ?? host.env.PATH;
+  const isThere = isRelative || findProgram({ ...host, env: { ...host.env, PATH } }, program);
+  return isThere ? undefined : 'Its program is not on PATH, or cannot be run.';
 }

@@ -2,13 +2,13 @@ import type { Capability, Provider, StartSpec, Usage } from '../../src/api/index
 import { type Host, variableKey } from '../../src/base/host.ts';
 import { ownScript } from '../../src/base/places.ts';
 import { findProgram } from '../../src/base/programs.ts';
-import { sameValue } from '../../src/base/values.ts';
 import { referencesIn } from '../../src/manifest/expand.ts';
 import { NETWORK_VARIABLES } from '../common/network.ts';
 import { notTried } from '../common/untrusted.ts';
 import { ADDRESS_VARIABLE, headerSecrets, variablesIn } from './address.ts';
+import { matchEntry } from './matches.ts';
 import { probeLocal } from './probe-local.ts';
-import { asServer, hasFilter, isBridged, keys, needsAcb, type Settings, textsOf, validate } from './settings.ts';
+import { hasFilter, isBridged, keys, type Settings, textsOf, validate } from './settings.ts';
 
 export const mcpProvider: Provider<Settings> = {
   name: 'mcp',
@@ -21,7 +21,7 @@ export const mcpProvider: Provider<Settings> = {
   requires: ({ settings }) => settings.creds ?? [],
 
   reconcile: {
-    matches: ({ settings }, { name: _, ...server }) => !needsAcb(settings) && sameValue(server, asServer(settings)),
+    matchEntry,
   },
 
   wiring(capability) {

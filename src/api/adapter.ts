@@ -2,6 +2,7 @@ import type { Environment, Host } from '../base/host.ts';
 import type { Table } from '../base/values.ts';
 import type { Format, KeyPath, Liberty, Value } from '../edit/types.ts';
 import type { Inspection } from './inspection.ts';
+import type { ToolLimit } from './provider.ts';
 import type { Runner } from './runner.ts';
 
 /** A harness: where it keeps its files, and how it spells what providers ask for. */
@@ -45,12 +46,16 @@ export interface Layout {
   readonly target: Layer;
   /** Every place that it reads servers from. A later one wins. */
   readonly layers: readonly Layer[];
+  /** Places in the user's own files that hold the servers of projects other than this one. */
+  otherProjects?(read: Reader): Layer[];
   /** Places that look as if it would read servers from them. */
   readonly ignoredLayers: readonly Layer[];
   /** Further files that `switches` reads. */
   readonly settings?: readonly ConfigFile[];
   /** Skills and servers that are switched off from outside their own entry. */
   switches?(read: Reader, present: Present): Switch[];
+  /** The limits that the user's own settings put on a server's tools, from outside its entry. */
+  toolLimits?(read: Reader, server: string): ToolLimit[];
   readonly dialect: Dialect;
   /** Absent when it has no rule that covers one command and no more. */
   readonly rules?: Rules;
@@ -146,8 +151,7 @@ export interface Dialect {
   readonly honoursEnabled?: boolean;
   /** The key that lists inherited variables, in a harness that passes on no others. */
   readonly forwardsKey?: string;
-  /** Its own keys for what a manifest's table says too. They leave an entry that acb adopts. */
-  readonly carried?: readonly string[];
+
   /** Why it would not start the server that this entry describes. */
   refuses?(entry: Table): string | undefined;
   /**
@@ -157,7 +161,36 @@ export interface Dialect {
   readonly strict?: 'merged' | 'each';
   /** Text that it would replace with a variable's value or a file's content. */
   readonly expands?: RegExp;
+  /** What else a user's entry may say. A key that has no meaning here keeps the entry out of a draft. */
+  readonly vocabulary?: Vocabulary;
 }
+
+export interface Vocabulary {
+  /** Global. It finds the references that the harness fills in; the groups are `name` and `fallback`, or `file`. */
+  readonly references?: RegExp;
+  /** By key, with a dot before an inner key. */
+  readonly keys?: Readonly<Record<string, KeyMeaning>>;
+  /** The variables in which a `headers-command` gets the server's name and address. */
+  readonly commandVariables?: { readonly name: string; readonly url: string };
+}
+
+export type KeyMeaning =
+  | 'cwd'
+  | 'transport'
+  | 'allow-tools'
+  | 'deny-tools'
+  /** A table of tools, in which `enabled = false` denies one. */
+  | 'tool-table'
+  /** Names the variable that holds a bearer token. */
+  | 'bearer-variable'
+  /** A table from header to variable. A header whose variable is not set is not sent. */
+  | 'header-variables'
+  /** A shell command that prints headers as JSON. */
+  | 'headers-command'
+  /** A setting of the harness's own login. */
+  | 'oauth'
+  /** Its loss changes neither what runs nor which tools it has. */
+  | 'harmless';
 
 /** One entry of a harness's MCP configuration, in harness-neutral terms. */
 export interface Server {

@@ -3,16 +3,67 @@
 import type { Host } from '../base/host.ts';
 import type { Value } from '../edit/types.ts';
 import type { Server } from './adapter.ts';
+import type { ToolLimit } from './provider.ts';
 
 export interface Drafting {
   /** What this machine offers, given the user's own servers. A server that one of these claims is not copied. */
   discover?(host: Host, servers: readonly Server[]): Draft[];
-  /** A user's own server as a capability, or why it cannot be one. The server holds no secret and no reference. */
-  copy?(server: Server, host: Host): Omit<Draft, 'name'> | { readonly refusal: string };
-  /** Tables that would run a server with its secrets in credentials. Those values are already `${VARIABLE}`. */
+  /** A user's own server as a capability, or why it cannot be one. */
+  copy?(server: Portable, context: CopyContext): Copy | { readonly refusal: string };
+  /** Never called. It is here for plugins of library version 1, which may have it. */
   withCredentials?(name: string, server: Server): Example[];
+  /** Its tables name their harnesses even when that is all of them. */
+  readonly listsHarnesses?: boolean;
   /** Shown, commented out, in every draft. */
   readonly example?: Example & { readonly note: string };
+}
+
+/** All that a user's entry says, in no harness's dialect. Its texts are spelled as the manifest's are under `expand`. */
+export interface Portable extends Server {
+  readonly cwd: string | undefined;
+  /** The variables that it refers to.  */
+  readonly variables: readonly string[];
+  /** Of those, the ones that stand for a file's content, with its path. */
+  readonly files: Readonly<Record<string, string>>;
+  /** A command that prints further headers as JSON. */
+  readonly headersCommand: readonly string[] | undefined;
+  /** It names the older, event-stream transport. */
+  readonly sse: boolean;
+  /** It has settings for the harness's own login. */
+  readonly oauth: boolean;
+  readonly limit: ToolLimit;
+  /** A login that stood in its address, as written there. It is now in a header. */
+  readonly login: string | undefined;
+}
+
+export interface CopyContext {
+  readonly host: Host;
+  /** `keyring`, or the path of a dotenv file. */
+  readonly store: string | undefined;
+  /** The literal secrets, by the variable that now stands for each. No value may go into a table. */
+  readonly stored: ReadonlyMap<string, string>;
+  /** The id of a credential with these settings: one that is declared, or a new one with a name like `wish`. */
+  credential(wish: string, settings: Settings): string;
+}
+
+export type Copy = Omit<Draft, 'name'>;
+
+export interface StoredValue {
+  readonly cred: string;
+  readonly field: string;
+  readonly value: string;
+  /** The entry has it in another spelling, which a further field keeps. */
+  readonly isDerived?: boolean;
+}
+
+/** A user's entry that is a capability's server. */
+export interface Match {
+  /** Its literal values that the capability reads from a store. */
+  readonly secrets: readonly StoredValue[];
+  /** How it is worse than acb's own entry would be, as words that follow its name. */
+  readonly shortfall: string | undefined;
+  /** It limits tools that the capability does not. */
+  readonly isNarrower?: boolean;
 }
 
 export type Settings = Readonly<Record<string, Value>>;
@@ -46,7 +97,5 @@ export interface LeftOut {
   readonly kind: 'secret' | 'reference' | 'disabled' | 'project' | 'wired' | 'unsupported';
   /** A sentence that quotes no value. */
   readonly reason: string;
-  readonly recipe?: readonly Example[] | undefined;
-  /** The listed harnesses that would keep the recipe's variables from a server. */
-  readonly withholding?: readonly string[] | undefined;
+  readonly fix?: string | undefined;
 }

@@ -1,7 +1,7 @@
 import type { Host } from '../base/host.ts';
 import type { Scope } from '../base/scope.ts';
 import type { Server } from './adapter.ts';
-import type { Drafting } from './drafting.ts';
+import type { Drafting, Match, Portable } from './drafting.ts';
 import type { Capability, Keys, Manifest, Problem } from './manifest.ts';
 import type { OnboardRequest, OnboardStep } from './onboarding.ts';
 
@@ -40,6 +40,8 @@ export interface ReconcileHooks<Settings> {
   claim?(capability: Capability<Settings>, server: Server): Claim | undefined;
   /** True for a user's own server that already is this capability, so that acb adds no second one. */
   matches?(capability: Capability<Settings>, server: Server): boolean;
+  /** As `matches`, for a provider that must see the whole entry, and its capability's credentials. */
+  matchEntry?(capability: Capability<Settings>, entry: Portable, manifest: Manifest): Match | undefined;
 }
 
 export interface DoctorHooks<Settings> {
@@ -198,7 +200,7 @@ export interface StartSpec {
 /** In a name, `*` stands for any text. */
 export interface ToolLimit {
   /** Undefined for all. */
-  readonly allow: readonly string[] | undefined;
+  readonly allow?: readonly string[] | undefined;
   readonly deny: readonly string[];
 }
 

@@ -16,6 +16,9 @@ export type Kinds = Readonly<Record<string, keyof typeof KINDS>>;
 
 export const SPLIT_COMMAND: Kinds = { command: 'a string', args: 'a list of strings' };
 
+/** `${NAME}` and `${NAME:-fallback}`. */
+export const BRACED_REFERENCE = /\$\{(?<name>[A-Za-z_]\w*)(?::-(?<fallback>[^}]*))?\}/g;
+
 /** How most harnesses spell a server. An adapter adds what differs. */
 export const USUAL_DIALECT: Dialect = {
   argv: 'split',

@@ -1,16 +1,20 @@
 // `acb init`: a first manifest, from what the machine already has.
 import { join } from 'node:path';
-import type { Manifest, Registry } from '../api/index.ts';
+import type { Manifest, Registry, StoredValue } from '../api/index.ts';
+import { providerOf } from '../api/registry.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { absolutePath, acbConfigFolder } from '../base/places.ts';
+import { readManifestText } from '../manifest/load.ts';
 import { isTaken, locateManifest } from '../manifest/locate.ts';
 import { parseManifest } from '../manifest/parse.ts';
 import { desire } from '../wiring/desired.ts';
 import { plan, stepsOf } from '../wiring/plan.ts';
-import { type Drafted, draftTables } from './draft.ts';
+import { matchOf } from '../wiring/portable.ts';
+import { draftTables } from './draft.ts';
 import { type Found, type Machine, readMachine } from './machine.ts';
-import { manifestText } from './render.ts';
+import { extendedText, manifestText } from './render.ts';
+import type { Drafted } from './work.ts';
 
 export interface ManifestDraft extends Pick<Drafted, 'entries' | 'leftOut'> {
   readonly path: string;
@@ -27,7 +31,7 @@ export interface ManifestDraft extends Pick<Drafted, 'entries' | 'leftOut'> {
 export interface Adoption {
   readonly found: Found;
   readonly id: string;
-  readonly secrets: readonly { readonly cred: string; readonly field: string; readonly value: string }[];
+  readonly secrets: readonly StoredValue[];
 }
 
 export interface DraftOptions {
@@ -39,32 +43,38 @@ export interface DraftOptions {
 export async function draftManifest(
   host: Host,
   registry: Registry,
-  _options: DraftOptions = {},
+  { store }: DraftOptions = {},
 ): Promise<ManifestDraft> {
   const path = join(acbConfigFolder(host), 'capabilities.toml');
   const origin = { path, trusted: true, inConfig: true };
+  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), registry, origin);
   const machine = await readMachine(host, registry, path);
-  const drafted = await draftTables(host, registry, origin, machine);
-  const text = await manifestText(drafted, machine.harnesses);
-  const manifest = parseManifest(text, registry, origin);
+  const former = store !== undefined && isTaken(path) ? readManifestText(path) : undefined;
+  const base = former === undefined ? undefined : parse(former);
+  const drafted = await draftTables({ host, registry, origin, machine, store, base });
+  const { harnesses } = machine;
+  const text = await (former === undefined
+    ? manifestText(drafted, harnesses)
+    : extendedText(former, drafted, harnesses));
+  const manifest = parse(text);
   const exists = isTaken(path);
+  const adoptions = [...drafted.replaceable].flatMap(([found, id]): Adoption[] => {
+    const capability = manifest.capabilities.get(id);
+    const { own } = found.loaded;
+    const match =
+      capability &&
+      own &&
+      matchOf({ host, manifest }, { provider: providerOf(registry, capability), capability }, found.survey, own);
+    return match ? [{ found, id, secrets: match.secrets }] : [];
+  });
   const warnings = [
     ...lookupWarnings(host, path),
     ...harnessWarnings(machine),
-    ...(exists ? [] : await planWarnings(host, registry, manifest, machine)),
+    ...drafted.warnings,
+    ...(exists || store ? [] : await planWarnings(host, registry, manifest, machine)),
   ];
-  const { entries, leftOut, adoptions } = drafted;
-  return {
-    path,
-    exists,
-    text,
-    manifest,
-    adoptions,
-    harnesses: machine.harnesses,
-    entries,
-    leftOut,
-    warnings: [...new Set(warnings)],
-  };
+  const { entries, leftOut } = drafted;
+  return { path, exists, text, manifest, adoptions, harnesses, entries, leftOut, warnings: [...new Set(warnings)] };
 }
 
 function lookupWarnings(host: Host, path: string): string[] {

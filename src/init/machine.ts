@@ -1,9 +1,10 @@
 // The installed harnesses and the servers in them.
 
-import type { Registry, Server } from '../api/index.ts';
+import type { LeftOut, Registry, Server } from '../api/index.ts';
 import { isInstalled, usualHarnesses } from '../api/installed.ts';
 import { isFile } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
+import { tableAt } from '../base/values.ts';
 import { keyOf, type Owned, readLedger } from '../wiring/ledger.ts';
 import { recover } from '../wiring/recover.ts';
 import { type LoadedServer, type Survey, survey } from '../wiring/survey.ts';
@@ -15,6 +16,8 @@ export interface Machine {
   readonly servers: readonly Found[];
   /** What acb has wired for other manifests that still exist. */
   readonly foreign: readonly Owned[];
+  /** The servers of projects other than the one in the working directory. */
+  readonly elsewhere: readonly LeftOut[];
 }
 
 /** One harness's server. */
@@ -47,5 +50,20 @@ export async function readMachine(host: Host, registry: Registry, manifest: stri
     }),
   );
   const foreign = [...wiring.values()].filter((owned) => owned.manifest !== manifest && isFile(owned.manifest));
-  return { surveys, harnesses: usualHarnesses(host, registry), servers, foreign };
+  return {
+    surveys,
+    harnesses: usualHarnesses(host, registry),
+    servers,
+    foreign,
+    elsewhere: surveys.flatMap(otherProjects),
+  };
+}
+
+function otherProjects({ adapter, layout, read }: Survey): LeftOut[] {
+  return (layout.otherProjects?.(read) ?? []).flatMap(({ file, key }) =>
+    Object.keys(tableAt(read(file, ...key)) ?? {}).map((name): LeftOut => {
+      const reason = `It belongs to one project, ${key.at(-2)}.`;
+      return { name, harness: adapter.name, path: file.path, kind: 'project', reason };
+    }),
+  );
 }

@@ -5,9 +5,14 @@ import type { Found, Machine } from './machine.ts';
 
 /** Picks names for skills and servers that nothing in any harness has yet. */
 export class Names {
-  readonly #given = new Set<string>();
+  readonly #given: Set<string>;
 
-  constructor(private readonly machine: Machine) {}
+  constructor(
+    private readonly machine: Machine,
+    declared: readonly string[],
+  ) {
+    this.#given = new Set(declared);
+  }
 
   /** The first of `wishes` that is free, else the last with a number. `holders` may already bear the name. */
   take(wishes: readonly string[], holders: readonly Found[]): string {

@@ -1,20 +1,13 @@
 // Why a user's server cannot go into the manifest as it is.
 
 import { basename } from 'node:path';
-import type { LeftOut } from '../api/index.ts';
+import type { LeftOut, Portable } from '../api/index.ts';
+import { isUnlimited } from '../api/tool-limits.ts';
 import type { Host } from '../base/host.ts';
-import { canonical, sameValue } from '../base/values.ts';
-import { quoted } from '../manifest/table.ts';
-import { suspectPlaces } from '../secrets/literals.ts';
-import { switchAgainst } from '../wiring/survey.ts';
+import { type Survey, switchAgainst } from '../wiring/survey.ts';
 import type { Found } from './machine.ts';
 
-export type Obstacle = Pick<LeftOut, 'kind' | 'reason'>;
-
-/** Keys whose loss changes neither what runs nor what it may do. */
-const HARMLESS = /timeout|^(type|enabled|disabled|required|description|trust|alwaysAllow|autoApprove)$/i;
-const TRANSPORTS = /^(stdio|local|remote|http|streamable-?http)$/i;
-const REFERENCE = /\$\{|\{(env|file):/;
+export type Obstacle = Pick<LeftOut, 'kind' | 'reason' | 'fix'>;
 
 /** What keeps it from counting as the user's own working server. */
 export function unusable({ survey, loaded, server, owned }: Found, host: Host): Obstacle | undefined {
@@ -30,43 +23,36 @@ export function unusable({ survey, loaded, server, owned }: Found, host: Host): 
   return own ? undefined : unsupported('It names no command and no address.');
 }
 
-export function literalSecret({ loaded }: Found): Obstacle | undefined {
-  const places = new Set(loaded.entries.flatMap(({ server }) => suspectPlaces(server)));
-  if (places.size === 0) return undefined;
-  return { kind: 'secret', reason: `It seems to hold a literal secret: ${[...places].join(', ')}.` };
-}
-
-/** What a copy would lose, or would take as text where the harness fills in a value. */
-export function uncopyable({ survey, loaded, server, harness }: Found): Obstacle | undefined {
-  const { dialect } = survey.layout;
-  const { name: _, ...parts } = server;
-  const entry = loaded.own?.entry ?? {};
-  const carried = ['command', 'args', 'url', 'httpUrl', dialect.envKey, dialect.headersKey];
-  const isBlank = (value: unknown) => ['{}', '[]', '""', 'null'].includes(canonical(value));
-  const lost = Object.keys(entry).filter(
-    (key) => !carried.includes(key) && !HARMLESS.test(key) && !isBlank(entry[key]),
-  );
-  if (lost.length > 0) return unsupported(`The manifest has no key for its ${lost.map(quoted).join(', ')}.`);
-  if (server.url !== undefined && isEventStream(server.url, entry, dialect.remote(server.url))) {
-    return unsupported('It uses another transport than streamable HTTP, which is the one that acb wires.');
-  }
-  const layered = dialect.merge === 'keys' && loaded.entries.filter(({ layer }) => layer.own).length > 1;
-  if (layered && !sameValue(loaded.effective, server))
-    return unsupported('Its settings are spread over several files.');
-  const texts = canonical(parts);
-  if (!dialect.expands?.test(texts) && !REFERENCE.test(canonical([server.env, server.headers, server.url]))) {
-    return undefined;
-  }
-  return { kind: 'reference', reason: `It refers to a variable or file in ${harness}'s own way.` };
-}
-
 export function unsupported(reason: string): Obstacle {
   return { kind: 'unsupported', reason };
 }
 
-function isEventStream(url: string, entry: Readonly<Record<string, unknown>>, streamable: object): boolean {
-  if (/\/sse\/?($|\?)/.test(url)) return true;
-  if (typeof entry.type === 'string') return !TRANSPORTS.test(entry.type);
-  // Where streamable HTTP has a key of its own, `url` means the older transport.
-  return 'httpUrl' in streamable && entry.httpUrl === undefined;
+/** Why this harness could not start the server through acb: the variables that it keeps from what it starts. */
+export function withholding(
+  { adapter, layout }: Survey,
+  { variables, files, headersCommand }: Portable,
+  more: readonly string[] = [],
+): string | undefined {
+  const named = layout.dialect.forwardsKey ? [] : [...variables.filter((name) => !Object.hasOwn(files, name)), ...more];
+  // acb cannot know what a command reads, so it goes by the names in its line.
+  const guessed = headersCommand?.at(-1)?.match(/\b(?!CLAUDE_|XDG_)[A-Z][A-Z\d]*(_[A-Z\d]+)+\b(?!=)/g) ?? [];
+  const withheld = [...named, ...guessed].find((name) => adapter.passes?.(name, '') === false);
+  return withheld && `it keeps $${withheld} from the servers that it starts`;
+}
+
+/** Whether the harness may log in to it by OAuth, which it cannot do through the bridge. */
+export function mayLogIn({ url, oauth, headers, headersCommand, variables }: Portable, hasSecrets: boolean): boolean {
+  const isAuthorized =
+    hasSecrets ||
+    headersCommand ||
+    variables.length > 0 ||
+    Object.keys(headers).some((name) => /^authorization$/i.test(name));
+  return oauth || (url !== undefined && !isAuthorized);
+}
+
+export function needsBridge({ url, sse, limit, variables, headersCommand }: Portable, hasSecrets: boolean): boolean {
+  if (url === undefined) return false;
+  return (
+    hasSecrets || sse || /\/sse\/?(\?|$)/.test(url) || !isUnlimited(limit) || variables.length > 0 || !!headersCommand
+  );
 }

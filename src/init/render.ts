@@ -2,57 +2,48 @@
 
 import type { Example, LeftOut } from '../api/index.ts';
 import { printable } from '../base/escapes.ts';
-import { canonical } from '../base/values.ts';
-import { editText } from '../edit/edit-text.ts';
-import type { Drafted } from './draft.ts';
+import { sameValue } from '../base/values.ts';
+import { withTable } from '../manifest/append.ts';
+import type { Drafted } from './work.ts';
 
 const WIDTH = 110;
 const HEAD = [
-  'Drafted by `acb init`; it is yours to edit. Each table is a capability, and `harnesses` says who gets it.',
+  'Drafted by `acb init`; it is yours to edit. Each table is a capability, for every harness unless `harnesses` says otherwise.',
   '`acb reconcile` shows what would change, `acb reconcile --apply` does it, and `acb doctor` checks the result.',
 ];
 
-export async function manifestText({ entries, leftOut, examples }: Drafted, all: readonly string[]): Promise<string> {
-  const shown = async (tables: readonly Example[]) => {
-    const texts = await Promise.all(tables.map((table) => tableText(table, all)));
-    return texts.map((text) => `#\n${text.replace(/[^\n]*\n/g, (line) => `#   ${printable(line.trimEnd())}\n`)}`);
-  };
-  const blocks = [comment(HEAD)];
-  for (const { notes, todo, harnesses, ...table } of entries) {
-    blocks.push(comment([...notes, ...(todo ? [`To do: ${todo}`] : [])]) + (await tableText(table, harnesses)));
+export async function manifestText(drafted: Drafted, all: readonly string[]): Promise<string> {
+  const blocks = [comment(HEAD), ...(await tableBlocks(drafted, all))];
+  for (const example of drafted.examples) {
+    const shown = (await tableText(example)).replace(/[^\n]*\n/g, (line) => `#   ${printable(line.trimEnd())}\n`);
+    blocks.push(`${comment([example.note])}#\n${shown}`);
   }
-  for (const example of examples) blocks.push([comment([example.note]), ...(await shown([example]))].join(''));
-  const advised = leftOut.filter(adviceFor);
-  const keyOf = (each: LeftOut) => canonical(each.recipe ?? each);
-  for (const key of new Set(advised.map(keyOf))) {
-    const alike = advised.filter((each) => keyOf(each) === key);
-    const sentences = alike.flatMap((each) => [leftOutLine(each), adviceFor(each) ?? '']);
-    blocks.push([comment(sentences), ...(await shown(alike[0]?.recipe ?? []))].join(''));
-  }
-  blocks.push(comment(leftOut.filter((each) => !advised.includes(each)).map(leftOutLine)));
+  blocks.push(comment(drafted.leftOut.map(leftOutLine)));
   return blocks.filter(Boolean).join('\n');
 }
 
-export async function tableText({ id, settings }: Example, harnesses: readonly string[]): Promise<string> {
-  const value = { harnesses, ...settings };
-  return (await editText('', 'toml', [{ op: 'set', path: ['capability', id], value }], [])).text;
+/** A manifest's text with the new tables after it, in its own line ends. */
+export async function extendedText(text: string, drafted: Drafted, all: readonly string[]): Promise<string> {
+  const added = (await tableBlocks(drafted, all)).map((block) => `\n${block}`).join('');
+  const lines = added && text && !text.endsWith('\n') ? `\n${added}` : added;
+  return text + (text.includes('\r\n') ? lines.replaceAll('\n', '\r\n') : lines);
 }
 
-export function leftOutLine({ harness, name, reason }: LeftOut): string {
-  return `Left out: ${harness}'s ${JSON.stringify(name)}. ${reason}`;
+export function tableText({ id, settings }: Example, harnesses?: readonly string[]): Promise<string> {
+  return withTable('', id, { ...(harnesses && { harnesses }), ...settings });
 }
 
-export function adviceFor({ kind, path, recipe, withholding = [] }: LeftOut): string | undefined {
-  if (kind !== 'secret' && kind !== 'reference') return undefined;
-  const finish = `remove the entry from ${path}, and run \`acb reconcile --apply\`.`;
-  if (recipe) {
-    const first = kind === 'secret' ? 'move each secret to' : 'set';
-    const caveats = withholding.map((name) => ` ${name} keeps that variable from its servers, so there use Vault.`);
-    return `To share it: ${first} the variable that from_env names (or use Vault), uncomment these tables, ${finish}${caveats.join('')}`;
-  }
-  return kind === 'secret'
-    ? `To share it: put the secret in a credential, declare the server with that in \`creds\`, so that it arrives as a variable or header, ${finish} If it is no secret, declare the server by hand.`
-    : `To share it: declare it with the values written out, and any secret in a credential that \`creds\` lists, ${finish}`;
+export function leftOutLine({ harness, name, reason, fix }: LeftOut): string {
+  return `Left out: ${harness}'s ${JSON.stringify(name)}. ${reason}${fix ? ` ${fix}` : ''}`;
+}
+
+function tableBlocks({ entries }: Drafted, all: readonly string[]): Promise<string[]> {
+  return Promise.all(
+    entries.map(async ({ notes, todo, harnesses, ...table }) => {
+      const text = await tableText(table, sameValue(harnesses, all) ? undefined : harnesses);
+      return comment([...notes, ...(todo ? [`To do: ${todo}`] : [])]) + text;
+    }),
+  );
 }
 
 function comment(sentences: readonly string[]): string {

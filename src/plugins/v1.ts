@@ -24,7 +24,10 @@ export interface SourceV1<Settings = unknown>
 const NO_STORE = { write: undefined, checkStore: undefined, storeFile: undefined };
 
 export function providerFromV1(given: ProviderV1): Provider {
-  const { terms: execSpec, drafting: init } = given;
+  const { terms: execSpec, drafting } = given;
+  // Version 1 could count on `harnesses` in every table.
+  const init =
+    drafting && (async () => Object.assign(Object.create(await drafting.call(given)), { listsHarnesses: true }));
   const validate = (capability: Capability) => given.validate?.(capability, capability.origin) ?? [];
   return Object.assign(Object.create(given), {
     execSpec,

@@ -9,13 +9,24 @@ const SECRET_NAME =
 const SECRET_SHAPE =
   /\b(gh[pousr]_\w{20}|github_pat_\w{20}|glpat-[\w-]{16}|[sr]k[-_][\w-]{20}|xox[a-z]-[\w-]{10}|hv[sb]\.[\w-]{20}|AKIA[0-9A-Z]{16}|AIza[\w-]{30}|eyJ[\w-]{10,}\.eyJ)|:\/\/[^\s/:@]*:(?![${])[^\s/@]+@/;
 const REFERENCE = /\$\{[^}]*\}|\{(env|file):[^}]*\}|\$[A-Z_]\w*$|%\w+%/;
+/** An item of a password manager, or what a template says in a secret's place. */
+const STAND_IN =
+  /^(Bearer )?((op|bw|pass|keeper|vault):\/\/[^@]+|<[a-z_ -]+>|(your|insert|enter|replace)[-_ ][a-z_ -]*(key|token|secret|password|here)|[*x.]{3,})$/i;
+/** A name that says where a secret is or how it is used, and so does not hold one. */
+const ABOUT_SECRET =
+  /[-_](file|path|dir|url|uri|endpoint|host|port|mode|type|method|provider|env|var|name|scopes?|timeout|ttl|limit|budget)$/i;
+const CHECKSUM_NAME = /sha\d*s?$|checksum|digest|fingerprint|thumbprint|commit|(^|[-_])rev(ision)?$/i;
+const PUBLIC_ID_NAME =
+  /(tenant|client|project|subscription|org|organi[sz]ation|team|account|database|workspace|folder|channel|zone)[-_]?(ids?|ref)$/i;
 const VARIABLE_NAME = /^[A-Z]+(_[A-Z\d]+)+$/;
 const PATH = /^([~.]{0,2}[\\/]|[A-Z]:\\)/;
 const SUSPECT_NAME =
   /token(?!s|iz)|secret|passw|passphrase|api[-_]?key|credential|cookie|(access|app|license|private)key|(?<!by|com)pass$|pwd$|(^|[-_])(key|pat|pass|pwd?|pin|auth|sig|bearer|session)([-_]|$)/i;
-const SUSPECT_SHAPE = /\b(bearer|basic) (?![${])\S|:\/\/(?!git@)[^\s/@]+@|-----BEGIN|\b[\da-f]{8}(-[\da-f]{4}){3}-/i;
+const SUSPECT_SHAPE =
+  /\b(bearer|basic) (?![${])\S|https?:\/\/(?!git@|\$\{\w+\}(:\$\{\w+\})?@|[\w.-]+:\$\{\w+\}@)[^\s/@]+@|:\/\/[^\s/@:]*:(?!\$\{\w+\}@)[^\s@]+@[\w[]|-----BEGIN|\b[\da-f]{8}(-[\da-f]{4}){3}-/i;
 /** A login with no scheme, as in `me:secret@tcp(db)` or `me/secret@//db`. A package or an image has the same look. */
-const BARE_LOGIN = /(?<![^\s="'])(?!(npm|jsr|mailto):)[\w.-]{1,64}(:[^\s/@]{1,512}@(?!sha\d)|\/[^\s/@]{1,512}@\/\/)/;
+const BARE_LOGIN =
+  /(?<![^\s="'])(?!(npm|jsr|mailto):)[\w.-]{1,64}(:(?!\$\{\w+\}@)[^\s/@]{1,512}@(?!sha\d)|\/[^\s/@]{1,512}@\/\/)/;
 /** A value that follows its flag with no space, as in `-psecret1`. */
 const JOINED = /(?<!\S)(-[pPktua])(?![a-z-]+=)(\S{1,512})/g;
 const PLAIN_SETTING = /^(true|false|yes|no|on|off|none|auto|\d{0,3})$/i;
@@ -24,11 +35,6 @@ type Judge = (name: string, value: string) => boolean;
 
 export function literalSecretPlaces(server: Server): string[] {
   return placesWhere(server, isLiteralSecret);
-}
-
-/** Also the places that only might hold one. For a caller about to copy the entry, where a miss costs more. */
-export function suspectPlaces(server: Server): string[] {
-  return placesWhere(server, isSuspect);
 }
 
 /** Also looks at the keys that only this harness has, such as `oauth.clientSecret`. */
@@ -47,8 +53,11 @@ export function isLiteralSecret(name: string, value: string): boolean {
   return holdsSecret(value) || (SECRET_NAME.test(name) && isLiteral(value));
 }
 
-export function isSuspect(name: string, value: string): boolean {
-  if (isLiteralSecret(name, value) || SUSPECT_SHAPE.test(value) || BARE_LOGIN.test(value)) return true;
+/** Also true for what only might be one. For a caller about to copy the value, where a miss costs more. */
+export function isSuspect(name: string, text: string): boolean {
+  if (STAND_IN.test(text)) return false;
+  const value = withoutPublicParts(name, text);
+  if (isLiteralSecret(name, text) || SUSPECT_SHAPE.test(value) || BARE_LOGIN.test(value)) return true;
   if (PATH.test(value) && exists(value)) return false;
   // A shell line, a connection string, a query or JSON holds names and values of its own.
   const pairs = value.matchAll(/(?<![\w-])(?:(-[\w-]{1,64}) +|([\w-]{1,64})["']? ?[=:] ?)["']?(?=([^\s"'&;]{1,512}))/g);
@@ -58,6 +67,25 @@ export function isSuspect(name: string, value: string): boolean {
     [...value.matchAll(JOINED)].some(([, flag = '', text = '']) => isNamedSecret(flag, text)) ||
     looksRandom(value)
   );
+}
+
+/** Whether a variable or flag of this name would hold a secret. */
+export function isSecretName(name: string): boolean {
+  const words = name.replace(/(?<=[a-z])(?=[A-Z])/g, '_');
+  return SUSPECT_NAME.test(words) && !ABOUT_SECRET.test(words) && name !== 'PWD';
+}
+
+/** Checksums, commits and the ids of accounts look random, and so does a percent-encoded list. */
+function withoutPublicParts(name: string, value: string): string {
+  const isPublic = (key: string, text: string) =>
+    !isSecretName(key) &&
+    ((CHECKSUM_NAME.test(key) && /^[\da-f,: ]+$/i.test(text)) || (PUBLIC_ID_NAME.test(key) && /^[\w.,-]+$/.test(text)));
+  if (isPublic(name, value)) return '';
+  return value
+    .replaceAll(':-}', '}')
+    .replace(/%(2[0C]|3A)/gi, ',')
+    .replace(/\bsha(256|512)[:=][\da-f]{64,128}\b|(?<=^(git\+|github:)\S{1,300})[@#][\da-f]{7,40}(?=$|#)/g, '')
+    .replace(/(?<![\w-])([\w-]{1,64})=([^\s&;]+)/g, (pair, key, text) => (isPublic(key, text) ? '' : pair));
 }
 
 /** The flag whose value this word may be. */
@@ -81,10 +109,14 @@ function placesWhere({ argv, env, headers, url }: Server, judge: Judge): string[
 }
 
 function isNamedSecret(name: string, value: string): boolean {
-  if (PLAIN_SETTING.test(value) || REFERENCE.test(value) || PATH.test(value)) return false;
+  const isReference =
+    /^(\w+ )?(\$\{[^}]*\}|\{(env|file):[^}]*\}|\$[A-Z_][A-Z\d_]*|%[A-Z_]+%|[:/])+$|^\$\{\w+\}[\\/]|^(Bearer|Basic)$/.test(
+      value,
+    );
+  if (PLAIN_SETTING.test(value) || isReference || STAND_IN.test(value) || PATH.test(value)) return false;
   // These short flags usually take a password, key, token or login, when they take no port or package.
   if (/^-[pPktua]$/.test(name)) return /^(?=.*[a-z])(?=.*[\d:!#])[^/@]+$/i.test(value);
-  return SUSPECT_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, '_'));
+  return isSecretName(name);
 }
 
 /** A long run that changes between digits, capitals and small letters more often than words do, or has no words. */
@@ -116,5 +148,5 @@ function holdsSecret(text: string): boolean {
 }
 
 function isLiteral(value: string): boolean {
-  return value.length >= 6 && !REFERENCE.test(value) && !PATH.test(value);
+  return value.length >= 6 && !REFERENCE.test(value) && !STAND_IN.test(value) && !PATH.test(value);
 }

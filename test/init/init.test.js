@@ -21,8 +21,11 @@ test('a dry run prints the manifest that --apply writes and records', async () =
 test('the commented example is valid once uncommented', async () => {
   const home = machine();
   home.write(MANIFEST, (await home.acb(['init'])).stdout.replace(/^# {3}/gm, ''));
-  expect(home.tables()['cred:svc-bot'].harnesses).toEqual(THREE);
-  expect((await home.json(['reconcile'])).json.ok).toBe(true);
+  const { ok, actions } = (await home.json(['reconcile'])).json;
+  expect([ok, actions.filter((each) => each.capability === 'cred:svc-bot').map((each) => each.harness)]).toEqual([
+    true,
+    THREE,
+  ]);
 });
 
 test('a machine with no harness and no browser gets a valid manifest', async () => {

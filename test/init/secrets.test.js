@@ -49,7 +49,6 @@ test('no literal secret is copied or shown, wherever it sits', async () => {
 });
 
 test.each([
-  ['a literal token', { claude: { api: ping('a', { env: { API_TOKEN: RANDOM, LEVEL: 'warn' } }) } }, 'API_TOKEN'],
   [
     "Claude Code's reference",
     { claude: { api: ping('a', { env: { API_TOKEN: `\${MINE}`, LEVEL: 'warn' } }) } },
@@ -60,20 +59,12 @@ test.each([
     { opencode: { api: local(pingServer('a'), { environment: { API_TOKEN: '{env:MINE}', LEVEL: 'warn' } }) } },
     'MINE',
   ],
-])('the tables offered for %s work once uncommented', async (_, servers, variable) => {
+])('the tables drafted for %s work', async (_, servers, variable) => {
   const { stdout } = await machine(servers).acb(['init']);
-  const home = machine({}, { [MANIFEST]: stdout.replace(/^# {3}/gm, '') });
+  const home = machine({}, { [MANIFEST]: stdout });
   const check = `process.stdout.write(String(process.env.API_TOKEN === '${RANDOM}') + process.env.LEVEL)`;
   const run = await home.acb(['exec', 'mcp:api', '--', 'node', '-e', check], { env: { [variable]: RANDOM } });
   expect(run.stdout, run.stderr).toBe('truewarn');
-});
-
-test("a header's token becomes a variable of a credential", async () => {
-  const { stdout } = await machine({ claude: { api: remote('mcp', { Authorization: `Bearer ${RANDOM}` }) } }).acb([
-    'init',
-  ]);
-  expect(stdout).toContain(`Authorization = "Bearer \${API_TOKEN}"`);
-  expect(stdout).toContain('creds = ["cred:api"]');
 });
 
 test.each(['hex', 'base64', 'base64url'])(
@@ -103,15 +94,19 @@ test.each([
   ['USE_AUTH', 'false'],
   ['KEY_FILE', '~/.ssh/id'],
   ['AWS_REGION', 'eu-central-1'],
+  ['API_TOKEN', 'op://dev/x/token'],
+  ['API_TOKEN', `\${API_TOKEN:-}`],
+  ['API_KEY', 'YOUR_API_KEY'],
+  ['AUTH_MODE', 'oauth'],
+  ['', 'https://example.com/mcp?features=docs%2Caccount%2Cdatabase%2Cdebugging'],
+  ['CLIENT_SHA256S', 'ab12'.repeat(16)],
+  ['', `image@sha256:${'ab12'.repeat(16)}`],
+  ['', `git+https://example.com/a/b@${'ab12'.repeat(10)}`],
+  ['AZURE_TENANT_ID', '0a1b2c3d-1111-2222-3333-444455556666'],
+  ['', 'postgres://reader@localhost/app'],
 ])('%s %s is not suspect', (name, value) => expect(isSuspect(name, value)).toBe(false));
 
 test.each(['npm:server@1.2.3', 'image:1@sha256:ab', 'owner/repo@main', '-p8080', '-addr=:8080', '-transport'])(
   '%s is not taken for a login',
   (word) => expect(isSuspect('', word)).toBe(false),
 );
-
-test('the advice names a harness in which the offered variable will not arrive', async () => {
-  const home = machine({ claude: { api: ping('a', { env: { API_TOKEN: RANDOM } }) } }, { '.gemini/.keep': '' });
-  const [{ fix }] = (await home.json(['init'])).json.left_out;
-  expect(fix.match(/\w+(?= keeps that variable)/g)).toEqual(['gemini']);
-});

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { MANIFEST } from '../support/home.js';
-import { skillFile, THREE } from '../support/parity.js';
+
+import { skillFile } from '../support/parity.js';
 import { pingServer } from '../support/rig/index.js';
 import { machine, NPX_BROWSER, ping, split } from './support.js';
 
@@ -39,48 +39,32 @@ test('what the manifest cannot carry is left out, with the reason', async () => 
   const home = machine(
     {
       claude: {
-        events: { type: 'sse', url },
-        rooted: split([...pingServer('a'), `\${HOME}`]),
-        relative: split(['./server']),
+        socket: { type: 'ws', url },
+        asked: { type: 'http', url, headers: { Key: `\${input:key}` } },
         gone: split(['no-such-program']),
         front: split(['acb', 'mcp']),
         odd: ping('b', { env: { 'A B': 'c' } }),
         torn: { command: ['a'] },
       },
-      opencode: { login: { type: 'remote', url, oauth: { scope: 'read' } } },
-      codex: { placed: ping('c', { cwd: '/srv' }), narrowed: ping('d', { disabled_tools: ['drop'] }) },
+      codex: { placed: ping('c', { environment_id: 'far' }) },
     },
     { '../work/.mcp.json': JSON.stringify({ mcpServers: { shared: ping('e') } }) },
   );
   const { left_out, capabilities } = await home.adopt();
   expect(capabilities.map(({ id }) => id)).toEqual(['e2e:chromium']);
   const words = {
-    events: 'transport',
-    rooted: "claude's own way",
-    relative: 'relative path',
+    socket: 'transport',
+    asked: 'reference',
     gone: 'not on PATH',
     front: 'through acb',
     odd: 'would refuse it',
     torn: 'cannot load',
-    login: 'oauth',
-    placed: 'cwd',
-    narrowed: 'disabled_tools',
+    placed: 'environment_id',
     shared: 'one project',
   };
   expect(Object.fromEntries(left_out.map(({ name, reason }) => [name, reason]))).toEqual(
     Object.fromEntries(Object.entries(words).map(([name, text]) => [name, expect.stringContaining(text)])),
   );
-});
-
-test('a server that fetches at launch is drafted with how to install it', async () => {
-  const home = machine({ claude: { time: split(['uvx', 'mcp-server-time']) } });
-  const { capabilities } = await home.adopt();
-  expect(capabilities[1]).toEqual({
-    id: 'mcp:time',
-    harnesses: THREE,
-    todo: expect.stringContaining('uv tool install'),
-  });
-  expect(home.read(MANIFEST)).toContain('# To do: It is fetched at every launch');
 });
 
 test('a Playwright server for another browser gets that browser, and one on disk is not doubled', async () => {

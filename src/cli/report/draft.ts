@@ -1,5 +1,4 @@
 import type { ManifestDraft } from '../../init/index.ts';
-import { adviceFor } from '../../init/render.ts';
 
 export function draftJson(
   { path, exists, text, harnesses, entries, leftOut, warnings }: ManifestDraft,
@@ -14,9 +13,7 @@ export function draftJson(
     capabilities: entries.map(({ id, harnesses, todo }) => ({ id, harnesses, todo: todo ?? null })),
     left_out: leftOut.map((each) => ({
       ...each,
-      recipe: undefined,
-      withholding: undefined,
-      fix: adviceFor(each) ?? null,
+      fix: each.fix ?? null,
     })),
     warnings,
     manifest: text,

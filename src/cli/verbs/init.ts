@@ -1,6 +1,6 @@
 import { usageError } from '../../base/errors.ts';
 import { draftManifest } from '../../init/index.ts';
-import { adviceFor, leftOutLine } from '../../init/render.ts';
+import { leftOutLine } from '../../init/render.ts';
 import { saveManifest } from '../../init/save.ts';
 import type { Call } from '../call.ts';
 import { draftJson } from '../report/draft.ts';
@@ -30,7 +30,7 @@ export async function run(call: Call<Options>): Promise<number> {
     ...grid(out, [[], ...entries.map(({ id, harnesses }) => [`  ${id}`, harnesses.join(', ')])]).slice(1),
     '',
     ...entries.flatMap(({ id, todo }) => (todo ? [`To do for ${id}: ${todo}`] : [])),
-    ...leftOut.map((each) => leftOutLine(each) + (adviceFor(each) ? ' The manifest says how to share it.' : '')),
+    ...leftOut.map(leftOutLine),
     'Next: read it, then run `acb reconcile --apply`.',
   ];
   // A dry run's stdout is the manifest alone, so that it can be redirected.

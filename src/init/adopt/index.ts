@@ -123,7 +123,7 @@ function adopteesOf({ adoptions }: ManifestDraft, faults: ReadonlyMap<Token, Acb
     name: found.server.name,
     capability: id,
     before: found.loaded.own?.value,
-    secrets,
+    secrets: secrets.filter(({ isDerived }) => !isDerived),
     fault: secrets.map((token) => faults.get(token)).find(Boolean),
   }));
 }

@@ -106,8 +106,22 @@ export function giveBack({ desired, restore }: Comparison, owned: Owned, placed:
 }
 
 /** The keys that say what runs, or is reached, and with what. All others are the user's settings, and stay. */
-function carriedKeys({ envKey, headersKey, carried = [] }: Dialect): string[] {
-  return ['type', 'command', 'args', 'cwd', 'url', 'httpUrl', envKey, headersKey, ...carried];
+function carriedKeys({ envKey, headersKey, vocabulary }: Dialect): string[] {
+  const meanings = ['cwd', 'transport', 'bearer-variable', 'header-variables', 'headers-command'];
+  const carried = Object.entries(vocabulary?.keys ?? {}).flatMap(([key, each]) => (meanings.includes(each) ? key : []));
+  return [
+    'type',
+    'transport',
+    'transportType',
+    'command',
+    'args',
+    'cwd',
+    'url',
+    'httpUrl',
+    envKey,
+    headersKey,
+    ...carried,
+  ];
 }
 
 /** A harness that withholds a variable gave it to this server because its entry named it, so acb's entry does too. */

@@ -7,6 +7,7 @@ import { localEntry, remoteEntry } from '../dialect.ts';
 import type { Finding, Outcome } from '../finding.ts';
 import { INHERITED, isAdopted, type Launcher, launcherArgv, launcherFor, parseLauncher } from '../launcher.ts';
 import { keyOf, type Owned } from '../ledger.ts';
+import { matchOf } from '../portable.ts';
 import type { LoadedServer, Placed } from '../survey.ts';
 import { adopt } from './adopt.ts';
 import type { Adoptee, Goal } from './comparison.ts';
@@ -70,7 +71,7 @@ function standIn(comparison: Comparison, goal: Goal, spare: Set<LoadedServer>): 
     if (owned?.repair && owned.capability === capability.id && !isAnothers(comparison, owned.manifest)) return server;
     if (claimed || owned || !usable(server)) continue;
     if (
-      provider.reconcile?.matches?.(capability, server.own.server) ||
+      matchOf(comparison.desired, goal, comparison.survey, server.own) ||
       provider.reconcile?.claim?.(capability, server.own.server)
     ) {
       claimed = server;
@@ -106,8 +107,11 @@ function existing(comparison: Comparison, goal: Goal, placed: Placed): Outcome {
     if (sameValue(remote, { url: server.url, headers: server.headers })) return WIRED;
     return mendable(comparison, 'broken', OUTDATED, updateRemote(dialect, owner, placed, goal.entry));
   }
-  if (sameValue(placed.entry, goal.entry) || (!owned && provider.reconcile?.matches?.(capability, server)))
-    return WIRED;
+  if (sameValue(placed.entry, goal.entry)) return WIRED;
+  const match = owned ? undefined : matchOf(comparison.desired, goal, comparison.survey, placed);
+  if (match?.shortfall)
+    return { state: 'broken', detail: `${where} ${match.shortfall}`, fix: 'acb init --apply --adopt' };
+  if (match) return WIRED;
   const claim = owned ? undefined : provider.reconcile?.claim?.(capability, server);
   if (claim) {
     const action = repairLauncher(dialect, owner, placed, claim, goal.argv);

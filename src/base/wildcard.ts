@@ -1,4 +1,4 @@
-/** Whether a harness's pattern, in which `*` is any text and `?` any character, covers the whole text. */
+/** Whether a pattern, in which `*` is any text and `?` any character, covers the whole text. */
 export function matchesWildcard(pattern: string, text: string): boolean {
   // Not a regular expression, which a project's pattern of many stars could keep busy for ever.
   let ends = new Set([0]);

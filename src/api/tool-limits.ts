@@ -1,0 +1,32 @@
+import { matchesWildcard } from '../base/wildcard.ts';
+import type { ToolLimit } from './provider.ts';
+
+/** A limit that lets through only what each of these does. */
+export function narrowest(limits: readonly ToolLimit[]): ToolLimit {
+  const lists = limits.flatMap(({ allow }) => (allow ? [allow] : []));
+  const allowed = lists.flat().filter((name) => lists.every((list) => covers(list, name)));
+  const tidy = (names: readonly string[]) => [...new Set(names)].sort();
+  return { allow: lists.length > 0 ? tidy(allowed) : undefined, deny: tidy(limits.flatMap(({ deny }) => deny)) };
+}
+
+/** Whether `limit` lets through nothing that `bound` stops. */
+export function isWithin(limit: ToolLimit, bound: ToolLimit): boolean {
+  const isOutside = (name: string) =>
+    limit.allow?.every(
+      (each) =>
+        !matchesWildcard(each, name) && !matchesWildcard(name, each) && !(each.includes('*') && name.includes('*')),
+    );
+  const { allow } = bound;
+  return (
+    bound.deny.every((name) => covers(limit.deny, name) || isOutside(name)) &&
+    (!allow || (limit.allow?.every((name) => covers(allow, name) || covers(limit.deny, name)) ?? false))
+  );
+}
+
+export function isUnlimited({ allow, deny }: ToolLimit): boolean {
+  return !allow && deny.length === 0;
+}
+
+function covers(patterns: readonly string[], name: string): boolean {
+  return patterns.some((pattern) => matchesWildcard(pattern, name));
+}

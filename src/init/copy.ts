@@ -1,0 +1,211 @@
+// The user's own servers as capabilities.
+
+import type { Drafting, Example, Portable, Provider, Settings } from '../api/index.ts';
+import { providerOf } from '../api/registry.ts';
+import { narrowest } from '../api/tool-limits.ts';
+import { AcbError } from '../base/errors.ts';
+import { canonical, sameValue, tableAt } from '../base/values.ts';
+import { matchOf } from '../wiring/portable.ts';
+import { storeVariables, whyKept } from './keeping.ts';
+import type { Found } from './machine.ts';
+import { slugOf } from './names.ts';
+import { mayLogIn, needsBridge, type Obstacle, unsupported, withholding } from './obstacles.ts';
+import {
+  isUsers,
+  labelOf,
+  leave,
+  listed,
+  NOWHERE,
+  parsed,
+  type Read,
+  readFound,
+  rivalIn,
+  type Work,
+  withoutSecrets,
+} from './work.ts';
+
+/** One server, in at most one entry of each harness. */
+type Group = [Read, ...Read[]];
+
+export async function copyServers(work: Work, provider: Provider, drafting: Drafting): Promise<void> {
+  const groups: Group[] = [];
+  for (const found of work.open) {
+    const read = readFound(work, found);
+    const obstacle = obstacleTo(work, read) ?? (await refusalOf(work, provider, drafting, read));
+    if (obstacle) {
+      leave(work, found, obstacle);
+      continue;
+    }
+    const fitting = groups.filter(
+      (group) =>
+        identity(group[0].portable) === identity(read.portable) &&
+        !group.some((each) => each.found.harness === found.harness),
+    );
+    const group = fitting.find(([first]) => first.portable.name === read.portable.name) ?? fitting[0];
+    if (group) group.push(read);
+    else groups.push([read]);
+  }
+  const spread = new Map<string, string>();
+  for (const group of groups.sort((a, b) => b.length - a.length))
+    await addGroup(work, provider, drafting, group, spread);
+}
+
+/** Two tokens make two servers. Two limits on tools do not. */
+function identity({ argv, env, url, headers, cwd, files, headersCommand }: Portable): string {
+  return canonical([argv, env, url, headers, cwd, files, headersCommand?.at(-1)]);
+}
+
+function obstacleTo(work: Work, read: Read): Obstacle | undefined {
+  const { safe, loss, found, portable } = read;
+  if (safe.places.length === 0) return loss;
+  const kept = whyKept(work, read, portable.limit);
+  const cause =
+    loss?.reason ??
+    (safe.isStuck
+      ? 'No credential can take its place there.'
+      : kept && `${found.harness} must keep the entry: ${kept}.`);
+  if (cause)
+    return {
+      kind: 'secret',
+      reason: cause,
+      fix: `Declare the server by hand, with that secret in a credential, and remove the entry from ${found.path}.`,
+    };
+  const fix = `\`acb init --apply --adopt\` moves it from ${found.path} into a store, and shares the server.`;
+  return work.store ? undefined : { kind: 'secret', reason: '', fix };
+}
+
+async function refusalOf(
+  work: Work,
+  provider: Provider,
+  drafting: Drafting,
+  { portable }: Read,
+): Promise<Obstacle | undefined> {
+  const tables = tablesFor(work, provider, drafting, { ...portable, name: 'server' });
+  if ('refusal' in tables) return unsupported(tables.refusal);
+  const fault = await parsed(work, [tables.server, ...tables.creds]);
+  if (!(fault instanceof AcbError)) return undefined;
+  const cause = (fault.extras.reason ?? fault.message).replace(`${tables.server.id}: `, '');
+  return unsupported(`The manifest would refuse it: ${cause}.`);
+}
+
+function tablesFor(work: Work, provider: Provider, drafting: Drafting, entry: Portable) {
+  const { host, store, base, entries } = work;
+  const { portable, values: stored } = withoutSecrets(host, entry, entry.name);
+  const declared = [...(base?.capabilities.values() ?? [])].map(({ id, settings }) => ({
+    id,
+    settings: tableAt(settings) ?? {},
+  }));
+  const creds: Example[] = [];
+  const credential = (wish: string, settings: Settings) => {
+    for (let round = 1; ; round++) {
+      const id = `cred:${slugOf(wish)}${round > 1 ? `-${round}` : ''}`;
+      const known = [...declared, ...entries, ...creds].find((each) => each.id === id);
+      // Two items of a store hold different values, whatever their tables say.
+      const isSame =
+        known && !settings.fields && sameValue({ ...known.settings, harnesses: [] }, { ...settings, harnesses: [] });
+      if (known && !isSame) continue;
+      creds.push({ id, settings });
+      return id;
+    }
+  };
+  const copy = drafting.copy?.(portable, { host, store, stored, credential }) ?? { refusal: 'It cannot be declared.' };
+  if ('refusal' in copy) return copy;
+  const server = { ...copy, id: `${provider.name}:${entry.name}`, settings: { shim: entry.name, ...copy.settings } };
+  const isNew = ({ id }: Example) => ![...declared, ...entries].some((each) => each.id === id);
+  return { server, creds, newCreds: creds.filter(isNew), hasSecrets: stored.size > 0 };
+}
+
+/** `spread` holds the id that has taken each name to the harnesses that lacked it. */
+async function addGroup(
+  work: Work,
+  provider: Provider,
+  drafting: Drafting,
+  group: Group,
+  spread: Map<string, string>,
+): Promise<void> {
+  const [first] = group;
+  const holders = group.map(({ found }) => found);
+  const slug = slugOf(first.portable.name);
+  const name = work.names.take([slug, `${slug}-${first.found.harness}`], holders);
+  const some = (key: 'sse' | 'oauth') => group.some(({ portable }) => portable[key]);
+  const limit = narrowest(group.map(({ portable }) => portable.limit));
+  const entry = { ...first.portable, name, limit, sse: some('sse'), oauth: some('oauth') };
+  const tables = tablesFor(work, provider, drafting, entry);
+  if ('refusal' in tables) return;
+  const { server, creds, newCreds, hasSecrets } = tables;
+  const manifest = await parsed(work, [server, ...creds]);
+  const capability = manifest instanceof AcbError ? undefined : manifest.capabilities.get(server.id);
+  const matches = group.map(({ found: { survey, loaded } }) =>
+    !(manifest instanceof AcbError) && capability && loaded.own
+      ? matchOf({ host: work.host, manifest }, { provider, capability }, survey, loaded.own)
+      : undefined,
+  );
+  if (matches.includes(undefined)) {
+    for (const found of holders) leave(work, found, unsupported('No table would say quite what its entry says.'));
+    return;
+  }
+  const isBridged = needsBridge(entry, hasSecrets);
+  const rivals = rivalsOf(work, group);
+  const barred = (harness: string) => {
+    const at = holders.findIndex((found) => found.harness === harness);
+    const holder = group[at];
+    if (holder) return matches[at]?.shortfall && whyKept(work, holder, limit);
+    const survey = work.machine.surveys.find(({ adapter }) => adapter.name === harness);
+    const other = spread.get(slug) ?? counterpartIn(work, harness, first.found);
+    return (
+      rivalIn(harness, holders, rivals) ??
+      (other && `it gets ${other}`) ??
+      (entry.oauth && isBridged ? "acb's bridge cannot log in by OAuth" : undefined) ??
+      (survey && withholding(survey, entry, storeVariables(work, hasSecrets)))
+    );
+  };
+  const { harnesses, notes: unlisted } = listed(work, barred, hasSecrets ? holders.map(({ harness }) => harness) : []);
+  if (harnesses.length === 0 && !holders.some(({ harness }) => barred(harness))) {
+    for (const found of holders) leave(work, found, NOWHERE);
+    return;
+  }
+  const notes = [
+    `From ${holders.map(labelOf).join(', ')}.`,
+    ...server.notes,
+    ...(name === slug ? [] : [`The name ${slug} is taken by another server or skill.`]),
+    ...unlisted,
+    ...(isBridged && !entry.oauth && mayLogIn(entry, hasSecrets)
+      ? [
+          "The other harnesses reach it through acb's bridge, which cannot log in by OAuth. If it needs that, unlist them.",
+        ]
+      : []),
+  ];
+  work.entries.push(
+    { ...server, harnesses, notes },
+    ...newCreds.map((cred) => ({ ...cred, harnesses: [], notes: [] })),
+  );
+  if (!spread.has(slug)) spread.set(slug, server.id);
+  for (const read of group.filter(({ found }) => harnesses.includes(found.harness))) {
+    if (!whyKept(work, read, limit)) work.replaceable.set(read.found, server.id);
+  }
+}
+
+/** The user's other servers of the same name, command or address, whatever their tokens. */
+function rivalsOf(work: Work, group: Group): Found[] {
+  const slugs = group.map(({ portable }) => slugOf(portable.name));
+  const shape = ({ safe: { portable } }: Read) => canonical([portable.argv, portable.url]).replace(/\$\{[^}]*\}/g, '');
+  const isAlike = (found: Found) =>
+    slugs.includes(slugOf(found.server.name)) || shape(readFound(work, found)) === shape(group[0]);
+  return work.machine.servers.filter(
+    (found) => isUsers(found) && !group.some((each) => each.found === found) && isAlike(found),
+  );
+}
+
+/** A capability that gives this harness such a server already: a declared namesake, or one of the server's own kind. */
+function counterpartIn({ registry, base, entries }: Work, harness: string, { server }: Found): string | undefined {
+  const declared = [...(base?.capabilities.values() ?? [])].filter(
+    (each) => providerOf(registry, each).wiring(each).server,
+  );
+  const isOfItsKind = (id: string) =>
+    registry.providers.get(id.slice(0, id.indexOf(':')))?.doctor?.recognises?.(server);
+  const alike = [
+    ...declared.filter(({ shim }) => shim === slugOf(server.name)),
+    ...[...declared, ...entries].filter(({ id }) => isOfItsKind(id)),
+  ];
+  return alike.find(({ harnesses }) => harnesses.includes(harness))?.id;
+}

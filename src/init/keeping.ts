@@ -1,0 +1,38 @@
+// When a user's entry must stay as it is, because acb's own in its place would not work.
+
+import type { Portable, ToolLimit } from '../api/index.ts';
+import { isWithin } from '../api/tool-limits.ts';
+import { canonical } from '../base/values.ts';
+import { mayLogIn, needsBridge, withholding } from './obstacles.ts';
+import type { Read, Setting } from './work.ts';
+
+const SESSION_BUS = 'DBUS_SESSION_BUS_ADDRESS';
+const LOOPBACK = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\])[:/]/;
+
+/** `limit` is the capability's. The reason follows the harness's name. */
+export function whyKept(setting: Setting, { found, portable, safe }: Read, limit: ToolLimit): string | undefined {
+  const hasSecrets = safe.places.length > 0;
+  const { url = '', oauth } = portable;
+  const isBridged = needsBridge({ ...portable, limit }, hasSecrets);
+  // A server on this machine seldom has a login, so there a missing limit weighs more.
+  const mustChange = LOOPBACK.test(url) && !isWithin(portable.limit, limit);
+  if (oauth || (isBridged && mayLogIn(portable, hasSecrets) && !mustChange)) {
+    return 'it may log in to this server by OAuth, which it cannot do through acb';
+  }
+  if (lacksOptionalHeader(setting, portable))
+    return 'it does without a header whose variable is not set, and acb would not';
+  // acb's entry names the variables that the user's did, and so gets them too; but it cannot repeat a fallback.
+  const isRepeated = (name: string) =>
+    found.survey.layout.dialect.expands?.test(`\${${name}}`) && !canonical(portable).includes(`\${${name}:-`);
+  const variables = portable.variables.filter((name) => !isRepeated(name));
+  return withholding(found.survey, { ...portable, variables }, storeVariables(setting, hasSecrets));
+}
+
+export function storeVariables({ host, store }: Setting, hasSecrets: boolean): string[] {
+  return hasSecrets && store === 'keyring' && host.env[SESSION_BUS] ? [SESSION_BUS] : [];
+}
+
+function lacksOptionalHeader({ host }: Setting, { headers, url }: Portable): boolean {
+  const optional = [url, ...Object.values(headers)].join(' ').matchAll(/\$\{(\w+):-\}/g);
+  return [...optional].some(([, name = '']) => !host.env[name]);
+}

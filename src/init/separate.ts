@@ -1,0 +1,114 @@
+// Takes the literal secrets out of an entry, and leaves a variable in the place of each.
+
+import type { Portable } from '../api/index.ts';
+import { BRACED_REFERENCE } from '../api/shapes.ts';
+import { jsonIn } from '../base/values.ts';
+import { flagBefore, isSuspect } from '../secrets/literals.ts';
+
+export interface Separated {
+  readonly portable: Portable;
+  /** By variable. */
+  readonly values: ReadonlyMap<string, string>;
+  /** Where the secrets were, in words that quote none. */
+  readonly places: readonly string[];
+  /** One of them is where no variable can stand for it. */
+  readonly isStuck: boolean;
+}
+
+type Take = (name: string, value: string) => string;
+
+/** What may stay in front of a secret: a flag, a variable's or header's name, a scheme. */
+const LEAD =
+  /^(?:(--?[\w-]{1,64})=)?(?:([A-Za-z_][\w-]{0,63})(?:=(?!=|$)|(?<=-\w+|uthorization): ?|: ))?((?:Bearer|Basic|Token) )?/i;
+const ADDRESS = /^([a-z][a-z\d+.:-]*:\/\/)(?:([^/?#]*)@)?([^/?#@]*)([^?#]*)(.*)$/is;
+const JSON_TEXT = /("(?:[^"\\]|\\.)*"\s*:\s*)?"((?:[^"\\]|\\.)*)"(?!\s*:)/g;
+
+/** `prefix` starts the names that it makes up. `isFree` says whether a credential may inject a variable of this name. */
+export function separate(entry: Portable, prefix: string, isFree: (name: string) => boolean): Separated {
+  const values = new Map<string, string>();
+  const places: string[] = [];
+  let isStuck = false;
+  const keep = (wish: string, value: string) => {
+    const isTaken = (name: string) => values.has(name) || entry.variables.includes(name);
+    let name = wish;
+    for (let round = 2; isTaken(name); round++) name = `${wish}_${round}`;
+    values.set(name, value);
+    return `\${${name}}`;
+  };
+  const madeUp = (name: string) => {
+    const words = name.replace(/^-+|^x-/i, '').replace(/^authorization$/i, '');
+    return `${prefix}_${(!isSuspect('', words) && words) || 'token'}`
+      .replace(/\W/g, '_')
+      .toUpperCase()
+      .replace(/^\d/, 'MCP_$&')
+      .slice(0, 60);
+  };
+  const hasReference = (text: string) => entry.variables.some((name) => text.includes(`\${${name}`));
+  const clean = (place: string, name: string, text: string, variable?: string): string => {
+    const fallbacks = [...text.matchAll(BRACED_REFERENCE)].map(([, own = '', fallback = '']) => ({ own, fallback }));
+    const isInFallback = fallbacks.some(({ own, fallback }) => isSuspect(own, fallback) || isSuspect(name, fallback));
+    if (!isInFallback && !isSuspect(name, bare(text))) return text;
+    places.push(place);
+    const wish = (key: string, value: string) =>
+      value === text && variable && isFree(variable) ? variable : madeUp(key);
+    const take: Take = (key, value) => (hasReference(value) ? value : keep(wish(key, value), value));
+    // A piece is taken only if what stays is harmless, which a trial shows.
+    const trial = inPieces(name, text, (_, value) => (hasReference(value) ? value : `\${A}`));
+    const rest = isSuspect(name, bare(trial)) ? take(name, text) : inPieces(name, text, take);
+    isStuck ||= isInFallback || rest === text;
+    return rest;
+  };
+  const pairs = (kind: 'variable' | 'header', table: Portable['env']) =>
+    Object.fromEntries(
+      Object.entries(table).map(([key, text]) => [
+        key,
+        clean(`${kind} ${key}`, key, text, kind === 'variable' ? key : undefined),
+      ]),
+    );
+  const portable = {
+    ...entry,
+    env: pairs('variable', entry.env),
+    headers: pairs('header', entry.headers),
+    url: entry.url && clean('its URL', '', entry.url),
+    argv: entry.argv.map((word, at) => clean(`word ${at + 1} of its command`, flagBefore(entry.argv, at), word)),
+    cwd: entry.cwd && clean('its folder', '', entry.cwd),
+  };
+  if (entry.headersCommand?.some((word) => isSuspect('', bare(word)))) {
+    places.push('the command for its headers');
+    isStuck = true;
+  }
+  return { portable: { ...portable, variables: [...entry.variables, ...values.keys()] }, values, places, isStuck };
+}
+
+/** A variable's name and its fallback are judged apart from the text around them. */
+function bare(text: string): string {
+  return text.replaceAll('$${', () => '${').replace(BRACED_REFERENCE, () => `\${A}`);
+}
+
+/** The token alone is what a server might print, so it is what the masker must know. */
+function inPieces(name: string, text: string, take: Take): string {
+  const ifSuspect: Take = (key, value) => (isSuspect(key, bare(value)) ? take(key, value) : value);
+  if (/^\s*[{[]/.test(text) && jsonIn(text) !== undefined) {
+    return text.replace(JSON_TEXT, (_, key = '', value) => {
+      const inner = key.replace(/[\s":]/g, '');
+      return `${key}"${isSuspect(inner, bare(value)) ? inPieces(inner, value, take) : value}"`;
+    });
+  }
+  const [, scheme, login, host = '', path = '', query = ''] = ADDRESS.exec(text) ?? [];
+  if (scheme) {
+    const [, user = '', password] = /^([^:]*)(?::(.*))?$/s.exec(login ?? '') ?? [];
+    const secured = () =>
+      password ? `${ifSuspect('', user)}:${take('password', password)}` : user && take('', login ?? '');
+    return [
+      scheme,
+      login === undefined ? '' : `${secured()}@`,
+      host,
+      path.replace(/[^/]+/g, (segment) => ifSuspect('', segment)),
+      query.replace(/([^?&#=]+)=([^&#]*)/g, (_, key, value) => `${key}=${ifSuspect(key, value)}`),
+    ].join('');
+  }
+  const [lead = '', flag, key] = LEAD.exec(text) ?? [];
+  // Under a secret's name, `a=b` is the secret itself.
+  const isOwn = lead !== '' && lead !== text && !(key && isSuspect(name, 'hunter2')) && !isSuspect('', key ?? '');
+  return isOwn ? lead + inPieces(key ?? flag ?? name, text.slice(lead.length), take) : take(name, text);
+}

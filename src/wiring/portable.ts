@@ -1,0 +1,186 @@
+// Reads all that a user's entry says, by its harness's vocabulary.
+
+import { dirname, resolve } from 'node:path';
+import { unescape as percentDecoded } from 'node:querystring';
+import type {
+  Capability,
+  Dialect,
+  KeyMeaning,
+  Match,
+  Portable,
+  Provider,
+  Reader,
+  ToolLimit,
+  Workspace,
+} from '../api/index.ts';
+import { narrowest } from '../api/tool-limits.ts';
+import type { Host } from '../base/host.ts';
+import { canonical, isTable, stringsIn, type Table, tableAt, tablesIn } from '../base/values.ts';
+import { quoted } from '../manifest/table.ts';
+import { readServer } from './dialect.ts';
+import { References } from './references.ts';
+import type { Placed, Survey } from './survey.ts';
+
+export interface Reading {
+  readonly portable: Portable;
+  /** Why `portable` is less than the entry: a sentence that quotes no value. */
+  readonly loss: { readonly kind: 'reference' | 'unsupported'; readonly reason: string } | undefined;
+}
+
+/** Keys that mean the same in every harness that has them, or that users copy from another tool's config. */
+const HARMLESS =
+  /timeout|^[_$/]|^(enabled|disabled|required|name|title|description|comments?|notes?|icon|trust|always_?allow|auto_?approve|auto_?start)$/i;
+const COMMON: Readonly<Record<string, KeyMeaning>> = {
+  type: 'transport',
+  transport: 'transport',
+  transportType: 'transport',
+  disabledTools: 'deny-tools',
+};
+const TRANSPORTS = /^(stdio|local|remote|sse|http|streamable[-_]?http)$/i;
+
+const LOGIN = /(?<=^https?:\/\/)((?:(?!\$\{)[^/?#])+)@/;
+
+export function readPortable(host: Host, survey: Survey, placed: Placed): Reading {
+  const { dialect } = survey.layout;
+  const { name } = placed.server;
+  const entry = usersEntry(survey, placed);
+  const server = readServer(dialect, name, entry);
+  const keys = keysOf(dialect, entry);
+  const all = (meaning: KeyMeaning) => keys.filter((key) => key.meaning === meaning).map(({ value }) => value);
+  const references = new References(dialect, server.env, (path) =>
+    resolve(dirname(placed.layer.file.path), path.replace(/^~(?=\/)/, host.home)),
+  );
+  const respelled = (pairs: Portable['env']) =>
+    Object.entries(pairs).map(([key, text]) => [key, references.inValue(text)]);
+  const optional = (variable: string) => references.to(variable, '');
+  const forwarded = dialect.forwardsKey ? entry[dialect.forwardsKey] : [];
+  const inherited = [...stringsIn(forwarded), ...stringsIn(tablesIn(forwarded).map((each) => each.name))];
+  const [cwd] = stringsIn(all('cwd')).filter((folder) => !/^\.\/?$/.test(folder));
+  const [helper] = stringsIn(all('headers-command'));
+  const transports = stringsIn(all('transport'));
+  const outside = limitsOutside(survey, name);
+  const isRemote = server.argv.length === 0;
+  const address = isRemote ? server.url && references.inValue(server.url) : undefined;
+  const [, login] = LOGIN.exec(address ?? '') ?? [];
+  const url = address?.replace(LOGIN, '');
+  // The manifest would start a relative path at its own folder, and a harness starts it at the agent's.
+  const folder = cwd && (/^[~$\\/{]|^\w:/.test(cwd) ? references.inValue(cwd) : `${references.to('PWD')}/${cwd}`);
+  const parts = {
+    name,
+    url,
+    argv: server.argv.map((word) => references.inWord(word)),
+    cwd: isRemote ? undefined : folder,
+    env: Object.fromEntries(
+      isRemote ? [] : [...inherited.map((each) => [each, optional(each)]), ...respelled(server.env)],
+    ),
+    headers: Object.fromEntries(
+      isRemote
+        ? [
+            ...(login ? [['Authorization', `Basic ${basicLogin(login)}`]] : []),
+            ...respelled(server.headers),
+            ...tablesIn(all('header-variables'))
+              .flatMap(Object.entries)
+              .map(([key, each]) => [key, optional(`${each}`)]),
+            ...stringsIn(all('bearer-variable')).map((each) => ['Authorization', `Bearer ${references.to(each)}`]),
+          ]
+        : [],
+    ),
+  };
+  const portable: Portable = {
+    ...parts,
+    login,
+    variables: [...references.variables].sort(),
+    files: references.files,
+    headersCommand: isRemote && helper ? shellCommand(dialect, helper, name, url) : undefined,
+    // Where streamable HTTP has a key of its own, `url` means the older transport.
+    sse:
+      isRemote &&
+      (transports.includes('sse') || (transports.length === 0 && 'httpUrl' in dialect.remote('') && !entry.httpUrl)),
+    oauth: isRemote && all('oauth').some((value) => value !== false && tableAt(value)?.enabled !== false),
+    limit: narrowest([...keys.flatMap(limitIn), ...outside.limits]),
+  };
+  const lost = keys.filter(({ meaning }) => !meaning).map(({ key }) => quoted(key));
+  const [reason] = [
+    ...(lost.length > 0 ? [`The manifest has no key for its ${lost.join(', ')}.`] : []),
+    ...(transports.every((each) => TRANSPORTS.test(each)) ? [] : ['acb does not speak its transport.']),
+    ...outside.unread.map((path) => `${path} cannot be read, and may limit its tools.`),
+  ];
+  if (reason) return { portable, loss: { kind: 'unsupported', reason } };
+  const foreign = 'It has a reference that acb cannot read as a variable or a file.';
+  return { portable, loss: references.isUnreadable ? { kind: 'reference', reason: foreign } : undefined };
+}
+
+/** Whether a user's entry is this capability's server, and how well. */
+export function matchOf(
+  { host, manifest }: Pick<Workspace, 'host' | 'manifest'>,
+  { provider, capability }: { readonly provider: Provider; readonly capability: Capability },
+  survey: Survey,
+  placed: Placed,
+): Match | undefined {
+  const hooks = provider.reconcile;
+  if (hooks?.matchEntry) return hooks.matchEntry(capability, readPortable(host, survey, placed).portable, manifest);
+  return hooks?.matches?.(capability, placed.server) ? { secrets: [], shortfall: undefined } : undefined;
+}
+
+function usersEntry({ layout, servers }: Survey, placed: Placed): Table {
+  const layered = layout.dialect.merge === 'keys' ? servers.get(placed.server.name)?.entries : undefined;
+  return (layered ?? [placed])
+    .filter(({ layer }) => layer.own)
+    .map(({ entry }) => entry)
+    .reduce(merged, {});
+}
+
+function merged(earlier: Table, later: Table): Table {
+  const joined = (key: string, value: unknown) => {
+    const former = earlier[key];
+    return isTable(former) && isTable(value) ? merged(former, value) : value;
+  };
+  return { ...earlier, ...Object.fromEntries(Object.entries(later).map(([key, value]) => [key, joined(key, value)])) };
+}
+
+interface Key {
+  readonly key: string;
+  readonly value: unknown;
+  readonly meaning: KeyMeaning | undefined;
+}
+
+/** The keys beside the command, the address, the variables and the headers. */
+function keysOf({ vocabulary, envKey, headersKey, forwardsKey }: Dialect, entry: Table): Key[] {
+  const meanings = new Map(Object.entries({ ...COMMON, ...vocabulary?.keys }));
+  const basic = ['command', 'args', 'url', 'httpUrl', envKey, headersKey, forwardsKey];
+  const read = ([key, value]: [string, unknown]): Key[] => {
+    if (isTable(value) && [...meanings.keys()].some((each) => each.startsWith(`${key}.`))) {
+      return Object.entries(value).flatMap(([inner, each]) => read([`${key}.${inner}`, each]));
+    }
+    const isIdle =
+      basic.includes(key) || HARMLESS.test(key) || ['{}', '[]', '""', 'null', '["*"]'].includes(canonical(value));
+    return [{ key, value, meaning: meanings.get(key) ?? (isIdle ? 'harmless' : undefined) }];
+  };
+  return Object.entries(entry).flatMap(read);
+}
+
+function limitIn({ meaning, value }: Key): ToolLimit[] {
+  const names = stringsIn([value].flat()).map((name) => name.replace(/\(.*/s, ''));
+  if (meaning === 'allow-tools' && value !== null) return [{ allow: names, deny: [] }];
+  if (meaning === 'deny-tools') return [{ deny: names }];
+  const tools = (meaning === 'tool-table' && tableAt(value)) || {};
+  return [{ deny: Object.keys(tools).filter((name) => tableAt(tools, name)?.enabled === false) }];
+}
+
+function limitsOutside({ layout, read, faults }: Survey, server: string) {
+  const unread = new Set<string>();
+  const watched: Reader = (file, ...key) => {
+    if (faults.some(({ path }) => path === file.path)) unread.add(file.path);
+    return read(file, ...key);
+  };
+  return { limits: layout.toolLimits?.(watched, server) ?? [], unread: [...unread] };
+}
+
+function shellCommand({ vocabulary }: Dialect, line: string, name: string, url = ''): string[] {
+  const variables = vocabulary?.commandVariables;
+  return [...(variables ? ['env', `${variables.name}=${name}`, `${variables.url}=${url}`] : []), 'sh', '-c', line];
+}
+
+function basicLogin(login: string): string {
+  return Buffer.from(percentDecoded(login.includes(':') ? login : `${login}:`)).toString('base64');
+}
