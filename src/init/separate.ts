@@ -95,7 +95,8 @@ function inPieces(name: string, text: string, take: Take): string {
     });
   }
   const [, scheme, login, host = '', path = '', query = ''] = ADDRESS.exec(text) ?? [];
-  if (scheme) {
+  // With a second @, there is no telling where the password ends.
+  if (scheme && !(login && `${path}${query}`.includes('@'))) {
     const [, user = '', password] = /^([^:]*)(?::(.*))?$/s.exec(login ?? '') ?? [];
     const secured = () =>
       password ? `${ifSuspect('', user)}:${take('password', password)}` : user && take('', login ?? '');

@@ -14,7 +14,7 @@ const STAND_IN =
   /^(Bearer )?((op|bw|pass|keeper|vault):\/\/[^@]+|<[a-z_ -]+>|(your|insert|enter|replace)[-_ ][a-z_ -]*(key|token|secret|password|here)|[*x.]{3,})$/i;
 /** A name that says where a secret is or how it is used, and so does not hold one. */
 const ABOUT_SECRET =
-  /[-_](file|path|dir|url|uri|endpoint|host|port|mode|type|method|provider|env|var|name|scopes?|timeout|ttl|limit|budget)$/i;
+  /(?<!secret(?=[-_]ur[li]$))[-_](file|path|dir|url|uri|endpoint|host|port|mode|type|method|provider|env|var|name|scopes?|timeout|ttl|limit|budget)$/i;
 const CHECKSUM_NAME = /sha\d*s?$|checksum|digest|fingerprint|thumbprint|commit|(^|[-_])rev(ision)?$/i;
 const PUBLIC_ID_NAME =
   /(tenant|client|project|subscription|org|organi[sz]ation|team|account|database|workspace|folder|channel|zone)[-_]?(ids?|ref)$/i;

@@ -47,8 +47,11 @@ export function readPortable(host: Host, survey: Survey, placed: Placed): Readin
   const server = readServer(dialect, name, entry);
   const keys = keysOf(dialect, entry);
   const all = (meaning: KeyMeaning) => keys.filter((key) => key.meaning === meaning).map(({ value }) => value);
-  const references = new References(dialect, server.env, (path) =>
-    resolve(dirname(placed.layer.file.path), path.replace(/^~(?=\/)/, host.home)),
+  const references = new References(
+    dialect,
+    server.env,
+    (path) => resolve(dirname(placed.layer.file.path), path.replace(/^~(?=\/)/, host.home)),
+    host.env,
   );
   const respelled = (pairs: Portable['env']) =>
     Object.entries(pairs).map(([key, text]) => [key, references.inValue(text)]);

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { Dialect } from '../api/index.ts';
+import type { Dialect, Environment } from '../api/index.ts';
 
 /** Another tool's spelling. The user meant a variable, even where this harness passes it on as text. */
 const BORROWED =
@@ -18,6 +18,7 @@ export class References {
     private readonly dialect: Dialect,
     private readonly env: Readonly<Record<string, string>>,
     private readonly locate: (path: string) => string,
+    private readonly inherited: Environment,
   ) {}
 
   to(name: string, fallback = AGENTS_FOLDER.includes(name) ? '.' : undefined): string {
@@ -51,7 +52,10 @@ export class References {
     for (const { 0: whole, index, groups = {} } of pattern ? text.matchAll(pattern) : []) {
       const { name, plain, bare, fallback, file } = groups;
       const variable = file === undefined ? (name ?? plain ?? bare ?? '') : this.#variableFor(this.locate(file));
-      if (isText(variable)) continue;
+      // A harness leaves a bare name alone when it is not set, so the $ in `pa$$w0rd` is a password's.
+      const isInWord =
+        whole === `$${variable}` && whole !== text && (/[a-z]/.test(whole) || /[\w$]/.test(text[index - 1] ?? ''));
+      if (isText(variable) || (isInWord && this.inherited[variable] === undefined)) continue;
       parts.push(text.slice(end, index), this.to(variable, fallback));
       end = index + whole.length;
     }

@@ -125,17 +125,21 @@ test('--adopt moves each literal token, wherever it sits, and the entries come b
     `Authorization: Bearer ${TOKEN}4`,
     `{"level":"warn","apiKey":"${TOKEN}5"}`,
     `Server=db;Password=${TOKEN} 6`,
+    `mysql://me:${TOKEN}@hunter/2@db/app`,
   ];
   const SET = `{"headers":{"Authorization":"Bearer ${TOKEN}7"}}`;
-  const home = machine({
-    claude: {
-      all: printing(words, { env: { SET } }),
-      path: http(`http://127.0.0.1:9/s/${TOKEN}8/mcp?key=${TOKEN}%3D`),
-      login: http(`http://me:${TOKEN}9@127.0.0.1:9/mcp`),
-      'Twin.Api': ping('a', { env: { API_TOKEN: `${TOKEN}a` } }),
+  const home = machine(
+    {
+      claude: {
+        all: printing(words, { env: { SET } }),
+        path: http(`http://127.0.0.1:9/s/${TOKEN}8/mcp?key=${TOKEN}%3D`),
+        login: http(`http://me:${TOKEN}9@127.0.0.1:9/mcp`),
+        'Twin.Api': ping('a', { env: { API_TOKEN: `${TOKEN}a` } }),
+      },
+      codex: { twin_api: ping('a', { env: { API_TOKEN: `${TOKEN}b` } }) },
     },
-    codex: { twin_api: ping('a', { env: { API_TOKEN: `${TOKEN}b` } }) },
-  });
+    gemini({ dollar: ping('d', { env: { DB_PASSWORD: `pa$$w${TOKEN}` } }) }),
+  );
   home.write(MANIFEST, '# mine\n');
   const before = home.servers();
   const store = home.path('secrets.env');
@@ -144,6 +148,7 @@ test('--adopt moves each literal token, wherever it sits, and the entries come b
   expect([left_out, home.filesHolding(TOKEN)]).toEqual([[], [expect.stringContaining('secrets.env')]]);
   expect(tables['mcp:all'].command).toContain('postgres://me:${ALL_PASSWORD}@db/app');
   expect(tables['mcp:twin-api'].creds).not.toEqual(tables['mcp:twin-api-codex'].creds);
+  expect(home.read(MANIFEST)).not.toContain('hunter');
   await home.acb(['exec', 'mcp:all']);
   expect(JSON.parse(home.read('../work/got'))).toEqual([words, SET]);
   expect((await drafted(home, '--adopt', '--store', store)).capabilities).toEqual([]);
