@@ -33,7 +33,7 @@ export function checkout(capability: Capability<Settings>, context: Context, com
     ...(isRemote ? remoteVariables(settings, use, scratch) : localVariables(capability, context, use, scratch)),
   };
   if (use.kind === 'program') {
-    const bin = writeCommand(scratch, playwrightFor(settings, host).cli, host);
+    const bin = writeCommand(scratch, playwrightFor(capability, host).cli, host);
     env.PATH = [bin, host.env.PATH ?? '/usr/bin:/bin'].join(delimiter);
   }
   const secrets = isRemote ? parseEndpoint(settings).secrets : [];
@@ -63,7 +63,7 @@ function sessionOptions(use: Use, isRemote: boolean, { host }: Context, scratch:
 function localVariables(capability: Capability<Settings>, context: Context, use: Use, scratch: string): Variables {
   const { settings } = capability;
   const { host } = context;
-  const playwright = playwrightFor(settings, host);
+  const playwright = playwrightFor(capability, host);
   const cache = browserCache(host, playwright.core);
   const env = {
     ACB_E2E_BROWSER: browserOf(settings),

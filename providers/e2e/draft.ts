@@ -2,7 +2,7 @@ import type { Drafting } from '../../src/api/index.ts';
 import { choicesIn } from './choices.ts';
 import { claim } from './claim.ts';
 import { installCommand, installedBrowser } from './find.ts';
-import { playwrightFor } from './playwright.ts';
+import { ownPlaywright } from './playwright.ts';
 import type { BrowserName } from './settings.ts';
 
 const PREFERRED = ['chromium', 'chrome', 'firefox', 'webkit'] as const;
@@ -10,7 +10,7 @@ const PREFERRED = ['chromium', 'chrome', 'firefox', 'webkit'] as const;
 export const drafting: Drafting = {
   /** The browsers that the user's servers ask for, else one that is installed: each brings the same tools again. */
   discover(host, servers) {
-    const playwright = playwrightFor({}, host);
+    const playwright = ownPlaywright(host);
     const programOf = (browser: BrowserName) => installedBrowser(browser, host, playwright).program;
     const usual = PREFERRED.find(programOf) ?? 'chromium';
     const asked = servers.flatMap((server) => {

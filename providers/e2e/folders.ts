@@ -15,14 +15,6 @@ export function outputFolder(host: Host): string {
   return join(cacheRoot(host), 'acb', 'browser');
 }
 
-export function pinFolder(host: Host, pin: string): string {
-  const root =
-    host.platform === 'win32'
-      ? localAppData(host)
-      : (xdgFolder(host, 'XDG_DATA_HOME') ?? join(host.home, '.local', 'share'));
-  return join(root, 'acb', 'playwright-mcp', pin);
-}
-
 /** A new private folder. Its name is short, because Chromium puts a socket below it. */
 export function makeScratch(host: Host): string {
   const root = ['TMPDIR', 'TEMP', 'TMP'].map((name) => pathFromVariable(host, name)).find(Boolean) ?? '/tmp';

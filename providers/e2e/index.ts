@@ -1,8 +1,8 @@
 import type { Provider } from '../../src/api/index.ts';
-import { isFile } from '../../src/base/files.ts';
+import { lockPruning } from '../packages/setup.ts';
 import { claim, recognises } from './claim.ts';
-import { pinFolder } from './folders.ts';
-import { pinnedServer, playwrightFor } from './playwright.ts';
+import { setup } from './pin.ts';
+import { playwrightFor } from './playwright.ts';
 import { keys, type Settings, validate } from './settings.ts';
 import { usage } from './usage.ts';
 
@@ -29,16 +29,8 @@ export const e2eProvider: Provider<Settings> = {
 
   reconcile: {
     claim,
-    setup({ settings: { pin } }, host) {
-      if (pin === undefined) return undefined;
-      const target = pinFolder(host, pin);
-      if (isFile(pinnedServer(target))) return undefined;
-      return {
-        summary: `install @playwright/mcp ${pin} with npm`,
-        target,
-        run: async () => (await import('./pin.ts')).installPin(pin, host),
-      };
-    },
+    setup,
+    pruneSetups: (manifest, host) => lockPruning<Settings>(manifest, host, 'e2e', ({ pin }) => pin !== undefined),
   },
 
   probe: async (capability, context) => (await import('./probe.ts')).probe(capability, context),
@@ -48,10 +40,10 @@ export const e2eProvider: Provider<Settings> = {
     probeRepaired: async (...given) => (await import('./probe-repaired.ts')).probeRepaired(...given),
   },
 
-  execSpec({ settings }, command, host) {
+  execSpec(capability, command, host) {
     const [program, verb, ...rest] = command;
     if (program !== undefined && program !== 'playwright') return {};
-    const { cli, server } = playwrightFor(settings, host);
+    const { cli, server } = playwrightFor(capability, host);
     return { command: program === undefined || verb === 'mcp' ? [...server, ...rest] : [...cli, ...command.slice(1)] };
   },
 

@@ -1,8 +1,8 @@
 import { dirname, join } from 'node:path';
-import type { Host } from '../../src/api/index.ts';
+import type { Capability, Host } from '../../src/api/index.ts';
 import { AcbError, attempt } from '../../src/base/errors.ts';
-import { isFile, isFolder } from '../../src/base/files.ts';
-import { pinFolder } from './folders.ts';
+import { isFolder } from '../../src/base/files.ts';
+import { pinnedServer } from './pin.ts';
 import type { Settings } from './settings.ts';
 
 /** A Playwright on disk. Finding it loads none of it. */
@@ -15,11 +15,12 @@ export interface Playwright {
   readonly server: readonly string[];
 }
 
-export function playwrightFor(settings: Settings, host: Host): Playwright {
+export function playwrightFor(capability: Capability<Settings>, host: Host): Playwright {
+  const { settings } = capability;
   if (settings.pin === undefined) return ownPlaywright(host);
-  const server = pinnedServer(pinFolder(host, settings.pin));
-  const core = isFile(server) && packageFolder('playwright-core', server);
-  if (!core) {
+  const server = pinnedServer(capability, settings.pin, host);
+  const core = server && packageFolder('playwright-core', server);
+  if (!server || !core) {
     throw new AcbError('E2E_UNAVAILABLE', `@playwright/mcp ${settings.pin} is not installed`, {
       hint: 'Run `acb reconcile --apply`, which installs it once.',
     });
@@ -32,10 +33,6 @@ export function playwrightFor(settings: Settings, host: Host): Playwright {
   return { core, cli, server: [host.node, server] };
 }
 
-export function pinnedServer(folder: string): string {
-  return join(folder, 'node_modules', '@playwright', 'mcp', 'cli.js');
-}
-
 /** The build of each browser that this Playwright downloads, by the name of its cache folder. */
 export function revisions({ core }: Playwright): Map<string, string> {
   const { browsers } = createRequire(join(core, 'cli.js'))('./browsers.json') as {
@@ -44,7 +41,7 @@ export function revisions({ core }: Playwright): Map<string, string> {
   return new Map(browsers.map(({ name, revision }) => [name.replaceAll('-', '_'), revision]));
 }
 
-function ownPlaywright(host: Host): Playwright {
+export function ownPlaywright(host: Host): Playwright {
   const folder = packageFolder('playwright', host.entry);
   const core = folder && packageFolder('playwright-core', join(folder, 'cli.js'));
   if (!folder || !core) {

@@ -22,7 +22,7 @@ export async function probe(capability: Capability<Settings>, context: Context, 
   const { host, scope } = context;
   const isRemote = settings.backend === 'remote';
   if (!origin.trusted && (isRemote || settings.executable !== undefined)) return notTried('the browser', origin);
-  const playwright = playwrightFor(settings, host);
+  const playwright = playwrightFor(capability, host);
   const family = familyOf(settings);
   const attempt = (target: Request['target']) => {
     const request = JSON.stringify({ core: playwright.core, family, target } satisfies Request);

@@ -5,9 +5,11 @@ import { findProgram } from '../../src/base/programs.ts';
 import { referencesIn } from '../../src/manifest/expand.ts';
 import { NETWORK_VARIABLES } from '../common/network.ts';
 import { notTried } from '../common/untrusted.ts';
+import { installable, packageCommand } from '../packages/command.ts';
 import { ADDRESS_VARIABLE, headerSecrets, variablesIn } from './address.ts';
 import { matchEntry } from './matches.ts';
-import { probeLocal } from './probe-local.ts';
+import { fromDisk, pruneSetups, setup, withPackagePath } from './package.ts';
+import { probeLocal, probePackage } from './probe-local.ts';
 import { hasFilter, isBridged, keys, type Settings, textsOf, validate } from './settings.ts';
 
 export const mcpProvider: Provider<Settings> = {
@@ -21,6 +23,8 @@ export const mcpProvider: Provider<Settings> = {
   requires: ({ settings }) => settings.creds ?? [],
 
   reconcile: {
+    setup,
+    pruneSetups,
     matchEntry,
   },
 
@@ -30,13 +34,16 @@ export const mcpProvider: Provider<Settings> = {
       usage: usage(capability),
       server: true,
       remote: url !== undefined && !isBridged(capability.settings) ? { url, headers } : undefined,
-      inherits: url === undefined ? expandedNames(capability.settings) : NETWORK_VARIABLES,
+      inherits: url === undefined ? localVariables(capability.settings) : NETWORK_VARIABLES,
     };
   },
 
-  async probe({ settings, origin }, context) {
+  async probe(capability, context) {
+    const { settings, origin } = capability;
     const { url, headers = {}, headers_from: headersFrom, command = [] } = settings;
     const { host, start } = context;
+    const request = packageCommand(command)?.request;
+    if (request) return probePackage(capability, request, host);
     if (start?.isOpen)
       return { state: 'ok', detail: 'not proved: that its program and folder exist, since a credential names them' };
     if (url === undefined) return probeLocal(start?.argv ?? command, host, start?.cwd);
@@ -44,23 +51,30 @@ export const mcpProvider: Provider<Settings> = {
     return (await import('./probe-remote.ts')).probeRemote({ url, headers, headersFrom }, isBridged(settings), context);
   },
 
-  execSpec({ settings }, command, host) {
+  execSpec(capability, command, host) {
+    const { settings } = capability;
+    const runsPackage = command.length === 0 && installable(settings.command ?? []);
     const { url, headers = {}, headers_from, env = {}, allow_tools: allow, deny_tools: deny = [] } = settings;
     const inUrl = referencesIn(url ?? '').map(({ name }) => name);
     return {
-      command: command.length === 0 ? ownCommand(settings, host) : undefined,
+      command: command.length === 0 ? ownCommand(capability, host) : undefined,
+      standsFor: runsPackage ? settings.command : undefined,
       sets: Object.keys(env),
       needs: [...variablesIn(...Object.values(headers)), ...inUrl, ...(headers_from ? [headers_from] : [])],
-      start: startSpec(settings),
+      start: startSpec(
+        runsPackage && env.PATH ? { ...settings, env: withPackagePath(capability, env, host) } : settings,
+      ),
       tools: hasFilter(settings) ? { allow, deny } : undefined,
       secretsIn: (lent) => (headers_from ? headerSecrets(headers_from, lent) : []),
     };
   },
 
-  async checkout({ settings }) {
+  async checkout(capability, { host }, command) {
+    const { settings } = capability;
     const { url, headers = {}, headers_from: headersFrom, env = {} } = settings;
     if (url !== undefined) return { env: { [ADDRESS_VARIABLE]: JSON.stringify({ url, headers, headersFrom }) } };
-    return { env: startSpec(settings) ? {} : env };
+    const own = startSpec(settings) ? {} : env;
+    return { env: command.length === 0 ? withPackagePath(capability, own, host) : own };
   },
 };
 
@@ -68,14 +82,17 @@ function startSpec({ command, cwd, env = {}, expand = false }: Settings): StartS
   return command && (expand || cwd !== undefined) ? { cwd, env, expand } : undefined;
 }
 
-function expandedNames(settings: Settings): string[] {
+function localVariables(settings: Settings): string[] {
   const texts = settings.expand ? textsOf(settings, 'command', 'env', 'cwd') : [];
-  return [...new Set(referencesIn(...texts).map(({ name }) => name))];
+  const ofPackage = installable(settings.command ?? []) ? ['XDG_DATA_HOME'] : [];
+  return [...new Set([...referencesIn(...texts).map(({ name }) => name), ...ofPackage])];
 }
 
-function ownCommand(settings: Settings, host: Host): readonly string[] {
-  const { command, env } = settings;
-  if (!command) return [host.node, ownScript(host, 'mcp-bridge')];
+function ownCommand(capability: Capability<Settings>, host: Host): readonly string[] {
+  const { settings } = capability;
+  const { env } = settings;
+  if (!settings.command) return [host.node, ownScript(host, 'mcp-bridge')];
+  const command = fromDisk(capability, settings.command, host);
   if (startSpec(settings)) return command;
   const [word = '', ...rest] = command;
   const PATH = Object.entries(env ?? {}).find(([name]) => variableKey(host, name) === 'PATH')?.[1];

@@ -2,10 +2,18 @@ import { basename, isAbsolute, resolve } from 'node:path';
 import type { Health, Host } from '../../src/api/index.ts';
 import { exists } from '../../src/base/files.ts';
 import { bareProgram, installerFor } from '../common/package-runners.ts';
+import type { Request } from '../packages/command.ts';
+import { type Owner, requireInstall } from '../packages/store.ts';
 
 const INTERPRETER = /^(node|bun|tsx|python[\d.]*|ruby|perl|php|(ba|z|da)?sh)$/;
 const SCRIPT = /^[^-].*\.([cm]?[jt]s|py|rb|pl|php|sh)$/;
 const FULL_PATH = 'Give its full path in `command`, or set `cwd`; there is no shell, so ~ is not expanded.';
+
+export function probePackage(owner: Owner, request: Request, host: Host): Health {
+  const { label, unbuilt } = requireInstall(owner, request, host);
+  const scripts = unbuilt.length > 0 ? `, without the install script of ${unbuilt.join(', ')}` : '';
+  return { state: 'ok', detail: `${label} is installed${scripts}; not proved: that it starts (doctor --live tries)` };
+}
 
 /** Starts nothing. That the program exists is one of exec's own checks, which doctor has already made. */
 export function probeLocal(argv: readonly string[], host: Host, cwd?: string): Health {

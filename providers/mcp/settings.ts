@@ -21,6 +21,7 @@ const toolNames = () =>
 
 export const keys = () => ({
   command: z.optional(argv()),
+  install_scripts: z.optional(flag()),
   env: z.optional(tableOf(matching(/^[^\0]*$/, 'must be text in quotes'), '{ LOG_LEVEL = "warn" }')),
   url: z.optional(matching(/^https?:\/\/\S+$/, 'must be an address in quotes that starts with http:// or https://')),
   headers: z.optional(tableOf(matching(/^[\t -~]*$/, 'must be one line of ASCII text in quotes'), EXAMPLE)),

@@ -20,6 +20,7 @@ export interface PackageCommand {
   readonly prefix: readonly string[];
   readonly args: readonly string[];
   readonly usesBun: boolean;
+  readonly runner: string;
 }
 
 /** A runner's line that acb cannot turn into an install. */
@@ -84,7 +85,8 @@ export function readRunner(argv: readonly string[]): PackageCommand | Obstacle |
     const start = words.slice(1, length);
     const runner = RUNNERS.find((each) => each.start.test([name, ...start].join(' ')));
     if (!runner) continue;
-    return readWords(runner, name, [...start.filter((word) => word.startsWith('-')), ...words.slice(length)], prefix);
+    const read = readWords(runner, name, [...start.filter((word) => word.startsWith('-')), ...words.slice(length)]);
+    return read && { ...read, prefix, runner: words[0] ?? '' };
   }
   return undefined;
 }
@@ -115,7 +117,11 @@ function unwrap(argv: readonly string[]): { prefix: readonly string[]; words: re
   return { prefix: [], words: line.length === 1 ? line.join('').trim().split(/ +/) : line };
 }
 
-function readWords(runner: Runner, name: string, rest: string[], prefix: readonly string[]) {
+function readWords(
+  runner: Runner,
+  name: string,
+  rest: string[],
+): Omit<PackageCommand, 'prefix' | 'runner'> | Obstacle | undefined {
   const options: string[] = [];
   const given = new Map<string, string[]>();
   let obstacle: string | undefined;
@@ -140,7 +146,7 @@ function readWords(runner: Runner, name: string, rest: string[], prefix: readonl
   const request = { installer: runner.installer, ...wanted, options };
   obstacle = obstacleIn(request);
   if (obstacle) return { obstacle };
-  return { request, prefix, args: end < 0 ? after : after.toSpliced(end, 1), usesBun: given.has('--bun') };
+  return { request, args: end < 0 ? after : after.toSpliced(end, 1), usesBun: given.has('--bun') };
 }
 
 function flagOf(runner: Runner, spelled: string) {

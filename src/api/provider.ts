@@ -1,4 +1,5 @@
-import type { Host } from '../base/host.ts';
+import type { AcbError } from '../base/errors.ts';
+import type { Environment, Host } from '../base/host.ts';
 import type { Scope } from '../base/scope.ts';
 import type { Server } from './adapter.ts';
 import type { Drafting, Match, Portable } from './drafting.ts';
@@ -35,7 +36,9 @@ export interface ProviderCore<Settings> {
 
 export interface ReconcileHooks<Settings> {
   /** Work on this machine that `--apply` must still do; undefined when there is none. Asking writes nothing. */
-  setup?(capability: Capability<Settings>, host: Host): Setup | undefined;
+  setup?(capability: Capability<Settings>, host: Host, intent?: { readonly upgrade?: boolean }): Setup | undefined;
+  /** Clears up after the setups of capabilities that the manifest no longer has. */
+  pruneSetups?(manifest: Manifest, host: Host): Setup | undefined;
   /** Recognises a server that the user wired by hand as this capability. */
   claim?(capability: Capability<Settings>, server: Server): Claim | undefined;
   /** True for a user's own server that already is this capability, so that acb adds no second one. */
@@ -114,8 +117,21 @@ export interface Setup {
   readonly summary: string;
   /** The path that it makes. */
   readonly target: string;
+  /** Why it cannot be done as things are. */
+  readonly fault?: AcbError | undefined;
+  /** It is refused for a manifest that may be a stranger's. */
+  readonly needsTrust?: boolean;
+  /** It may run beside other setups. */
+  readonly concurrent?: boolean;
   /** Fails with an AcbError. */
-  run(): Promise<void>;
+  run(given: SetupRun): Promise<void>;
+}
+
+export interface SetupRun {
+  /** The environment, less the manifest's credentials and acb's logins. */
+  readonly env: Environment;
+  /** Tells the user something, under the step. */
+  note(line: string): void;
 }
 
 /** What an agent is told. It is the same on every machine and in every harness, and holds no ref or value. */
@@ -157,6 +173,8 @@ export interface Health {
 export interface ExecSpec {
   /** What to run, when that is not the caller's own command: the capability's own, or an alias spelled out. */
   readonly command?: readonly string[] | undefined;
+  /** The declared command in whose place `command` runs. A `trusted_argv` names this one. */
+  readonly standsFor?: readonly string[] | undefined;
   /** The one command that may run. */
   readonly trustedArgv?: readonly string[] | undefined;
   /** The timeout when the manifest gives none. */

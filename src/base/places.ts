@@ -23,6 +23,12 @@ export function stateFolder(host: Host): string {
   return pathFromVariable(host, 'ACB_STATE_DIR') ?? join(stateRoot(host), 'acb');
 }
 
+/** For what acb installs. */
+export function dataFolder(host: Host): string {
+  if (host.platform === 'win32') return join(localAppData(host), 'acb');
+  return join(xdgFolder(host, 'XDG_DATA_HOME') ?? join(host.home, '.local', 'share'), 'acb');
+}
+
 /** The path that a variable names, made absolute. An empty variable counts as unset. */
 export function pathFromVariable(host: Host, name: string): string | undefined {
   const value = host.env[name];

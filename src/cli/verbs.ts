@@ -50,6 +50,7 @@ export const VERBS: readonly Verb[] = [
       '--exit-code': 'exit 1 while changes are pending',
       '--force': 'replace what is in the way, after a backup',
       '--restore': 'when pruning an adopted server, write its former entry back, token included',
+      '--upgrade': 'move packages to the newest versions that their commands allow',
       ...JSON_OUTPUT,
     },
     examples: ['acb reconcile', 'acb reconcile --apply'],

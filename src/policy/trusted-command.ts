@@ -18,9 +18,10 @@ export function chooseCommand(
       hint: 'Run them one at a time, or give one command after --.',
     });
   }
+  const declared = parts.find(({ spec }) => spec.standsFor)?.spec.standsFor;
   let argv = own ?? (given.length > 0 ? given : undefined);
   for (const { capability, spec } of parts) {
-    if (!spec.trustedArgv) continue;
+    if (!spec.trustedArgv || (declared && isSameCommand(host, declared, spec.trustedArgv))) continue;
     // The refused words are not shown: a shell may have expanded a secret into them.
     if (argv && !isSameCommand(host, argv, spec.trustedArgv)) {
       throw new AcbError('EXEC_ERROR', `${capability.id} may run only the command in its trusted_argv`, {

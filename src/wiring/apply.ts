@@ -19,6 +19,9 @@ export interface Request extends Intent {
   readonly scrub?: (text: string) => string;
 }
 
+/** The run ahead may be downloading the same packages. */
+const SETUP_PATIENCE_MS = 20 * 60_000;
+
 /** With nothing to do, it writes nothing. */
 export async function apply(desired: Desired, adapters: readonly Adapter[], request: Request): Promise<Step[]> {
   const { host, registry } = desired;
@@ -70,8 +73,11 @@ export async function apply(desired: Desired, adapters: readonly Adapter[], requ
   let steps = stepsOf(first);
   if (first.ledgerIsStale || steps.some((step) => step.status === 'planned')) {
     // Planned again under the lock: another acb may have got there first.
-    steps = await withLock(join(stateFolder(host), 'apply.lock'), async () =>
-      run(await plan(desired, adapters, request)),
+    const patience = steps.some(({ finding }) => finding.part === 'setup') ? SETUP_PATIENCE_MS : undefined;
+    steps = await withLock(
+      join(stateFolder(host), 'apply.lock'),
+      async () => run(await plan(desired, adapters, request)),
+      patience,
     );
   }
   await recordRefusal(host, steps.filter((step) => isTrouble(step) && !step.finding.action).map(actOf));

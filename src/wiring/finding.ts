@@ -60,7 +60,9 @@ export interface ConfigChange {
 
 export interface Task {
   readonly type: 'task';
-  run(): Promise<void>;
+  readonly concurrent?: boolean | undefined;
+  /** Gives notes for the user. */
+  run(): Promise<readonly string[]>;
 }
 
 export type Actionable = Finding & { readonly action: Action };

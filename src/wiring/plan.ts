@@ -1,11 +1,14 @@
 import type { Adapter } from '../api/index.ts';
-import { type Compared, compare, type Intent } from './compare/harness.ts';
+import { type Compared, compare, type Intent, ifApproved } from './compare/harness.ts';
 import type { Desired } from './desired.ts';
 import { type Finding, hasAction } from './finding.ts';
 import { type Ledger, ledgerText, readLedger } from './ledger.ts';
+import { setupFindings, setupLeftovers, unwired } from './setup.ts';
 
 export interface Plan {
   readonly harnesses: readonly Compared[];
+  /** Setups that belong to no harness. */
+  readonly setups: readonly Finding[];
   readonly ledger: Ledger;
   /** The stored ledger does not match the files, or tells of a run that did not finish. */
   readonly ledgerIsStale: boolean;
@@ -19,6 +22,7 @@ export interface Step {
   readonly detail: string;
   readonly fix?: string | undefined;
   readonly backup?: string | undefined;
+  readonly notes?: readonly string[] | undefined;
 }
 
 export async function plan(desired: Desired, adapters: readonly Adapter[], intent: Intent = {}): Promise<Plan> {
@@ -26,17 +30,27 @@ export async function plan(desired: Desired, adapters: readonly Adapter[], inten
   const stored = ledgerText(ledger);
   const harnesses: Compared[] = [];
   for (const adapter of adapters) harnesses.push(await compare(desired, adapter, ledger, intent));
-  return { harnesses, ledger, ledgerIsStale: ledger.unfinished.size > 0 || ledgerText(ledger) !== stored };
+  const setups =
+    intent.uninstall || intent.only
+      ? []
+      : [
+          ...unwired(desired, adapters).flatMap((each) =>
+            ifApproved(desired, each, setupFindings(desired, each, '', intent.upgrade)),
+          ),
+          ...setupLeftovers(desired),
+        ];
+  return { harnesses, setups, ledger, ledgerIsStale: ledger.unfinished.size > 0 || ledgerText(ledger) !== stored };
 }
 
 /** The plan as steps. A dry run prints them, and apply runs those that are `planned`. */
-export function stepsOf({ harnesses }: Plan): Step[] {
+export function stepsOf({ harnesses, setups }: Plan): Step[] {
   const seen = new Set<string>();
   // A setup serves every harness, and a config's fault touches every capability: each is one step.
   const isRepeat = ({ part, name, path, detail }: Finding) =>
     (part === 'setup' || name === '') && seen.size === seen.add(`${path}\0${detail}`).size;
   return harnesses
     .flatMap(({ findings }) => findings)
+    .concat(setups)
     .filter((finding) => (finding.action || finding.blocked || finding.state !== 'ok') && !isRepeat(finding))
     .map((finding) =>
       hasAction(finding)

@@ -10,13 +10,16 @@ import type { Host } from '../base/host.ts';
 import { sameValue, valueAt } from '../base/values.ts';
 import { parseDocument } from '../edit/document.ts';
 import { type UpdateOptions, updateFile } from '../edit/update-file.ts';
-import type { Actionable, ConfigChange, FileChange, Finding } from './finding.ts';
+import type { Actionable, ConfigChange, FileChange, Finding, Task } from './finding.ts';
 import { editEntries, filledIn, forget, remember } from './former/write.ts';
 import { isNoise, keyOf, type Ledger, ledgerPath, ledgerText } from './ledger.ts';
 import type { Step } from './plan.ts';
 
 type Scrub = UpdateOptions['scrub'];
 type Result = Pick<Step, 'status'> & Partial<Step>;
+
+const HELD: Result = { status: 'skipped', detail: 'not changed, since its setup failed' };
+const SETUPS_AT_ONCE = 12;
 
 /** A file that fails does not stop the others. */
 export async function writeChanges(
@@ -59,8 +62,16 @@ async function writeAll(
   }
   const results = new Map<Finding, Result>();
   const unwritable = await saveLedger(host, ledger).catch(failure);
-  for (const group of byPath(findings)) {
-    const result = unwritable ?? (await writeOne(host, ledger, group, scrub).catch(failure));
+  const setups = findings.filter(({ part }) => part === 'setup');
+  if (!unwritable) await runSetups(setups, results);
+  const unready = new Set(
+    [...results].flatMap(([{ capability }, { status }]) => (status === 'failed' && capability) || []),
+  );
+  const rest = findings.filter((finding) => !results.has(finding));
+  const held = rest.filter(({ capability }) => unready.has(capability));
+  for (const group of [...byPath(held), ...byPath(rest.filter((finding) => !held.includes(finding)))]) {
+    const result =
+      unwritable ?? (held.includes(group[0]) ? HELD : await writeOne(host, ledger, group, scrub).catch(failure));
     for (const finding of group) {
       results.set(finding, result);
       if (finding.part === 'setup') continue;
@@ -97,6 +108,23 @@ export async function saveLedger(host: Host, ledger: Ledger): Promise<undefined>
   await updateFile(ledgerPath(host), () => ledgerText(ledger), { backup: false, now: host.now(), mode: 0o600 });
 }
 
+/** Setups go first, since wiring relies on them. */
+async function runSetups(setups: readonly Actionable[], results: Map<Finding, Result>): Promise<void> {
+  const taskOf = ({ action }: Actionable) => action.change as Task;
+  const drain = async (queue: Actionable[]) => {
+    for (let next = queue.shift(); next; next = queue.shift()) {
+      const done = (notes: readonly string[]): Result => ({
+        status: 'applied',
+        notes: notes.length > 0 ? notes : undefined,
+      });
+      results.set(next, await taskOf(next).run().then(done, failure));
+    }
+  };
+  await drain(setups.filter((each) => !taskOf(each).concurrent));
+  const queue = setups.filter((each) => taskOf(each).concurrent);
+  await Promise.all(Array.from({ length: SETUPS_AT_ONCE }, () => drain(queue)));
+}
+
 async function writeOne(
   host: Host,
   ledger: Ledger,
@@ -105,7 +133,6 @@ async function writeOne(
 ): Promise<Result> {
   const [{ path, action }] = group;
   const { change } = action;
-  if (change.type === 'task') return change.run().then(() => ({ status: 'applied' }));
   const { backup } = await (change.type === 'file'
     ? writeFile(host, path, change)
     : editConfig(host, ledger, group, scrub));
@@ -149,10 +176,9 @@ async function editConfig(host: Host, ledger: Ledger, group: readonly Actionable
   return result;
 }
 
-/** Setups go first, since wiring may rely on them. */
 function byPath(findings: readonly Actionable[]): [Actionable, ...Actionable[]][] {
   const groups = new Map<string, [Actionable, ...Actionable[]]>();
-  for (const finding of findings.toSorted((a, b) => Number(b.part === 'setup') - Number(a.part === 'setup'))) {
+  for (const finding of findings) {
     const group = groups.get(finding.path);
     if (group) group.push(finding);
     else groups.set(finding.path, [finding]);

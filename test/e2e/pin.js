@@ -4,7 +4,7 @@ import { makeHome } from '../support/home.js';
 import { serve } from '../support/page.js';
 import { browserHome, PLAYWRIGHT_CORE } from './support.js';
 
-export const PINS = '.local/share/acb/playwright-mcp';
+export const PINS = '.local/share/acb/packages';
 
 /** Serves the real playwright-core, and a stand-in for @playwright/mcp 0.0.1 that starts its server. */
 export async function registry() {

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { PINS, pinnedHome, registry } from './pin.js';
 import { check, expectToBrowse, startServer } from './support.js';
@@ -9,7 +9,7 @@ test('--apply installs the pin once, and it then runs with the registry gone', a
   const early = await home.acb(['exec', 'e2e:web']);
   expect([early.exitCode, early.stderr]).toEqual([125, expect.stringContaining('0.0.1 is not installed')]);
   const before = home.snapshot();
-  expect((await home.acb(['reconcile'])).stdout).toContain('@playwright/mcp 0.0.1');
+  expect((await home.acb(['reconcile'])).stdout).toContain('@playwright/mcp@0.0.1');
   expect(home.snapshot()).toEqual(before);
 
   const applied = await home.acb(['reconcile', '--apply']);
@@ -20,5 +20,16 @@ test('--apply installs the pin once, and it then runs with the registry gone', a
   const client = await startServer(home);
   await expectToBrowse(client);
   expect((await client.close()).stderr).toContain('the pinned server');
-  expect(readdirSync(home.path(PINS))).toEqual(['0.0.1']);
+  expect(home.read('.config/acb/capabilities.lock')).toMatch(
+    /"node_modules\/playwright-core": \{[^@]*"(contents|integrity)"/,
+  );
+
+  // As the release left a pin: in a folder named after the version, with no lock.
+  const [own] = readdirSync(home.path(PINS));
+  const { folder } = JSON.parse(home.read(`${PINS}/${own}/current.json`));
+  mkdirSync(home.path(`${PINS}/../playwright-mcp`));
+  renameSync(home.path(`${PINS}/${own}/${folder}`), home.path(`${PINS}/../playwright-mcp/0.0.1`));
+  for (const path of [PINS, '.config/acb/capabilities.lock']) rmSync(home.path(path), { recursive: true });
+  expect((await home.acb(['reconcile', '--exit-code'])).exitCode).toBe(0);
+  expect((await (await startServer(home)).close()).stderr).toContain('the pinned server');
 });

@@ -57,7 +57,7 @@ test.each([
   [['no-such-server'], 'command not found'],
   [['node', '/no/such/server.js'], 'does not exist'],
   [['sh', '-c', 'npx -y some-server'], 'fetched at every launch'],
-  [['no-such-folder/uvx', 'some-server'], 'command not found'],
+  [['no-such-folder/server'], 'command not found'],
 ])('%j is broken', async (argv, cause) => {
   const check = await checkOf(parityHome(serverTable(commandKey(argv))));
   expect(check).toMatchObject({ verdict: 'present_broken', detail: expect.stringContaining(cause) });

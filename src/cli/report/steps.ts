@@ -22,10 +22,10 @@ const UNDONE = {
   skipped: ['left', 'yellow'],
 } as const;
 
-export function stepJson({ finding, status, detail, fix, backup }: Step) {
+export function stepJson({ finding, status, detail, fix, backup, notes }: Step) {
   const { harness, capability, name, path, action } = finding;
   const diff = status === 'planned' ? action?.diff() : undefined;
-  return { kind: actionKind(finding), harness, capability, name, path, detail, status, fix, backup, diff };
+  return { kind: actionKind(finding), harness, capability, name, path, detail, status, fix, backup, diff, notes };
 }
 
 export function stepLines(out: Output, steps: readonly Step[], { brief = false } = {}): string[] {
@@ -35,10 +35,11 @@ export function stepLines(out: Output, steps: readonly Step[], { brief = false }
     const { finding, status, detail, fix, backup } = step;
     const { harness, part, name, path, action } = finding;
     const [word, colour] = labelOf(step);
-    const lines = steps[index - 1]?.finding.harness === harness ? [] : [out.paint('bold', harness)];
+    const lines = steps[index - 1]?.finding.harness === harness ? [] : [out.paint('bold', harness || 'this machine')];
     lines.push(`  ${out.paint(colour, word.padEnd(8))} ${name ? `${part} ${name}` : 'config'}  ${path}`.trimEnd());
     if (status !== 'planned' && status !== 'applied')
       lines.push(`           ${detail}`, ...(fix ? [`           fix: ${fix}`] : []));
+    lines.push(...(step.notes ?? []).map((note) => `           ${note}`));
     if (backup && isNew(backup)) lines.push(`           backup: ${backup}`);
     if (status !== 'planned' || !action || brief) return lines;
     if (action.verb !== 'add') lines.push(`           ${detail}`);

@@ -15,11 +15,12 @@ interface Options {
   readonly harness?: string;
   readonly exitCode?: boolean;
   readonly force?: boolean;
+  readonly upgrade?: boolean;
   readonly restore?: boolean;
 }
 
 export async function run({ host, registry, options, out }: Call<Options>): Promise<number> {
-  const { apply = false, harness, force, restore } = options;
+  const { apply = false, harness, force, restore, upgrade } = options;
   const adapters = adaptersNamed(registry, harness);
   const desired = desire({ host, registry, manifest: loadManifest(host, registry, options.manifest) });
   if (force) {
@@ -31,7 +32,13 @@ export async function run({ host, registry, options, out }: Call<Options>): Prom
   const missing = adapters
     .filter((adapter) => !installed.includes(adapter) && wantedIn(desired, adapter.name).length > 0)
     .map((adapter) => adapter.name);
-  const steps = await converge(out, desired, installed, { dryRun: !apply, force, restore, purpose: 'reconcile' });
+  const steps = await converge(out, desired, installed, {
+    dryRun: !apply,
+    force,
+    restore,
+    upgrade,
+    purpose: 'reconcile',
+  });
   const ok = !steps.some(isTrouble);
   const pending = steps.some((step) => step.status === 'planned');
   const actions = out.json ? steps.map(stepJson) : [];
@@ -42,6 +49,7 @@ export async function run({ host, registry, options, out }: Call<Options>): Prom
       ...(harness ? ['--harness', harness] : []),
       ...(force ? ['--force'] : []),
       ...(restore ? ['--restore'] : []),
+      ...(upgrade ? ['--upgrade'] : []),
     );
     const lines = [
       ...stepLines(out, steps),

@@ -7,9 +7,10 @@ import { type Desired, type Wanted, wantedIn } from '../desired.ts';
 import type { Finding, Outcome } from '../finding.ts';
 import { keyOf, type Ledger, type Owned } from '../ledger.ts';
 import { recover } from '../recover.ts';
+import { setupFindings } from '../setup.ts';
 import { type Survey, survey } from '../survey.ts';
 import type { Adoptee } from './comparison.ts';
-import { type Comparison, isAnothers, mendable } from './comparison.ts';
+import { type Comparison, isAnothers } from './comparison.ts';
 import { prune } from './prune.ts';
 import { compareRule } from './rule.ts';
 import { compareServer } from './server.ts';
@@ -20,6 +21,8 @@ export interface Intent {
   readonly force?: boolean | undefined;
   /** Want nothing, and also take back wiring whose manifest has gone. */
   readonly uninstall?: boolean | undefined;
+  /** Move each package to the newest version that its command allows. */
+  readonly upgrade?: boolean | undefined;
   /** Leave every capability but this one as it is. */
   readonly only?: string | undefined;
   readonly adopt?: readonly Adoptee[] | undefined;
@@ -53,12 +56,14 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
   const names = new Set(wanted.filter(({ wiring }) => wiring.server).map(({ capability }) => capability.shim));
   const spare = new Set([...surveyed.servers.values()].filter(({ effective }) => !names.has(effective.name)));
   const findings = wanted.flatMap((each) =>
-    ifApproved(desired, each, [
-      ...setup(comparison, each),
-      ...compareSkill(comparison, each),
-      ...compareRule(comparison, each),
-      ...(each.wiring.server && canEdit ? compareServer(comparison, each, spare) : []),
-    ]),
+    ifSetUp(
+      ifApproved(desired, each, [
+        ...setupFindings(desired, each, adapter.name, intent.upgrade),
+        ...compareSkill(comparison, each),
+        ...compareRule(comparison, each),
+        ...(each.wiring.server && canEdit ? compareServer(comparison, each, spare) : []),
+      ]),
+    ),
   );
   const prunes = intent.uninstall || hasHiddenWiring(desired, surveyed, ledger);
   const blanks = surveyed.blanks.filter((path) => !findings.some((each) => each.action && each.path === path));
@@ -83,8 +88,24 @@ function ifWritable(finding: Finding): Finding {
   return { ...finding, detail, fix: fault.extras.hint, action: undefined, blocked: 'failed' };
 }
 
+/** A capability whose setup cannot be done keeps the wiring that it has. */
+function ifSetUp(findings: Finding[]): Finding[] {
+  if (!findings.some(({ part, blocked }) => part === 'setup' && blocked)) return findings;
+  const held = (finding: Finding) => ({
+    ...finding,
+    action: undefined,
+    detail: `${finding.detail}; it waits for the setup`,
+    fix: undefined,
+  });
+  return findings.map((finding) => (finding.action ? held(finding) : finding));
+}
+
 /** What is not approved is neither wired nor pruned. Its skill reports that, even when the text would not change. */
-function ifApproved({ host, manifest }: Desired, { capability, provider }: Wanted, findings: Finding[]): Finding[] {
+export function ifApproved(
+  { host, manifest }: Desired,
+  { capability, provider }: Wanted,
+  findings: Finding[],
+): Finding[] {
   const ids = [capability.id, ...(provider.requires?.(capability) ?? [])];
   const fault = approvalFault(host, manifest, 'capability', ids);
   if (!fault) return findings;
@@ -142,16 +163,4 @@ function hasHiddenWiring(desired: Desired, { faults }: Survey, { entries }: Ledg
   const holds = (path: string) =>
     [...entries.values()].some((each) => each.path === path && desired.isThisManifest(each.manifest));
   return faults.some(({ path }) => holds(path));
-}
-
-function setup(comparison: Comparison, { capability, provider }: Wanted): Finding[] {
-  const work = provider.reconcile?.setup?.(capability, comparison.desired.host);
-  if (!work) return [];
-  const outcome = mendable(comparison, 'broken', `still to do: ${work.summary}`, {
-    verb: 'run',
-    diff: () => [`+ ${work.summary}`],
-    change: { type: 'task', run: () => work.run() },
-  });
-  const harness = comparison.survey.adapter.name;
-  return [{ harness, capability: capability.id, part: 'setup', name: capability.shim, path: work.target, ...outcome }];
 }

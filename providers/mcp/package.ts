@@ -1,0 +1,44 @@
+// A local server whose command is a package runner's.
+import type { Capability, Environment, Host, Manifest, Setup } from '../../src/api/index.ts';
+import { AcbError } from '../../src/base/errors.ts';
+import { packageCommand, readRunner } from '../packages/command.ts';
+import { lockPruning, packageSetup } from '../packages/setup.ts';
+import { homeOf, installedCommand, installedPath } from '../packages/store.ts';
+import type { Settings } from './settings.ts';
+
+/** The installed program with its arguments; any other command as it is. */
+export function fromDisk(owner: Capability<Settings>, argv: readonly string[], host: Host): readonly string[] {
+  const command = packageCommand(argv);
+  return command ? installedCommand(owner, command, host) : argv;
+}
+
+/** The server's own variables, with the PATH that its package needs. */
+export function withPackagePath<Env extends Environment>(owner: Capability<Settings>, env: Env, host: Host): Env {
+  const command = packageCommand(owner.settings.command ?? []);
+  return command ? { ...env, PATH: installedPath(owner, command.request, host, env.PATH) } : env;
+}
+
+export function pruneSetups(manifest: Manifest, host: Host): Setup | undefined {
+  return lockPruning<Settings>(manifest, host, 'mcp', ({ command = [] }) => readRunner(command) !== undefined);
+}
+
+export function setup(owner: Capability<Settings>, host: Host, { upgrade = false } = {}): Setup | undefined {
+  const { command = [], env, install_scripts: builds = false } = owner.settings;
+  const read = readRunner(command);
+  if (!read) return undefined;
+  if ('request' in read) {
+    const assigned = Object.fromEntries(read.prefix.slice(1).map((word) => word.split(/=(.*)/s)));
+    return packageSetup(
+      { owner, request: read.request, runner: read.runner, builds, upgrade, env: { ...env, ...assigned } },
+      host,
+    );
+  }
+  const fault = new AcbError(
+    'PACKAGE_ERROR',
+    `the server is fetched at every launch and cannot be installed: ${read.obstacle}`,
+    {
+      hint: 'Change `command`, or install the package yourself and name its program there.',
+    },
+  );
+  return { summary: 'install the package', target: homeOf(owner, host), fault, run: () => Promise.reject(fault) };
+}

@@ -1,0 +1,73 @@
+// Work on the machine that providers ask for, as findings.
+
+import type { Adapter, Setup } from '../api/index.ts';
+import { AcbError, orFault } from '../base/errors.ts';
+import { environmentWithout } from '../base/host.ts';
+import { credentialsIn } from '../broker/credentials.ts';
+import { requireTrusted } from '../policy/trust.ts';
+import { LOGIN_VARIABLES } from '../secrets/variables.ts';
+import type { Desired, Wanted } from './desired.ts';
+import type { Finding } from './finding.ts';
+
+type Place = Pick<Finding, 'harness' | 'capability' | 'name'>;
+
+export function setupFindings(
+  desired: Desired,
+  { capability, provider }: Wanted,
+  harness: string,
+  upgrade = false,
+): Finding[] {
+  const work = provider.reconcile?.setup?.(capability, desired.host, { upgrade });
+  if (!work) return [];
+  const distrust = work.needsTrust && orFault(() => requireTrusted(capability.origin, `acb does not ${work.summary}`));
+  const fault = distrust instanceof AcbError ? distrust : work.fault;
+  const finding = findingOf(desired, work, { harness, capability: capability.id, name: capability.shim });
+  if (!(fault instanceof AcbError)) return [finding];
+  return [{ ...finding, detail: fault.message, fix: fault.extras.hint, action: undefined, blocked: 'failed' }];
+}
+
+/** Capabilities that no harness's comparison comes across, although they can be used here. */
+export function unwired({ wanted }: Desired, adapters: readonly Adapter[]): Wanted[] {
+  return wanted.filter(({ capability: { harnesses, unusable } }) => {
+    const here = adapters.filter(({ name }) => harnesses.includes(name));
+    return !unusable && (harnesses.length === 0 || here.length > 0) && !here.some(({ layout }) => layout);
+  });
+}
+
+export function setupLeftovers(desired: Desired): Finding[] {
+  const { manifest, registry, host } = desired;
+  if (!manifest.trusted) return [];
+  return [...registry.providers.values()].flatMap(({ name, reconcile }) => {
+    const work = reconcile?.pruneSetups?.(manifest, host);
+    return work ? findingOf(desired, work, { harness: '', capability: '', name }) : [];
+  });
+}
+
+function findingOf(desired: Desired, work: Setup, place: Place): Finding {
+  const run = async () => {
+    const notes: string[] = [];
+    await work.run({ env: withoutCredentials(desired), note: (line) => notes.push(line) });
+    return notes;
+  };
+  return {
+    ...place,
+    part: 'setup',
+    path: work.target,
+    state: 'broken',
+    detail: `still to do: ${work.summary}`,
+    fix: desired.command('reconcile', '--apply'),
+    action: {
+      verb: 'run',
+      diff: () => [`+ ${work.summary}`],
+      change: { type: 'task', run, concurrent: work.concurrent },
+    },
+  };
+}
+
+function withoutCredentials(desired: Desired) {
+  const held = credentialsIn(desired).flatMap(({ spec }) => [
+    ...(spec.consumes ?? []),
+    ...(spec.fields ?? []).flatMap(({ variable, isPublic }) => (isPublic ? [] : variable)),
+  ]);
+  return environmentWithout(desired.host, [...held, ...LOGIN_VARIABLES]);
+}
