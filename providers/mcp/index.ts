@@ -8,7 +8,7 @@ import { notTried } from '../common/untrusted.ts';
 import { installable, packageCommand } from '../packages/command.ts';
 import { ADDRESS_VARIABLE, headerSecrets, variablesIn } from './address.ts';
 import { matchEntry } from './matches.ts';
-import { fromDisk, pruneSetups, setup, withPackagePath } from './package.ts';
+import { fromDisk, isManaged, pruneSetups, setup, withPackagePath } from './package.ts';
 import { probeLocal, probePackage } from './probe-local.ts';
 import { hasFilter, isBridged, keys, type Settings, textsOf, validate } from './settings.ts';
 
@@ -53,7 +53,7 @@ export const mcpProvider: Provider<Settings> = {
 
   execSpec(capability, command, host) {
     const { settings } = capability;
-    const runsPackage = command.length === 0 && installable(settings.command ?? []);
+    const runsPackage = command.length === 0 && isManaged(capability, host);
     const { url, headers = {}, headers_from, env = {}, allow_tools: allow, deny_tools: deny = [] } = settings;
     const inUrl = referencesIn(url ?? '').map(({ name }) => name);
     return {

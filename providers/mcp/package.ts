@@ -1,21 +1,32 @@
 // A local server whose command is a package runner's.
+
 import type { Capability, Environment, Host, Manifest, Setup } from '../../src/api/index.ts';
 import { AcbError } from '../../src/base/errors.ts';
-import { packageCommand, readRunner } from '../packages/command.ts';
+import { exists } from '../../src/base/files.ts';
+import { installable, packageCommand, readRunner } from '../packages/command.ts';
+import { lockPath } from '../packages/lockfile.ts';
 import { lockPruning, packageSetup } from '../packages/setup.ts';
-import { homeOf, installedCommand, installedPath } from '../packages/store.ts';
+import { currentIn, homeOf, installedCommand, installedPath } from '../packages/store.ts';
 import type { Settings } from './settings.ts';
+
+/** A manifest that has no lock yet, as one from acb 1.0, runs its line as written until its package is installed. */
+export function isManaged(owner: Capability<Settings>, host: Host): boolean {
+  if (!installable(owner.settings.command ?? [])) return false;
+  return currentIn(homeOf(owner, host)) !== undefined || exists(lockPath(owner.origin.path));
+}
 
 /** The installed program with its arguments; any other command as it is. */
 export function fromDisk(owner: Capability<Settings>, argv: readonly string[], host: Host): readonly string[] {
   const command = packageCommand(argv);
-  return command ? installedCommand(owner, command, host) : argv;
+  return command && isManaged(owner, host) ? installedCommand(owner, command, host) : argv;
 }
 
 /** The server's own variables, with the PATH that its package needs. */
 export function withPackagePath<Env extends Environment>(owner: Capability<Settings>, env: Env, host: Host): Env {
   const command = packageCommand(owner.settings.command ?? []);
-  return command ? { ...env, PATH: installedPath(owner, command.request, host, env.PATH) } : env;
+  return command && isManaged(owner, host)
+    ? { ...env, PATH: installedPath(owner, command.request, host, env.PATH) }
+    : env;
 }
 
 export function pruneSetups(manifest: Manifest, host: Host): Setup | undefined {

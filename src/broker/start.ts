@@ -65,11 +65,13 @@ export function startOf(
 
 /** The parts, each own command as `trusted_argv` must have it: the caller's environment cannot then change what runs. */
 export function withFilledCommands(workspace: Workspace, parts: readonly Part[]): Part[] {
-  return parts.map((part) =>
-    part.spec.start && part.spec.command
-      ? { ...part, spec: { ...part.spec, command: startOf(workspace, part, parts).argv } }
-      : part,
-  );
+  return parts.map((part) => {
+    const { start, command, standsFor } = part.spec;
+    if (!start || !command) return part;
+    const filled = (words: readonly string[]) =>
+      startOf(workspace, { ...part, spec: { ...part.spec, command: words } }, parts).argv;
+    return { ...part, spec: { ...part.spec, command: filled(command), standsFor: standsFor && filled(standsFor) } };
+  });
 }
 
 function inherited(host: Host, id: string, { name, fallback }: Reference, barred: readonly string[]): string {

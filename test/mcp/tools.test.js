@@ -103,10 +103,16 @@ test.each([
   expect(await client.close()).toMatchObject({ exitCode: 0, stderr: '' });
 });
 
-test("a remote server with a limit is bridged, and the user's own entry does not stand for it", async () => {
+test("a remote server with a limit is bridged, and the user's own entry without that limit is a fault", async () => {
   const { url } = await serveMcp({ token: null });
   const home = parityHome(serverTable(`url = "${url}"\nallow_tools = ["whoami"]`));
   home.write(CONFIGS.claude, JSON.stringify({ mcpServers: { mine: { type: 'http', url } } }));
+  await home.apply();
+  expect((await home.checks())['mcp:api@claude']).toMatchObject({
+    status: 'fail',
+    detail: expect.stringContaining('limit on tools'),
+  });
+  home.write(CONFIGS.claude, '{}');
   await home.apply();
   expect(home.readJson(CONFIGS.claude).mcpServers['mcp-api']).toHaveProperty('command');
   const client = await start(home);

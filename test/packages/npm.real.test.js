@@ -22,7 +22,7 @@ test('only --apply fetches; the server then starts with the registry gone, and d
   expect((await home.acb(['reconcile'])).stdout).toContain('install @demo/one@latest with npm');
   expect((await checkOf(home, 'one')).status).toBe('fail');
   expect(home.snapshot()).toEqual(before);
-  expect((await home.acb(['exec', 'mcp:one'])).stderr).toContain('acb reconcile --apply');
+  expect((await checkOf(home, 'one')).fix).toContain('acb reconcile --apply');
   expect(registry.requests).toEqual([]);
 
   expect((await applied(home)).said).toContain('installed @demo/one 1.0.0');
@@ -91,6 +91,17 @@ test("a credential that is bound to the runner's line goes to the installed serv
   expect((await about(home, 'one')).home).toContain('acb/packages');
 });
 
+test("the caller's environment cannot change a trusted package's words", async () => {
+  const line = `/usr/bin/npx @demo/one \${USER}`;
+  const bound = credTable(['claude'], 'demo', `trusted_argv = ${JSON.stringify(line.split(' '))}`);
+  const home = homeWith(await registryWithOne(), table('one', line, 'creds = ["cred:demo"]\nexpand = true') + bound);
+  await home.apply();
+  expect(await home.acb(['exec', 'mcp:one'])).toMatchObject({
+    exitCode: 125,
+    stderr: expect.stringContaining('trusted_argv'),
+  });
+});
+
 test('cwd, expand and a PATH of its own apply to the installed server', async () => {
   const more = `cwd = ".."\nexpand = true\nenv = { PATH = "/opt/\${USER}" }`;
   const home = homeWith(await registryWithOne(), table('one', `npx @demo/one \${USER}`, more));
@@ -138,7 +149,10 @@ test('a killed install leaves nothing in use, and two runs at once finish it, wi
   const run = home.acb(['reconcile', '--apply']);
   await both.then(() => run.kill('SIGKILL'));
   await run;
-  expect((await home.acb(['exec', 'mcp:one'])).stderr).toContain('is not installed');
+  expect((await home.json(['doctor'])).json.checks[0]).toMatchObject({
+    status: 'fail',
+    detail: expect.stringContaining('install'),
+  });
   const results = await Promise.all([home.apply(), home.apply()]);
   expect(results.map(({ exitCode }) => exitCode)).toEqual([0, 0]);
   expect(results.flatMap(setupsOf)).toHaveLength(2);

@@ -4,6 +4,7 @@
 import type { ToolLimit } from '../../api/provider.ts';
 import { attempt } from '../../base/errors.ts';
 import { jsonIn } from '../../base/values.ts';
+import { matchesWildcard } from '../../base/wildcard.ts';
 import { skipTrivia, skipValue } from '../../edit/read/json-scan.ts';
 
 interface Member {
@@ -102,23 +103,9 @@ export class ToolFilter {
   }
 
   #allows(name: string): boolean {
-    const fits = (pattern: string) => matches(pattern, name);
+    const fits = (pattern: string) => matchesWildcard(pattern, name);
     return this.limits.every(({ allow, deny }) => !deny.some(fits) && (allow?.some(fits) ?? true));
   }
-}
-
-/** No regular expression: one with several stars takes too long on a long name. */
-function matches(pattern: string, name: string): boolean {
-  const [first = '', ...pieces] = pattern.split('*');
-  const last = pieces.pop();
-  if (last === undefined) return name === first;
-  let at = first.length;
-  for (const piece of pieces) {
-    const found = name.indexOf(piece, at);
-    if (found < 0) return false;
-    at = found + piece.length;
-  }
-  return name.startsWith(first) && name.endsWith(last) && at <= name.length - last.length;
 }
 
 /** In valid JSON a CR is only white space, but Python would end a line there. */
