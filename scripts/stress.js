@@ -1,4 +1,4 @@
-// `npm run stress -- [--seed N] [applies|kills|execs]` runs test/stress at full size. `npm test` runs it small.
+// `npm run stress -- [--seed N] [adopt|applies|kills|execs]` runs test/stress at full size. `npm test` runs it small.
 import { parseArgs } from 'node:util';
 import { installAndBuild } from './steps/checkout.js';
 import { runVitest } from './steps/vitest.js';

@@ -4,6 +4,7 @@
 import { isTable, sameValue, type Table, valueAt } from '../base/values.ts';
 import { parseDocument } from './document.ts';
 import { withoutMark } from './read/decode.ts';
+import { STRING_OR_COMMENT } from './text/json.ts';
 import { fillPattern, patternOf } from './text/string-pattern.ts';
 import type { Span } from './text/syntax.ts';
 import type { Edit, Format, KeyPath, Traces } from './types.ts';
@@ -15,7 +16,6 @@ export type Typography = (
   | { at: number; quote?: string | undefined; pattern?: (string | number)[] | undefined }
 )[];
 
-const JSON_TOKEN = /("(?:[^"\\]|\\.)*"|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/)/;
 const TOML_TOKEN = /("{3}(?:[^\\]|\\[\s\S])*?"{3,5}|'{3}[\s\S]*?'{3,5}|"(?:[^"\\]|\\.)*"|'[^']*'|#[^\r\n]*)/;
 
 /** Undefined in YAML, and for a table that is spread over the file or repeats a key. */
@@ -61,12 +61,12 @@ export async function retype(text: string, format: Format, path: KeyPath, typogr
   return sameValue(await parseDocument(retyped, format).catch(() => undefined), document) ? retyped : text;
 }
 
-/** `text`, made ready for edits that must lose no comment. In TOML a removed line takes its comment along. */
+/** `text`, made ready for edits that must lose no comment: a removed key takes those on its line or in its value along. */
 export async function sparingComments(text: string, format: Format, edits: readonly Edit[]): Promise<string> {
   const removed = edits.flatMap(({ op, path }) => (op === 'remove' ? [path] : []));
-  if (format !== 'toml' || removed.length === 0) return text;
+  if (format === 'yaml' || format === 'json' || removed.length === 0) return text;
   const body = withoutMark(text);
-  const { withCommentsApart } = await import('./text/toml-outline.ts');
+  const { withCommentsApart } = await syntaxOf(format);
   return text.slice(0, text.length - body.length) + withCommentsApart(body, removed);
 }
 
@@ -79,15 +79,19 @@ export function forgetSpellings(traces: Traces, path: KeyPath): Traces {
 async function spanOf(text: string, format: Format, path: KeyPath): Promise<Span | undefined> {
   if (format === 'yaml') return undefined;
   const body = withoutMark(text);
-  const { spanOfTable } = await (format === 'toml' ? import('./text/toml-outline.ts') : import('./text/json.ts'));
+  const { spanOfTable } = await syntaxOf(format);
   const span = spanOfTable(body, path);
   const mark = text.length - body.length;
   return span && { start: span.start + mark, end: span.end + mark };
 }
 
+function syntaxOf(format: Format) {
+  return format === 'toml' ? import('./text/toml-outline.ts') : import('./text/json.ts');
+}
+
 /** Every second one is a string or a comment. */
 function tokensOf(text: string, { start, end }: Span, format: Format): string[] {
-  return text.slice(start, end).split(format === 'toml' ? TOML_TOKEN : JSON_TOKEN);
+  return text.slice(start, end).split(format === 'toml' ? TOML_TOKEN : STRING_OR_COMMENT);
 }
 
 function isComment(token: string): boolean {

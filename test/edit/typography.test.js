@@ -7,7 +7,10 @@ const PATH = ['s', 'a'];
 const typed = async (text, format) => typographyOf(text, format, PATH, (await parseDocument(text, format)).s.a);
 
 test.for([
-  ['jsonc', '\uFEFF{"s": {"a": { "env" : {"K":"hidden\\u00e9"} /* hidden */,\n"url":"http://hidden" , }, "b": 1}}'],
+  [
+    'jsonc',
+    '\uFEFF{"s": {"a": { "env" : {"K":"hidden\\u00e9" // hidden too\n} /* hidden */,\n"url":"http://hidden" , }, "b": 1}}',
+  ],
   ['toml', '[s.a] # hidden\r\nenv={K=\'hidden\'}\r\n"url" = """hidden#"""\r\n[s.b]\r\n'],
   ['toml', '[s.a]\nurl = "hidden"\n\n# hidden\n[s.a.env]\n  K = "hidden" # hidden\n# after\n\n[t]\n'],
   ['toml', '[s]\na = { env = { K = "hidden" },url = "hidden" }'],

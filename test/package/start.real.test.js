@@ -9,11 +9,11 @@ test('npm start takes a bare checkout through the tour, browser included, and to
   const env = { CODEX_HOME: home.path('codex'), XDG_CONFIG_HOME: home.path('config'), NODE_DISABLE_COMPILE_CACHE: '1' };
   const { exitCode, stdout, stderr } = await runNpm(home, ['start'], { cwd, env });
   expect(exitCode, stdout + stderr).toBe(0);
-  const [, gaps, apply, green, exec] = stdout.split(/^\$ acb /m);
-  expect(gaps).toMatch(/cred:demo.*absent/i);
-  expect(apply).toContain('SKILL.md');
-  expect(green).toMatch(/e2e:chromium( +ok){3}/);
-  expect(green).toMatch(/cred:demo( +ok){3}/);
+  const [opening, adopt, exec, uninstall] = stdout.split(/^\$ acb /m);
+  const [entry] = opening.match(/^\{.*API_TOKEN.*/m);
+  for (const id of ['e2e:chromium', 'mcp:demo']) expect(adopt).toMatch(new RegExp(`${id}( +ok){3}`));
+  expect(adopt + exec).not.toContain(JSON.parse(entry).env.API_TOKEN);
+  expect(uninstall).toContain(entry);
   expect(exec).toContain(EXEC_OUTPUT);
   expect(home.snapshot()).toEqual(before);
 });

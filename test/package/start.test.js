@@ -4,15 +4,14 @@ import { expect, test } from 'vitest';
 import { makeHome } from '../support/home.js';
 import { copyCheckout, EXEC_OUTPUT, runNpm } from './checkout.js';
 
-test('where there is no browser, the tour says so and goes on', async () => {
+test('where there is no browser, the tour goes on without one', async () => {
   const home = makeHome();
   const cwd = await copyCheckout(home, { installed: true });
   home.write(join(home.bin, 'sh'), '#!/bin/sh\nexec /bin/sh "$@"\n', 0o755);
   const { exitCode, stdout, stderr } = await home.run('node', ['scripts/start.js'], { cwd, env: { PATH: home.bin } });
   expect(exitCode, stdout + stderr).toBe(0);
-  const [opening, ...steps] = stdout.split(/^\$ acb /m);
-  expect(opening).toContain('no Chromium');
-  expect(steps.join()).not.toContain('e2e:chromium');
+  expect(stdout).toMatch(/mcp:demo( +ok){3}/);
+  expect(stdout).not.toContain('e2e:chromium');
   expect(stdout).toContain(EXEC_OUTPUT);
   expect(readdirSync(home.tmp)).toEqual([]);
 });

@@ -1,9 +1,8 @@
-import { watch } from 'node:fs';
 import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
 import { PROVENANCE } from '../support/home.js';
 import { browserTable, credTable, parityHome, skillFile, THREE } from '../support/parity.js';
-import { LIMIT, report, seeded, size, USER_FILES } from './support.js';
+import { LIMIT, report, runUntil, seeded, size, USER_FILES } from './support.js';
 
 const KILLS = size(200, 10);
 const VERBS = { apply: ['reconcile', '--apply'], uninstall: ['install-harness', 'all', '--uninstall'] };
@@ -22,7 +21,7 @@ test(`after each of ${KILLS} SIGKILLs every file is whole, and the next run conv
   const whole = { uninstall: home.userFiles() };
   const changes = {};
   for (const verb of ['apply', 'uninstall']) {
-    changes[verb] = (await runUntil(home, watched, verb, Infinity)).seen;
+    changes[verb] = (await runUntil(home, watched, VERBS[verb], Infinity)).seen;
     whole[verb] ??= home.userFiles();
   }
   expect(home.userFiles()).toEqual(whole.uninstall);
@@ -33,7 +32,7 @@ test(`after each of ${KILLS} SIGKILLs every file is whole, and the next run conv
     expect(tries, 'most runs ended before their kill').toBeLessThan(KILLS * 10);
     const recorded = home.events().length;
     const moment = 1 + random(changes[verb]);
-    const { signal } = await runUntil(home, watched, verb, moment);
+    const { signal } = await runUntil(home, watched, VERBS[verb], moment);
     const now = home.userFiles();
     const where = `${verb}, killed at change ${moment} of ${changes[verb]}`;
     const files = Object.keys(whole.apply).filter((path) => 'content' in whole.apply[path]);
@@ -62,13 +61,3 @@ test(`after each of ${KILLS} SIGKILLs every file is whole, and the next run conv
     `${tally.killed} kills: ${tally.writing} after the start was recorded and before the end, ${tally.between} with only some files changed`,
   );
 });
-
-/** Kills the run at its `moment`th change on disk. Counting changes, not time, aims at the writing on any machine. */
-async function runUntil(home, folders, verb, moment) {
-  let seen = 0;
-  const watchers = folders.map((folder) => watch(folder, () => ++seen === moment && run.kill('SIGKILL')));
-  const run = home.acb(VERBS[verb]);
-  const { signal } = await run;
-  for (const watcher of watchers) watcher.close();
-  return { seen, signal };
-}

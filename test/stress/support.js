@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { watch } from 'node:fs';
 import { CONFIGS } from '../support/parity.js';
 
 const IS_FULL = process.env.ACB_STRESS === 'full';
@@ -22,3 +23,13 @@ export const USER_FILES = {
   [CONFIGS.opencode]: `{\n\t// why\n\t"mcp": {\n\t\t"mine": { "type": "local", "command": ["mine"] }, // note\n\t\t"web": { "type": "local", "command": [ "npx", "@playwright/mcp@latest" ] },\n\t},\n}\n`,
   [CONFIGS.codex]: `# why\r\n[mcp_servers.mine]\r\ncommand = 'mine' # note\r\n\r\n[mcp_servers.web]\r\ncommand = 'npx'\r\nargs = ['-y', '@playwright/mcp'] # pin?`,
 };
+
+/** Kills the run at its `moment`th change on disk. Counting changes, not time, aims at the writing on any machine. */
+export async function runUntil(home, folders, words, moment) {
+  let seen = 0;
+  const watchers = folders.map((folder) => watch(folder, () => ++seen === moment && run.kill('SIGKILL')));
+  const run = home.acb(words);
+  const { signal } = await run;
+  for (const watcher of watchers) watcher.close();
+  return { seen, signal };
+}

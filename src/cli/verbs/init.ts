@@ -17,8 +17,13 @@ export async function run(call: Call<Options>): Promise<number> {
   const { apply = false, adopt, store } = options;
   if (store !== undefined && !adopt)
     throw usageError('--store goes with --adopt', 'Add --adopt, or leave --store out.');
-  if (store === '')
-    throw usageError('--store is empty', 'Name `keyring`, or a file such as ~/.config/acb/secrets.env.');
+  // A mistyped `keyring` must not put tokens into a plain file.
+  if (store !== undefined && store !== 'keyring' && !/[./\\]/.test(store)) {
+    throw usageError(
+      '--store takes `keyring` or a path',
+      'Write a file with its folder, such as ~/.config/acb/secrets.env.',
+    );
+  }
   if (adopt) return (await import('../adopt.ts')).runAdopt(call, apply, store);
   const draft = await draftManifest(host, registry);
   if (apply) await saveManifest(host, registry, draft);

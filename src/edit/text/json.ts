@@ -2,7 +2,9 @@ import { isEmptyTable, isTable } from '../../base/values.ts';
 import { skipTrivia, skipValue } from '../read/json-scan.ts';
 import type { KeyPath } from '../types.ts';
 import { rewrite } from './inline.ts';
+import { indentAt, insertion } from './lines.ts';
 import type { Dialect, Editor, Member, Node, Source, Span } from './syntax.ts';
+import { patched } from './syntax.ts';
 
 export const editJson: Editor = (source, before, after) => {
   const { text, eol, memory } = source;
@@ -21,10 +23,35 @@ export const editJson: Editor = (source, before, after) => {
   return onFreshLine ? head + tail.replace(/^\r?\n/, '') : head.replace(/\r?\n$/, '') + tail;
 };
 
+export const STRING_OR_COMMENT = /("(?:[^"\\]|\\.)*"|\/\/[^\r\n]*|\/\*[\s\S]*?\*\/)/;
+
 export function spanOfTable(text: string, path: KeyPath): Span | undefined {
-  const child = (node: Node | undefined, key: string) =>
-    node?.members?.().findLast(({ keys }) => keys[0] === key)?.value;
-  return path.reduce(child, nodeAt(text, skipTrivia(text, 0)));
+  return memberAt(text, path)?.value;
+}
+
+/** Copies the comments inside these keys' values to the lines above the keys, where they outlast them. */
+export function withCommentsApart(text: string, paths: readonly KeyPath[]): string {
+  const eol = /\r?\n/.exec(text)?.[0] ?? '\n';
+  const patches = paths
+    .flatMap((path) => memberAt(text, path) ?? [])
+    .map(({ start, end }) => {
+      const comments = text
+        .slice(start, end)
+        .split(STRING_OR_COMMENT)
+        .filter((token) => token.startsWith('/'));
+      return insertion(start, comments.map((comment) => comment + eol + indentAt(text, start)).join(''));
+    });
+  return patched(text, { start: 0, end: text.length }, patches);
+}
+
+function memberAt(text: string, path: KeyPath): Member | undefined {
+  let member: Member | undefined;
+  let node: Node | undefined = nodeAt(text, skipTrivia(text, 0));
+  for (const key of path) {
+    member = node?.members?.().findLast(({ keys }) => keys[0] === key);
+    node = member?.value;
+  }
+  return member;
 }
 
 function nodeAt(text: string, start: number): Node {

@@ -23,7 +23,7 @@ export async function storeFault(workspace: Workspace, tokens: readonly Token[])
       if (!fault) continue;
       const file = 'To keep the tokens in a private file, add: --store ~/.config/acb/secrets.env';
       const hint = store?.file ? fault.extras.hint : [fault.extras.hint, file].filter(Boolean).join(' ');
-      return new AcbError(fault.code, fault.message, { ...fault.extras, hint });
+      return new AcbError(fault.code, fault.message, { hint });
     }
     return undefined;
   });

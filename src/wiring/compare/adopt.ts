@@ -1,5 +1,6 @@
 // Putting acb's launcher in the place of a user's own server, and giving that server back.
 
+import type { KeyMeaning } from '../../api/adapter.ts';
 import type { Dialect } from '../../api/index.ts';
 import { orFault } from '../../base/errors.ts';
 import { valueHash } from '../../base/hash.ts';
@@ -16,6 +17,8 @@ import type { Owned } from '../ledger.ts';
 import type { Placed } from '../survey.ts';
 import type { Adoptee, Comparison, Goal } from './comparison.ts';
 import { changeOf, keyOfEntry } from './server-actions.ts';
+
+const CARRIED: readonly KeyMeaning[] = ['cwd', 'transport', 'bearer-variable', 'header-variables', 'headers-command'];
 
 export function adopt(comparison: Comparison, goal: Goal, placed: Placed, adoptee: Adoptee): Outcome {
   const { desired, survey } = comparison;
@@ -42,8 +45,11 @@ export function adopt(comparison: Comparison, goal: Goal, placed: Placed, adopte
       .filter((each) => typeof each === 'string'),
   );
   const taken = withMarks(pick(placed.entry, changed), values, declared);
-  const unmarked = (value: string) => sameValue(withMarks(placed.entry, [value], declared), placed.entry);
-  if (values.some(unmarked))
+  // A credential may hold one token in two spellings, of which the entry has one.
+  const isMarked = ({ value }: { value: string }) =>
+    !sameValue(withMarks(placed.entry, [value], declared), placed.entry);
+  const spellings = (field: string) => adoptee.secrets.filter((each) => each.field.startsWith(field));
+  if (!adoptee.secrets.every(({ field }) => spellings(field).some(isMarked)))
     return stays('acb could not put its token back as it is written', 'Move that token by hand, with acb set');
   const moved = adoptee.secrets.map(({ cred, field }) => ({
     cred,
@@ -107,21 +113,10 @@ export function giveBack({ desired, restore }: Comparison, owned: Owned, placed:
 
 /** The keys that say what runs, or is reached, and with what. All others are the user's settings, and stay. */
 function carriedKeys({ envKey, headersKey, vocabulary }: Dialect): string[] {
-  const meanings = ['cwd', 'transport', 'bearer-variable', 'header-variables', 'headers-command'];
-  const carried = Object.entries(vocabulary?.keys ?? {}).flatMap(([key, each]) => (meanings.includes(each) ? key : []));
-  return [
-    'type',
-    'transport',
-    'transportType',
-    'command',
-    'args',
-    'cwd',
-    'url',
-    'httpUrl',
-    envKey,
-    headersKey,
-    ...carried,
-  ];
+  const own = Object.entries(vocabulary?.keys ?? {}).flatMap(([key, meaning]) =>
+    CARRIED.includes(meaning) ? key : [],
+  );
+  return ['type', 'transport', 'transportType', 'command', 'args', 'cwd', 'url', 'httpUrl', envKey, headersKey, ...own];
 }
 
 /** A harness that withholds a variable gave it to this server because its entry named it, so acb's entry does too. */

@@ -1,0 +1,109 @@
+import { rmSync } from 'node:fs';
+import { parse } from 'smol-toml';
+import { expect, test } from 'vitest';
+import { hashOf } from '../../mcp/support.js';
+import { MANIFEST } from '../../support/home.js';
+import { connectMcp } from '../../support/mcp.js';
+import { CONFIGS } from '../../support/parity.js';
+import { RECORD, STORE, TOKENS, TYPED, typedHome, UNINSTALL } from './support.js';
+
+const BACKUP = `${CONFIGS.claude}.bak-20240101T000000.000Z`;
+const THEIRS = ['.claude.json.backup', '.claude/backups/.claude.json.backup.17'];
+const AGENT = { env: { CLAUDECODE: '1' } };
+const statusesOf = ({ json }, kind) =>
+  json.actions.filter((each) => each.kind === kind).map(({ name, status }) => `${name} ${status}`);
+const expectNoToken = ({ stdout, stderr }) => {
+  for (const token of Object.values(TOKENS)) expect(stdout + stderr).not.toContain(token.slice(-20));
+};
+
+test('tokens move to the store, entries keep their names and settings, and uninstalling gives the bytes back', async () => {
+  const home = typedHome(Object.fromEntries([BACKUP, ...THEIRS].map((file) => [file, TYPED[CONFIGS.claude]])));
+  const before = home.snapshot();
+  const dry = await home.json(home.words.filter((word) => word !== '--apply'));
+  expect(home.snapshot()).toEqual(before);
+
+  const run = await home.adopt();
+  expect(run.exitCode, run.stdout).toBe(0);
+  const placesOf = ({ json }) => json.actions.map(({ kind, path, name }) => [kind, path, name]);
+  expect(placesOf(run)).toEqual(placesOf(dry));
+  for (const each of [dry, run]) expectNoToken(each);
+  expect(home.holding().sort()).toEqual([...THEIRS, STORE].map(home.path).sort());
+  expect(run.json.copies).toEqual(THEIRS.map(home.path));
+  expect(JSON.parse(home.read(BACKUP)).theme).toBe('dark');
+  expect(parse(home.read(CONFIGS.codex)).mcp_servers.chat.startup_timeout_sec).toBe(30);
+  const { command, args, timeout } = JSON.parse(home.read(CONFIGS.claude)).mcpServers.GitHub;
+  expect(timeout).toBe(9000);
+  const client = await connectMcp(home, [command, ...args]);
+  expect((await client.call('whoami')).text).toContain(`hash ${hashOf(TOKENS.claude)} greeting hi`);
+
+  home.write(BACKUP, TYPED[CONFIGS.claude]);
+  expect((await home.adopt()).json).toMatchObject({ ok: true, actions: [], copies: run.json.copies });
+  expect(home.read(BACKUP)).not.toContain(TOKENS.claude);
+
+  home.write(MANIFEST, 'broken [');
+  const back = await home.acb(UNINSTALL);
+  expect(back.exitCode, back.stdout).toBe(0);
+  expectNoToken(back);
+  expect(home.configs()).toEqual(TYPED);
+  expect(
+    home.events().filter(({ action, result }) => action === 'read_moved' && result === 'applied').length,
+  ).toBeGreaterThan(3);
+});
+
+test('a token goes back only when a person asks, as the store has it now, and a missing one fails its entry alone', async () => {
+  const home = typedHome();
+  await home.adopt();
+  const rotated = 'made-up-"rotated"';
+  home.write(STORE, home.read(STORE).replace(TOKENS.claude, `'${rotated}'`).replace(TOKENS.codex, ''));
+  const record = home.read(RECORD);
+  expect(statusesOf(await home.json(UNINSTALL, AGENT), 'restore_server')).toEqual(['plain applied']);
+  home.write(MANIFEST, '');
+  const pruned = await home.json(['reconcile', '--apply']);
+  expect(pruned.json.actions.map(({ fix }) => fix)).toEqual(Array(3).fill(expect.stringContaining('--restore')));
+  expect(home.holding([rotated, TOKENS.opencode])).toEqual([home.path(STORE)]);
+
+  rmSync(home.path('.local'), { recursive: true });
+  const adopted = home.configs();
+  expect((await home.acb(UNINSTALL)).stdout).toContain('adopted.json no longer says what it was');
+  expect(home.configs()).toEqual(adopted);
+
+  home.write(RECORD, record);
+  const restored = await home.json(['reconcile', '--apply', '--restore']);
+  expect(statusesOf(restored, 'restore_server')).toEqual(['GitHub applied', 'notes applied', 'chat failed']);
+  expect(home.configs()).toEqual({
+    ...TYPED,
+    [CONFIGS.claude]: TYPED[CONFIGS.claude].replace(`"${TOKENS.claude}"`, JSON.stringify(rotated)),
+    [CONFIGS.codex]: adopted[CONFIGS.codex],
+  });
+});
+
+test('nothing changes with no keyring or for an agent; approval stops the run; another value is never overwritten', async () => {
+  const home = typedHome();
+  const before = home.snapshot();
+  const { error } = (await home.json(['init', '--apply', '--adopt'])).json;
+  expect(error.detail).toContain('--store');
+  expect((await home.acb(['init', '--apply', '--adopt', '--store', 'keyrng'])).exitCode).toBe(2);
+  expect(home.snapshot()).toEqual(before);
+  expect((await home.adopt(AGENT)).json.error.code).toBe('HUMAN_REQUIRED');
+
+  const mine = '# mine\n[capability."cred:old"]\nsource = "env"\nfrom_env = "HOME"\n';
+  home.write(MANIFEST, mine);
+  await home.acb(['approve', '--apply']);
+  expect((await home.adopt()).json.error).toMatchObject({
+    code: 'NOT_APPROVED',
+    detail: expect.stringContaining('acb approve'),
+  });
+  expect([home.read(MANIFEST).startsWith(mine), home.configs()]).toEqual([true, TYPED]);
+
+  await home.acb(['approve', '--apply']);
+  const { field, fields = [field] } = parse(home.read(MANIFEST)).capability['cred:chat'];
+  home.write(STORE, `${fields[0]}=another\n`);
+  const run = await home.adopt();
+  expect(run.exitCode).toBe(1);
+  expect(run.json.actions.filter(({ status }) => status !== 'applied')).toMatchObject([
+    { name: 'chat', status: 'failed' },
+  ]);
+  expect(home.read(STORE)).toContain('=another\n');
+  expect(home.read(CONFIGS.codex)).toContain(TOKENS.codex);
+  expect(home.holding([TOKENS.claude, TOKENS.opencode])).toEqual([home.path(STORE)]);
+});
