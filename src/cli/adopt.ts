@@ -118,8 +118,8 @@ function stepSections(out: Output, steps: readonly Step[]): string[][] {
 function copyLines(copies: readonly string[]): string[] {
   if (copies.length === 0) return [];
   return [
-    'These files still hold a moved token, and acb has left them alone:',
+    'These copies of configs still hold a moved token, and acb has left them alone:',
     ...copies.map((path) => `  ${path}`),
-    'Delete the copies that you do not need. `acb scan` also searches transcripts and logs.',
+    'Delete those that you do not need. `acb scan` also searches transcripts and logs.',
   ];
 }

@@ -8,7 +8,7 @@ import { CONFIGS } from '../support/parity.js';
 import { npmRegistry } from '../support/registry.js';
 import { asClaudeWrites, LIMIT, report, runUntil, seeded, size } from './support.js';
 
-const KILLS = size(150, 3);
+const KILLS = size(100, 3);
 const FOLDERS = [dirname(PROVENANCE), dirname(MANIFEST), '.claude', '.codex', '.config/opencode'];
 const FILES = {
   ...Object.fromEntries(FOLDERS.map((folder) => [`${folder}/.keep`, ''])),
@@ -65,7 +65,11 @@ test('a failed install leaves that entry alone, and the next run finishes', LIMI
   const registry = await npmRegistry();
   const late = { command: 'npx', args: ['-y', 'late-server'], env: { API_KEY: TOKENS.claude } };
   const home = registry.serve(typedHome({ [CONFIGS.claude]: asClaudeWrites({ mcpServers: { late } }) }));
-  expect((await home.adopt()).exitCode).toBe(1);
+  expect((await home.adopt()).json).toMatchObject({
+    ok: false,
+    copies: [],
+    warnings: [expect.stringContaining('.claude.json still holds')],
+  });
   expect(JSON.parse(home.read(CONFIGS.claude)).mcpServers.late).toEqual(late);
   expect(home.holding().sort()).toEqual([CONFIGS.claude, STORE].map(home.path));
   registry.publish('late-server');

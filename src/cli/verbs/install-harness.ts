@@ -5,6 +5,7 @@ import { loadManifest } from '../../manifest/load.ts';
 import { locateManifest } from '../../manifest/locate.ts';
 import { emptyManifest } from '../../manifest/parse.ts';
 import { desire, wantedIn } from '../../wiring/desired.ts';
+import { readFormers } from '../../wiring/former/store.ts';
 import type { Step } from '../../wiring/plan.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
@@ -33,7 +34,11 @@ export async function run(call: Call<Options>): Promise<number> {
     ? emptyManifest(registry, locateManifest(host, options.manifest))
     : loadManifest(host, registry, options.manifest);
   const desired = desire({ host, registry, manifest });
-  const isIncluded = (adapter: Adapter) => adapter.proven && (uninstall || wantedIn(desired, adapter.name).length > 0);
+  const adopted = uninstall ? readFormers(host).map(({ path }) => path) : [];
+  const wasAdopted = (adapter: Adapter) =>
+    adapter.layout?.(host).layers.some(({ file }) => adopted.includes(file.path));
+  const isIncluded = (adapter: Adapter) =>
+    adapter.proven ? uninstall || wantedIn(desired, adapter.name).length > 0 : wasAdopted(adapter);
   const adapters = named ? [named] : [...registry.adapters.values()].filter(isIncluded);
   const purpose = `install-harness${uninstall ? ' --uninstall' : ''}${user === null ? '' : ` for ${user}`}`;
   const steps = await converge(out, desired, adapters, { dryRun, uninstall, purpose });

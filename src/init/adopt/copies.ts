@@ -38,7 +38,7 @@ export async function scrubBackups(host: Host, adapters: readonly Adapter[], scr
 }
 
 /** The configs, and the copies that a harness or a person made of them, that hold a token. */
-export function filesHolding(host: Host, adapters: readonly Adapter[], scrub: Scrub): string[] {
+export function filesHolding(host: Host, adapters: readonly Adapter[], scrub: Scrub) {
   const namedAfter = (config: string, folder: string) =>
     listFolder(folder)
       .filter((name) => name.startsWith(basename(config)))
@@ -48,10 +48,15 @@ export function filesHolding(host: Host, adapters: readonly Adapter[], scrub: Sc
       [dirname(config), join(adapter.folder(host), 'backups')].flatMap((folder) => namedAfter(config, folder)),
     ),
   );
-  return [...new Set(files)].filter((path) => {
+  const holding = [...new Set(files)].filter((path) => {
     const text = attempt(() => readBytes(path, 256 * MIB))?.toString();
     return text !== undefined && scrub(text) !== text;
   });
+  const live = adapters.flatMap((adapter) => configsOf(host, adapter));
+  return {
+    configs: holding.filter((path) => live.includes(path)),
+    copies: holding.filter((path) => !live.includes(path)),
+  };
 }
 
 function configsOf(host: Host, adapter: Adapter): string[] {

@@ -36,7 +36,7 @@ export interface Adopted {
     readonly status: 'planned' | 'stored' | 'failed';
   }[];
   readonly steps: readonly Step[];
-  /** Files that acb leaves alone, and that still hold a moved token. */
+  /** Copies of configs that acb leaves alone, and that still hold a moved token. */
   readonly copies: readonly string[];
   readonly warnings: readonly string[];
 }
@@ -93,7 +93,9 @@ async function moveAndWire(
     purpose: 'init --adopt',
   });
   const statusOf = (token: Token) => (faults.has(token) ? 'failed' : 'stored');
-  return { tokens: listed(tokens, statusOf), steps, copies: filesHolding(host, adapters, scrub), warnings };
+  const { configs, copies } = filesHolding(host, adapters, scrub);
+  warnings.push(...configs.map((path) => `${path} still holds a stored token, in a place that acb did not change.`));
+  return { tokens: listed(tokens, statusOf), steps, copies, warnings };
 }
 
 /** What former runs moved, as far as it can be read. doctor reports the rest. */

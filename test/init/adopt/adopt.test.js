@@ -18,6 +18,8 @@ const expectNoToken = ({ stdout, stderr }) => {
 
 test('tokens move to the store, entries keep their names and settings, and uninstalling gives the bytes back', async () => {
   const home = typedHome(Object.fromEntries([BACKUP, ...THEIRS].map((file) => [file, TYPED[CONFIGS.claude]])));
+  const yaml = `mcp_servers:\n  y:\n    command: "node"\n    env:\n      API_KEY: "${TOKENS.codex}"\n`;
+  home.write('.hermes/config.yaml', yaml);
   const before = home.snapshot();
   const dry = await home.json(home.words.filter((word) => word !== '--apply'));
   expect(home.snapshot()).toEqual(before);
@@ -44,6 +46,7 @@ test('tokens move to the store, entries keep their names and settings, and unins
   const back = await home.acb(UNINSTALL);
   expect(back.exitCode, back.stdout).toBe(0);
   expectNoToken(back);
+  expect(home.read('.hermes/config.yaml')).toBe(yaml);
   expect(home.configs()).toEqual(TYPED);
   expect(
     home.events().filter(({ action, result }) => action === 'read_moved' && result === 'applied').length,
