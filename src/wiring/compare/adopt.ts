@@ -38,16 +38,15 @@ export function adopt(comparison: Comparison, goal: Goal, placed: Placed, adopte
   const entry: Table = { ...localEntry(dialect, argv, goal.inherits), ...references(comparison, goal, placed) };
   const keys = new Set([...Object.keys(entry), ...carriedKeys(dialect)]);
   const changed = [...keys].filter((key) => !sameValue(placed.entry[key], entry[key]));
-  const values = adoptee.secrets.map(({ value }) => value);
-  const declared = new Set(
-    Object.values(goal.capability.settings as Table)
-      .flat()
-      .filter((each) => typeof each === 'string'),
-  );
+  const values = adoptee.secrets.map(({ cred, field, value }) => ({
+    value,
+    variable: valueAt(desired.manifest.document, ['capability', cred, 'inject', field]),
+  }));
+  const declared = goal.capability.settings as Table;
   const taken = withMarks(pick(placed.entry, changed), values, declared);
   // A credential may hold one token in two spellings, of which the entry has one.
   const isMarked = ({ value }: { value: string }) =>
-    !sameValue(withMarks(placed.entry, [value], declared), placed.entry);
+    !sameValue(withMarks(placed.entry, [{ value }], declared), placed.entry);
   const spellings = (field: string) => adoptee.secrets.filter((each) => each.field.startsWith(field));
   if (!adoptee.secrets.every(({ field }) => spellings(field).some(isMarked)))
     return stays('acb could not put its token back as it is written', 'Move that token by hand, with acb set');

@@ -3,10 +3,11 @@
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { AcbError } from '../../base/errors.ts';
+import { literalPattern } from '../../base/escapes.ts';
 import { MIB, readBytes } from '../../base/files.ts';
 import type { Host } from '../../base/host.ts';
 import { stateFolder } from '../../base/places.ts';
-import { isTable, jsonIn, valueAt } from '../../base/values.ts';
+import { isTable, jsonIn, stringsIn, type Table, valueAt } from '../../base/values.ts';
 
 const VERSION = 1;
 
@@ -56,21 +57,59 @@ export function isAt(place: Pick<Former, 'path' | 'name'>): (former: Former) => 
 
 const MARK = /\uE000(\d+)(%?)\uE001/g;
 
-/** `value` with a mark for each of the secrets, plain or percent-encoded. `spared` strings only happen to hold one. */
-export function withMarks<T>(value: T, secrets: readonly string[], spared: ReadonlySet<string>): T {
-  const forms = secrets.flatMap((secret, index) => [
-    { text: secret, mark: `\uE000${index}\uE001` },
-    { text: encodeURIComponent(secret), mark: `\uE000${index}%\uE001` },
-  ]);
-  const marked = (text: string, [form, ...rest]: typeof forms): string =>
+interface Marked {
+  readonly value: string;
+  /** What its credential injects it as. */
+  readonly variable?: unknown;
+}
+
+/** In the manifest's spelling or a harness's. */
+const REFERENCE = String.raw`\$\{[^}]*\}|\$\w+|\{(?:env|file):[^}]*\}`;
+
+/**
+ * `entry` with a mark for each of the secrets, plain or percent-encoded. Text that the capability's `settings` spell out
+ * only happens to hold one, as the user name does in postgres:postgres, and must not change with a rotation.
+ */
+export function withMarks(entry: Table, secrets: readonly Marked[], settings: Table): Table {
+  const forms = secrets
+    .flatMap(({ value, variable }, index) => [
+      { text: value, variable, mark: `\uE000${index}\uE001` },
+      { text: encodeURIComponent(value), variable, mark: `\uE000${index}%\uE001` },
+    ])
+    .sort((a, b) => b.text.length - a.text.length);
+  const marked = (text: string, [form, ...rest] = forms): string =>
     form
       ? text
           .split(form.text)
           .map((part) => marked(part, rest))
           .join(form.mark)
       : text;
-  const longestFirst = forms.sort((a, b) => b.text.length - a.text.length);
-  return mapStrings(value, (text) => (spared.has(text) && !secrets.includes(text) ? text : marked(text, longestFirst)));
+  // Two fields may hold one value.
+  const markedAs = (variable: unknown, text: string) =>
+    forms.find((form) => form.variable === variable && form.text === text)?.mark ?? marked(text);
+  const slot = `(${[...forms.map(({ text }) => literalPattern(text)), REFERENCE].join('|')})`;
+  const inSlots = (text: string, template: unknown) => {
+    if (typeof template !== 'string') return undefined;
+    // Text and variables' names, by turns.
+    const parts = template.split(/(?<!\$)\$\{(\w+)[^}]*\}/);
+    const found = new RegExp(`^${parts.map((part, at) => (at % 2 ? slot : literalPattern(part))).join('')}$`).exec(
+      text,
+    );
+    return found
+      ? parts.map((part, at) => (at % 2 ? markedAs(part, found[(at + 1) / 2] ?? '') : part)).join('')
+      : undefined;
+  };
+  const command = stringsIn(settings.command);
+  const spelled = Object.values(settings).flat();
+  return mapStrings(entry, (text, key) => {
+    const templates =
+      typeof key === 'number'
+        ? [command.at(key)]
+        : [valueAt(settings, ['env', key]), valueAt(settings, ['headers', key]), settings.url, settings.cwd];
+    const exact = templates.map((template) => inSlots(text, template)).find(Boolean);
+    const isSpared = spelled.includes(text) && !secrets.some(({ value }) => value === text);
+    return exact ?? (isSpared ? text : markedAs(key, text));
+  });
 }
 
 export function withValues<T>(value: T, secrets: readonly string[]): T {
@@ -81,9 +120,10 @@ export function withValues<T>(value: T, secrets: readonly string[]): T {
   return mapStrings(value, (text) => text.replace(MARK, filled));
 }
 
-function mapStrings<T>(value: T, change: (text: string) => string): T {
-  if (typeof value === 'string') return change(value) as T;
-  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change)) as T;
+/** A list's items are counted from its end, where a harness's arguments line up with a whole command. */
+function mapStrings<T>(value: T, change: (text: string, key: string | number) => string, key: string | number = ''): T {
+  if (typeof value === 'string') return change(value, key) as T;
+  if (Array.isArray(value)) return value.map((item, at) => mapStrings(item, change, at - value.length)) as T;
   if (!isTable(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapStrings(item, change)])) as T;
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, mapStrings(item, change, name)])) as T;
 }
