@@ -79,7 +79,8 @@ function plaintext({ adapter, servers }: Survey): Check[] {
     );
     if (places.length === 0) return [];
     const detail = `the server ${name} seems to hold a literal secret: ${places.join('; ')}`;
-    const fix = 'Move it into a credential, and declare the server as an `mcp:` capability with `creds`';
+    const fix =
+      '`acb init --apply --adopt` moves it into your keyring. Or put it in a credential that the server lists in `creds`';
     return [auditCheck('plaintext', adapter.name, [name], { status: 'warn', detail, fix })];
   });
 }

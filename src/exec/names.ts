@@ -13,6 +13,8 @@ const FIELD_KEYS = '`inject` or `env_prefix`';
 export function checkNames(host: Host, parts: readonly Part[]): void {
   const credentials = parts.filter(({ spec }) => spec.fields);
   const owners = new Map<string, string>();
+  // As the `env` of a harness's own entry does, a server's credentials replace what the shell exports.
+  const required = parts.flatMap(({ capability, provider }) => provider.requires?.(capability) ?? []);
   for (const { capability, spec } of credentials) {
     const replaces = credentials.length === 1 && spec.defaultNames;
     const dropped = [...(spec.consumes ?? []), ...LOGIN_VARIABLES].map((each) => variableKey(host, each));
@@ -30,7 +32,12 @@ export function checkNames(host: Host, parts: readonly Part[]): void {
       }
       if (isLoaderVariable(key) || (RESERVED.has(key) && !(lenient && key === 'USERNAME'))) throw refuse('is reserved');
       if (owners.has(key)) throw refuse(`${owners.get(key)} already uses`);
-      if (typeof host.env[key] === 'string' && !lenient && !dropped.includes(key)) {
+      if (
+        typeof host.env[key] === 'string' &&
+        !lenient &&
+        !dropped.includes(key) &&
+        !required.includes(capability.id)
+      ) {
         throw refuse('is already set', `Unset ${variable}, or choose another name with ${keys}.`);
       }
       owners.set(key, owner);
