@@ -4,11 +4,12 @@ import { basename, isAbsolute } from 'node:path';
 import type { CopyContext, Drafting, Host, Portable, Settings } from '../../src/api/index.ts';
 import { exists } from '../../src/base/files.ts';
 import { findProgram } from '../../src/base/programs.ts';
+import { AS_WRITTEN } from '../../src/base/url-secrets.ts';
 import { referencesIn } from '../../src/manifest/expand.ts';
 import { flagBefore, isSecretName, isSuspect } from '../../src/secrets/literals.ts';
 import { installerFor } from '../common/package-runners.ts';
 import { installable } from '../packages/command.ts';
-import { AS_WRITTEN, withFallbacks } from './matches.ts';
+import { withFallbacks } from './matches.ts';
 
 const SCRIPT = /\.([cm]?[jt]s|py|rb|pl|php|sh)$/;
 const HEADERS_VARIABLE = 'MCP_HEADERS';
@@ -105,7 +106,7 @@ function storedCredential(
 ): Settings {
   const isRespelled = (variable: string, value: string) =>
     url?.includes(`\${${variable}}`)
-      ? value.includes('%')
+      ? encodeURIComponent(value) !== value
       : login !== undefined && headers.Authorization === `Basic \${${variable}}`;
   const variables = [...stored].flatMap(([variable, value]) =>
     isRespelled(variable, value) ? [variable, variable + AS_WRITTEN] : [variable],

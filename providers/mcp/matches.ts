@@ -5,12 +5,10 @@ import type { Capability, Manifest, Match, Portable, StoredValue } from '../../s
 import { BRACED_REFERENCE } from '../../src/api/shapes.ts';
 import { isWithin } from '../../src/api/tool-limits.ts';
 import { literalPattern } from '../../src/base/escapes.ts';
+import { AS_WRITTEN } from '../../src/base/url-secrets.ts';
 import { sameValue, stringsIn, type Table, tableAt } from '../../src/base/values.ts';
 import { installable } from '../packages/command.ts';
 import type { Settings } from './settings.ts';
-
-/** Ends the name of a field that keeps a secret as the entry spelled it, so that the entry can be given back. */
-export const AS_WRITTEN = '_AS_WRITTEN';
 
 interface Lent {
   readonly cred: string;

@@ -6,7 +6,8 @@ import { AcbError } from '../base/errors.ts';
 import { type Host, variableKey } from '../base/host.ts';
 import { absolutePath } from '../base/places.ts';
 import { findProgram } from '../base/programs.ts';
-import { expand, type Reference, referencesIn } from '../manifest/expand.ts';
+import { isUrlPassword, urlPassword } from '../base/url-secrets.ts';
+import { expand, plainPartOf, type Reference, referencesIn } from '../manifest/expand.ts';
 import { LOGIN_VARIABLES } from '../secrets/variables.ts';
 import { type Part, sourceVariables } from './credentials.ts';
 
@@ -50,7 +51,11 @@ export function startOf(
     if (!isLent(reference)) return inherited(host, capability.id, reference, barred);
     return lent ? lent[variableKey(host, reference.name)] || (reference.fallback ?? '') : reference.written;
   };
-  const fill = (text: string) => (start.expand ? expand(text, value) : text);
+  const valueIn = (text: string) => (reference: Reference, at: number) => {
+    const isPassword = isUrlPassword(plainPartOf(text.slice(0, at)), text.slice(at + reference.written.length));
+    return lent && isLent(reference) && isPassword ? urlPassword(value(reference)) : value(reference);
+  };
+  const fill = (text: string) => (start.expand ? expand(text, valueIn(text)) : text);
 
   const env = Object.fromEntries(Object.entries(start.env).map(([name, text]) => [name, fill(text)]));
   const cwd = start.cwd === undefined ? undefined : folderOf(host, part, start.cwd, fill);

@@ -6,6 +6,7 @@ import { shellLine } from '../base/shell.ts';
 import type { Check } from '../doctor/check.ts';
 import { STATUS } from '../doctor/check.ts';
 import { type Adopted, adopt } from '../init/adopt/index.ts';
+import { storeInUse } from '../init/adopt/store.ts';
 import { leftOutLine } from '../init/render.ts';
 import { desire } from '../wiring/desired.ts';
 import { isTrouble, type Step } from '../wiring/plan.ts';
@@ -23,7 +24,8 @@ export async function runAdopt(
   apply: boolean,
   named: string | undefined,
 ): Promise<number> {
-  const store = named === undefined || named === 'keyring' ? 'keyring' : absolutePath(host, named);
+  const store =
+    named === undefined ? storeInUse(host, registry) : named === 'keyring' ? named : absolutePath(host, named);
   const adopted = await adopt(host, registry, { store, dryRun: !apply, progress: (text) => out.progress(text) });
   const { draft, tokens, steps, copies } = adopted;
   const checks: Check[] = [];
@@ -49,7 +51,7 @@ export async function runAdopt(
     checks: out.json ? checks.map(checkJson) : [],
   };
   out.report(document, () => {
-    const next = shellLine(['acb', 'init', '--apply', '--adopt', ...(store === 'keyring' ? [] : ['--store', store])]);
+    const next = shellLine(['acb', 'init', '--apply', '--adopt', ...(named === undefined ? [] : ['--store', store])]);
     const sections = [
       manifestLines(adopted, apply),
       tokenLines(adopted, store),

@@ -9,9 +9,9 @@ export interface Reference {
 }
 
 /** One pass, so that a value is never searched for references of its own. */
-export function expand(text: string, fill: (reference: Reference) => string): string {
-  return text.replace(REFERENCE, (written, name?: string, fallback?: string) =>
-    name === undefined ? '${' : fill({ name, fallback, written }),
+export function expand(text: string, fill: (reference: Reference, at: number) => string): string {
+  return text.replace(REFERENCE, (written, name: string | undefined, fallback: string | undefined, at: number) =>
+    name === undefined ? '${' : fill({ name, fallback, written }, at),
   );
 }
 

@@ -94,7 +94,12 @@ async function moveAndWire(
   });
   const statusOf = (token: Token) => (faults.has(token) ? 'failed' : 'stored');
   const { configs, copies } = filesHolding(host, adapters, scrub);
-  warnings.push(...configs.map((path) => `${path} still holds a stored token, in a place that acb did not change.`));
+  warnings.push(
+    ...configs.map(
+      (path) =>
+        `${path} still holds a stored token, in a place that acb did not change, such as a comment or a project's entry. Remove that copy now: until you do, each later backup of the file will hold it too.`,
+    ),
+  );
   return { tokens: listed(tokens, statusOf), steps, copies, warnings };
 }
 

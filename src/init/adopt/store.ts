@@ -1,16 +1,30 @@
 // Gets the tokens safely into their store.
 
+import { join } from 'node:path';
 import { callersOf } from '../../api/callers.ts';
-import type { Context, Workspace } from '../../api/index.ts';
+import type { Context, Host, Registry, Workspace } from '../../api/index.ts';
 import { providerOf } from '../../api/registry.ts';
-import { AcbError, expected } from '../../base/errors.ts';
+import { AcbError, attempt, expected } from '../../base/errors.ts';
+import { acbConfigFolder } from '../../base/places.ts';
 import { Scope } from '../../base/scope.ts';
 import { shellLine } from '../../base/shell.ts';
+import { stringsIn, tableAt } from '../../base/values.ts';
 import { withGrant } from '../../broker/gate.ts';
-import { capabilityOf } from '../../manifest/load.ts';
+import { capabilityOf, loadManifest } from '../../manifest/load.ts';
 import type { Adoption } from '../index.ts';
 
 export type Token = Adoption['secrets'][number];
+
+/** The dotenv file of the credential that was adopted last, or else the keyring. */
+export function storeInUse(host: Host, registry: Registry): string {
+  const manifest = attempt(() => loadManifest(host, registry, join(acbConfigFolder(host), 'capabilities.toml')));
+  const files = [...(manifest?.capabilities.values() ?? [])].flatMap(({ settings }) => {
+    const { source, path, fields } = tableAt(settings) ?? {};
+    const isAdopted = source === 'file' && stringsIn(fields).some((field) => /^MCP_\w+__/.test(field));
+    return isAdopted && typeof path === 'string' ? [path] : [];
+  });
+  return files.at(-1) ?? 'keyring';
+}
 
 /** Why the tokens' store would take none now. It reads no value and writes nothing. */
 export async function storeFault(workspace: Workspace, tokens: readonly Token[]): Promise<AcbError | undefined> {
@@ -21,8 +35,8 @@ export async function storeFault(workspace: Workspace, tokens: readonly Token[])
       const store = providerOf(registry, capability).secrets?.store?.(capability, host);
       const fault = await store?.check(context).catch(expected);
       if (!fault) continue;
-      const file = 'To keep the tokens in a private file, add: --store ~/.config/acb/secrets.env';
-      const hint = store?.file ? fault.extras.hint : [fault.extras.hint, file].filter(Boolean).join(' ');
+      const file = 'To keep the tokens in a private file, add `--store ~/.config/acb/secrets.env`.';
+      const hint = store?.file ? fault.extras.hint : [file, fault.extras.hint].filter(Boolean).join(' ');
       return new AcbError(fault.code, fault.message, { hint });
     }
     return undefined;

@@ -40,6 +40,7 @@ export function adopt(comparison: Comparison, goal: Goal, placed: Placed, adopte
   const changed = [...keys].filter((key) => !sameValue(placed.entry[key], entry[key]));
   const values = adoptee.secrets.map(({ cred, field, value }) => ({
     value,
+    field,
     variable: valueAt(desired.manifest.document, ['capability', cred, 'inject', field]),
   }));
   const declared = goal.capability.settings as Table;

@@ -7,6 +7,7 @@ import { literalPattern } from '../../base/escapes.ts';
 import { MIB, readBytes } from '../../base/files.ts';
 import type { Host } from '../../base/host.ts';
 import { stateFolder } from '../../base/places.ts';
+import { AS_WRITTEN, isUrlPassword, urlPassword } from '../../base/url-secrets.ts';
 import { isTable, jsonIn, stringsIn, type Table, valueAt } from '../../base/values.ts';
 
 const VERSION = 1;
@@ -55,10 +56,12 @@ export function isAt(place: Pick<Former, 'path' | 'name'>): (former: Former) => 
   return ({ path, name }) => path === place.path && name === place.name;
 }
 
-const MARK = /\uE000(\d+)(%?)\uE001/g;
+/** After its number, % asks for percent-encoding, and @ for the spelling of an address's password. */
+const MARK = /\uE000(\d+)([%@]?)\uE001/g;
 
 interface Marked {
   readonly value: string;
+  readonly field?: string;
   /** What its credential injects it as. */
   readonly variable?: unknown;
 }
@@ -101,6 +104,15 @@ export function withMarks(entry: Table, secrets: readonly Marked[], settings: Ta
   };
   const command = stringsIn(settings.command);
   const spelled = Object.values(settings).flat();
+  // Today's value may need no encoding where the next one does.
+  const withEncodings = (text: string) =>
+    text.replace(MARK, (mark, index, encoding, at) => {
+      const { value = '', field = '' } = secrets[Number(index)] ?? {};
+      if (encoding || field.endsWith(AS_WRITTEN)) return mark;
+      if (settings.url && /^https?:/i.test(text) && encodeURIComponent(value) === value) return `\uE000${index}%\uE001`;
+      const isPassword = isUrlPassword(text.slice(0, at), text.slice(at + mark.length));
+      return isPassword && urlPassword(value) === value ? `\uE000${index}@\uE001` : mark;
+    });
   return mapStrings(entry, (text, key) => {
     const templates =
       typeof key === 'number'
@@ -108,16 +120,22 @@ export function withMarks(entry: Table, secrets: readonly Marked[], settings: Ta
         : [valueAt(settings, ['env', key]), valueAt(settings, ['headers', key]), settings.url, settings.cwd];
     const exact = templates.map((template) => inSlots(text, template)).find(Boolean);
     const isSpared = spelled.includes(text) && !secrets.some(({ value }) => value === text);
-    return exact ?? (isSpared ? text : markedAs(key, text));
+    return withEncodings(exact ?? (isSpared ? text : markedAs(key, text)));
   });
 }
 
 export function withValues<T>(value: T, secrets: readonly string[]): T {
   const filled = (_mark: string, index: string, encoded: string) => {
     const secret = secrets[Number(index)] ?? '';
+    if (encoded === '@') return urlPassword(secret);
     return encoded ? encodeURIComponent(secret) : secret;
   };
   return mapStrings(value, (text) => text.replace(MARK, filled));
+}
+
+/** Whether the mark of this number stands for the whole login of an address. */
+export function isLogin({ taken }: Former, index: number): boolean {
+  return JSON.stringify(taken).includes(`://\uE000${index}\uE001@`);
 }
 
 /** A list's items are counted from its end, where a harness's arguments line up with a whole command. */

@@ -9,14 +9,14 @@ import { forgetSpellings, retype, sparingComments, typographyOf } from '../../ed
 import { updateFile } from '../../edit/update-file.ts';
 import type { Actionable, ConfigChange } from '../finding.ts';
 import { type Former, formersPath, formersText, isAt, readFormers, withValues } from './store.ts';
-import { movedValues } from './values.ts';
+import { restoredValues } from './values.ts';
 
 /** The finding with the values in its edits, if it gives an entry back. */
 export async function filledIn(workspace: Workspace, finding: Actionable): Promise<Actionable> {
   const { action } = finding;
   const { change } = action;
   if (change.type !== 'config' || !change.restores) return finding;
-  const values = await movedValues(workspace, change.restores, `put it back into the server ${finding.name}`);
+  const values = await restoredValues(workspace, change.restores, `put it back into the server ${finding.name}`);
   return { ...finding, action: { ...action, change: { ...change, edits: withValues(change.edits, values) } } };
 }
 

@@ -33,3 +33,50 @@ test('of two fields that held one value, each comes back as it is now', async ()
   await home.acb(UNINSTALL);
   expect(home.read(CONFIGS.claude)).toBe(config('made-up-rotated'));
 });
+
+const servers = (mcpServers) => JSON.stringify({ mcpServers }, null, 2);
+const remote = (rest) => ({ type: 'http', url: `http://${rest}` });
+const database = (password) => ({ command: process.execPath, args: ['a', `postgresql://me:${password}@localhost/db`] });
+const keyed = (key) => remote(`127.0.0.1:9/mcp?api_key=${key}`);
+const login = (password) => remote(`me:${password}@127.0.0.1:9/mcp`);
+const [NEW, ENCODED] = ['n3w/p@ss#word', 'n3w%2Fp%40ss%23word'];
+
+test.each([
+  ['an encoded key', keyed, 'OLDq8Zr3k%2bLm9Xw2Tb7', NEW],
+  ['a plain key', keyed, 'OLDq8Zr3kLm9Xw2Tb7', NEW],
+  ['a Basic login', login, 'OLDq8Zr3k%2bLm9', btoa(`me:${NEW}`)],
+  ['a password in an argument', database, 'OLDq8Zr3k%2bLm9', NEW],
+])('%s in an address comes back as written, and once rotated, encoded', async (_, entry, old, rotated) => {
+  const config = (secret) => servers({ one: entry(secret) });
+  const home = typedHome({ [CONFIGS.claude]: config(old) });
+  await home.adopt();
+  await home.acb(UNINSTALL);
+  expect(home.read(CONFIGS.claude)).toBe(config(old));
+  await home.adopt();
+  home.write(STORE, home.read(STORE).replace(/^(MCP_ONE__\w+)(?<!_AS_WRITTEN)=.*/m, `$1='${rotated}'`));
+  await home.acb(UNINSTALL);
+  expect(home.read(CONFIGS.claude)).toBe(config(ENCODED));
+});
+
+test('a later run reuses the file store, and warns of a copy that stays', async () => {
+  const home = typedHome();
+  await home.adopt();
+  const again = ['init', '--apply', '--adopt'];
+  expect((await home.acb(again)).exitCode).toBe(0);
+  const config = JSON.parse(home.read(CONFIGS.claude));
+  config.mcpServers.later = database('made-up-Lm9Xw2Tb7');
+  home.write(CONFIGS.claude, JSON.stringify({ ...config, note: 'made-up-Lm9Xw2Tb7' }));
+  const { stdout } = await home.acb(again);
+  expect(home.read(STORE)).toContain('made-up-Lm9Xw2Tb7');
+  expect(stdout).toMatch(/Remove that copy now.*later backup/);
+});
+
+test('a running server gets a rotated password encoded in an address', async () => {
+  const home = typedHome({ 'show.js': "require('fs').writeFileSync(process.argv[2], process.argv[3]);" });
+  const args = [home.path('show.js'), home.path('seen'), 'postgresql://me:OLDq8Zr3k@localhost/db'];
+  home.write(CONFIGS.claude, servers({ one: { command: process.execPath, args } }));
+  await home.adopt();
+  home.write(STORE, home.read(STORE).replace('OLDq8Zr3k', `'${NEW}'`));
+  await home.acb(['exec', 'mcp:one']);
+  expect(home.read('seen')).toBe(`postgresql://me:${ENCODED}@localhost/db`);
+});
