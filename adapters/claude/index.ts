@@ -1,7 +1,7 @@
 import { dirname, join } from 'node:path';
 import type { Adapter, ConfigFile, Host, Layer } from '../../src/api/index.ts';
 import { BRACED_REFERENCE, lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
-import { exists, statsOf } from '../../src/base/files.ts';
+import { exists, listFolder, statsOf } from '../../src/base/files.ts';
 import { pathFromVariable, xdgFolder } from '../../src/base/places.ts';
 import { shellLine } from '../../src/base/shell.ts';
 import { stringsIn, type Table, tableAt } from '../../src/base/values.ts';
@@ -47,6 +47,13 @@ export const claude: Adapter = {
       skills: join(folder, 'skills'),
       // The user's skill beats a project's.
       rivalSkills: [],
+      instructions: {
+        path: join(folder, 'CLAUDE.md'),
+        alsoReads: listFolder(join(folder, 'rules'))
+          .filter((name) => name.endsWith('.md'))
+          .map((name) => join(folder, 'rules', name)),
+        imports: true,
+      },
       ignoredSkills: (name) => [join(host.home, '.agents', 'skills', name, 'SKILL.md')],
       target,
       otherProjects: (read) =>

@@ -27,6 +27,7 @@ export const hermes: Adapter = {
     return {
       skills: join(dirname(path), 'skills'),
       rivalSkills: [],
+      // It has no `instructions`: its one file outside a project, SOUL.md, takes the place of its whole persona.
       ignoredSkills: () => [],
       target,
       layers: [target],

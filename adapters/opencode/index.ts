@@ -51,6 +51,17 @@ export const opencode: Adapter = {
         join(folder, 'skill'),
         ...[...extensionFolders(host), ...borrowedFolders(host)].map((each) => join(each, 'skills')),
       ],
+      sharedSkills: [
+        join(folder, 'skill'),
+        ...['.opencode', ...borrowedNames(host)].map((name) => join(host.home, name, 'skills')),
+      ],
+      instructions: {
+        path: join(folder, 'AGENTS.md'),
+        fallbacks:
+          host.env.OPENCODE_DISABLE_CLAUDE_CODE || host.env.OPENCODE_DISABLE_CLAUDE_CODE_PROMPT
+            ? []
+            : [join(host.home, '.claude', 'CLAUDE.md')],
+      },
       ignoredSkills: (name) => ['command', 'commands'].map((each) => join(folder, each, `${name}.md`)),
       target: layer(target),
       layers,
@@ -114,7 +125,12 @@ function extensionFolders(host: Host): string[] {
 
 /** Other harnesses' folders, whose skills opencode loads too. */
 function borrowedFolders(host: Host): string[] {
-  if (host.env.OPENCODE_DISABLE_EXTERNAL_SKILLS) return [];
-  const names = host.env.OPENCODE_DISABLE_CLAUDE_CODE_SKILLS ? ['.agents'] : ['.agents', '.claude'];
-  return [host.home, ...searchedFolders(host)].flatMap((each) => names.map((name) => join(each, name)));
+  return [host.home, ...searchedFolders(host)].flatMap((each) => borrowedNames(host).map((name) => join(each, name)));
+}
+
+function borrowedNames({ env }: Host): string[] {
+  if (env.OPENCODE_DISABLE_EXTERNAL_SKILLS) return [];
+  return env.OPENCODE_DISABLE_CLAUDE_CODE || env.OPENCODE_DISABLE_CLAUDE_CODE_SKILLS
+    ? ['.agents']
+    : ['.agents', '.claude'];
 }

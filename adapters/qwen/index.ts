@@ -16,5 +16,10 @@ export const qwen: Adapter = {
   folder: (host) => pathFromVariable(host, 'QWEN_HOME') ?? join(host.home, '.qwen'),
   records: (host) => [pathFromVariable(host, 'QWEN_RUNTIME_DIR') ?? qwen.folder(host)],
   layout: (host) =>
-    familyLayout(host, { folder: qwen.folder(host), projectName: '.qwen', remote: (httpUrl) => ({ httpUrl }) }),
+    familyLayout(host, {
+      folder: qwen.folder(host),
+      projectName: '.qwen',
+      contextFiles: ['QWEN.md', 'AGENTS.md'],
+      remote: (httpUrl) => ({ httpUrl }),
+    }),
 };

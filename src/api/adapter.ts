@@ -40,6 +40,10 @@ export interface Layout {
   readonly skills: string;
   /** Other folders whose skill of the same name the harness may use instead. */
   readonly rivalSkills: readonly string[];
+  /** Other folders whose skills it lists too, such as `~/.agents/skills`. A skill that is there needs no copy. */
+  readonly sharedSkills?: readonly string[];
+  /** Absent when it reads no file of instructions. */
+  readonly instructions?: Instructions | undefined;
   /** Files that look as if they would give it the skill, and do not. */
   ignoredSkills(name: string): readonly string[];
   /** Where acb adds servers. It is one of `layers`. */
@@ -63,6 +67,22 @@ export interface Layout {
   withholds?(read: Reader, names: readonly string[]): { readonly cause: string; readonly fix: string } | undefined;
   /** Why its sandbox would stop `acb exec`, and the way out. */
   sandbox?(read: Reader): { readonly detail: string; readonly fix: string } | undefined;
+}
+
+/** Where a harness reads the instructions that it gives the model in every session. */
+export interface Instructions {
+  /** The file that acb writes blocks into. It need not exist. */
+  readonly path: string;
+  /** Files that it reads as well. */
+  readonly alsoReads?: readonly string[];
+  /** It reads the first of these that exists, but only while `path` does not. */
+  readonly fallbacks?: readonly string[];
+  /** It reads the first of these that is not blank in place of `path`. */
+  readonly hiddenBy?: readonly string[];
+  /** It replaces a word such as `@notes.md` with that file's text. */
+  readonly imports?: boolean;
+  /** How many bytes of the file it reads. A setting that turns the file off gives 0. */
+  limit?(read: Reader): { readonly bytes: number; readonly setting?: Setting } | undefined;
 }
 
 export interface ConfigFile {
