@@ -36,6 +36,8 @@ export interface Adapter {
 }
 
 export interface Layout {
+  /** The parts that the harness has no place for, each with the reason. acb neither reads nor writes such a part. */
+  readonly lacks?: { readonly [Part in 'skills' | 'servers' | 'remote']?: string | undefined };
   /** The folder that acb writes skills into. */
   readonly skills: string;
   /** Other folders whose skill of the same name the harness may use instead. */

@@ -51,7 +51,7 @@ export async function survey(adapter: Adapter, layout: Layout): Promise<Survey> 
     ...(layout.settings ?? []).flatMap((file) => unreadable(file, false)),
   ];
   const servers = loadServers(layout, layers, read);
-  const skills = readSkills(layout.skills);
+  const skills = layout.lacks?.skills ? new Map<string, string>() : readSkills(layout.skills);
   const present = { skills: [...skills.keys()], servers: [...servers.values()].map(({ effective }) => effective) };
   const switches = layout.switches?.(read, present) ?? [];
   const blanks = layers.flatMap(({ file }) => (file.refusesBlank && holdsNoValue(file, read) ? [file.path] : []));

@@ -1,0 +1,42 @@
+// A layout from the few facts that most harnesses need.
+
+import type { ConfigFile, Dialect, Layer, Layout } from '../../src/api/index.ts';
+import { lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
+
+export interface Facts extends Partial<Omit<Layout, 'target' | 'layers' | 'dialect'>> {
+  /** The file that acb adds servers to. */
+  readonly config?: string;
+  /** Files that it also reads, and that win over `config`. */
+  readonly later?: readonly string[];
+  /** The table that holds the servers, when that is not `mcpServers`. */
+  readonly key?: string;
+  /** How it reads these files, when that is not as plain JSON. */
+  readonly syntax?: Omit<ConfigFile, 'path'>;
+  /** What differs from the usual. */
+  readonly dialect?: Partial<Dialect>;
+}
+
+/** Whoever leaves out `skills` or `config` gives the reason in `lacks`. */
+export function layoutOf({ config = '', later = [], key = 'mcpServers', syntax, dialect, ...rest }: Facts): Layout {
+  const layer = (path: string): Layer => ({
+    file: { path, format: 'json', ...syntax },
+    key: [key],
+    own: path === config,
+  });
+  const target = layer(config);
+  const confusable = config ? ['mcpServers', 'servers'].filter((other) => other !== key) : [];
+  return {
+    skills: '',
+    rivalSkills: [],
+    ignoredSkills: () => [],
+    target,
+    layers: config ? [...new Set([config, ...later])].map(layer) : [],
+    ignoredLayers: confusable.map((other) => ({ file: target.file, key: [other] })),
+    dialect: {
+      ...USUAL_DIALECT,
+      refuses: (entry) => lacksAll(entry, 'command', 'url') ?? wrongKind(entry, SPLIT_COMMAND),
+      ...dialect,
+    },
+    ...rest,
+  };
+}
