@@ -7,6 +7,7 @@ import { shellLine } from '../../src/base/shell.ts';
 import { stringsIn, type Table, tableAt } from '../../src/base/values.ts';
 import { foldersAbove, mainCheckout } from '../common/project.ts';
 import { inspect, runner } from './cli.ts';
+import { project } from './project.ts';
 import { claudeSwitches, deniedTools, overruledBy } from './settings.ts';
 
 const REMOTE_TYPES: readonly unknown[] = ['http', 'streamable-http', 'sse', 'ws'];
@@ -19,6 +20,7 @@ export const claude: Adapter = {
   runner,
   proven: true,
   inspect,
+  project,
   folder: (host) => relocated(host) ?? join(host.home, '.claude'),
   records(host) {
     const temporary = pathFromVariable(host, 'CLAUDE_CODE_TMPDIR') ?? pathFromVariable(host, 'TMPDIR') ?? '/tmp';
@@ -36,7 +38,7 @@ export const claude: Adapter = {
     const folder = claude.folder(host);
     const state: ConfigFile = { path: statePath(host), format: 'json', harnessLock: true };
     const target: Layer = { file: state, key: ['mcpServers'], own: true };
-    const project = ['projects', mainCheckout(host).replaceAll('\\', '/')];
+    const here = ['projects', mainCheckout(host).replaceAll('\\', '/')];
     const userSettings = pathFromVariable(host, 'ACB_CLAUDE_SETTINGS') ?? join(folder, 'settings.json');
     const settings = [
       userSettings,
@@ -58,19 +60,19 @@ export const claude: Adapter = {
       target,
       otherProjects: (read) =>
         Object.keys(tableAt(read(state), 'projects') ?? {})
-          .filter((folder) => folder !== project[1])
+          .filter((folder) => folder !== here[1])
           .map((folder) => ({ file: state, key: ['projects', folder, 'mcpServers'] })),
       layers: [
         target,
         ...foldersAbove(host).map((each) => serversIn(join(each, '.mcp.json'))),
-        { file: state, key: [...project, 'mcpServers'] },
+        { file: state, key: [...here, 'mcpServers'] },
       ],
       ignoredLayers: [...settings, join(folder, 'mcp.json'), join(folder, '.mcp.json')].map(serversIn),
       settings: settings.map(json),
       switches: (read, present) => [
         {
           part: 'server',
-          names: stringsIn(read(state, ...project, 'disabledMcpServers')),
+          names: stringsIn(read(state, ...here, 'disabledMcpServers')),
           path: state.path,
           setting: 'disabledMcpServers',
         },

@@ -3,9 +3,10 @@ import type { Adapter, ConfigFile, Layer, Reader, Switch } from '../../src/api/i
 import { type Kinds, lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
 import { type Table, tablesIn } from '../../src/base/values.ts';
-import { mainCheckout, projectFolders, projectRoot } from '../common/project.ts';
+import { projectFolders } from '../common/project.ts';
 import { inspect, runner } from './cli.ts';
 import { codexWithholds } from './environment.ts';
+import { project, trustsFolder } from './project.ts';
 import { codexSandbox } from './sandbox.ts';
 
 const LOCAL: Kinds = { ...SPLIT_COMMAND, env: 'a table of strings', env_vars: 'a list', cwd: 'a string' };
@@ -25,6 +26,7 @@ export const codex: Adapter = {
   runner,
   proven: true,
   inspect,
+  project,
   passes: (name) => /^(HOME|LANG|LC_ALL|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER)$/.test(name),
   loginShell: true,
   folder: (host) =>
@@ -35,10 +37,7 @@ export const codex: Adapter = {
     const skills = join(folder, 'skills');
     const config: ConfigFile = { path: join(folder, 'config.toml'), format: 'toml' };
     const target: Layer = { file: config, key: ['mcp_servers'], own: true };
-    const isTrusted = (read: Reader) =>
-      [host.cwd, projectRoot(host), mainCheckout(host)].some(
-        (each) => read(config, 'projects', each, 'trust_level') === 'trusted',
-      );
+    const isTrusted = (read: Reader) => trustsFolder(host, config, read);
     const projectLayers = projectFolders(host)
       .map((each) => join(each, '.codex', 'config.toml'))
       .filter((path) => path !== config.path)

@@ -1,10 +1,12 @@
 // Qwen Code is a fork of Gemini CLI, and keeps its files in the same way.
 
 import { join } from 'node:path';
+import type { Instructions } from '../../src/api/adapter.ts';
 import type { ConfigFile, Dialect, Host, Layer, Layout, Question, Reader, Switch } from '../../src/api/index.ts';
 import { lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
 import { stringsIn } from '../../src/base/values.ts';
 import { lines } from './inspect.ts';
+import { projectLayout } from './project.ts';
 import { patternsAfter } from './tool-names.ts';
 
 /** A built-in tool, a rule with an argument, or a name with a prefix. */
@@ -76,6 +78,12 @@ export function familyLayout(host: Host, { folder, projectName, remote, contextF
       },
     },
   };
+}
+
+export function familyProject(host: Host, user: Layout, projectName: string, instructions: Instructions): Layout {
+  const folder = join(host.cwd, projectName);
+  const target = { ...user.target, file: { ...user.target.file, path: join(folder, 'settings.json') } };
+  return projectLayout(user, { skills: join(folder, 'skills'), instructions, target, rootOnly: true });
 }
 
 /** Each release has had its own prefix for a server's tools, and a name with none stands for that tool of any server. */

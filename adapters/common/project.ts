@@ -1,5 +1,5 @@
 import { basename, dirname, join, resolve } from 'node:path';
-import type { Host } from '../../src/api/index.ts';
+import type { Host, Layer, Layout } from '../../src/api/index.ts';
 import { exists, realPath, textOrError } from '../../src/base/files.ts';
 
 /** The repository that holds the working directory, else that directory itself. */
@@ -27,4 +27,33 @@ export function foldersAbove(host: Host): string[] {
   const folders: string[] = [];
   for (let folder = host.cwd; folder !== folders[0]; folder = dirname(folder)) folders.unshift(folder);
   return folders;
+}
+
+/**
+ * A project's layout. The user's files are still read, but only `target` and `alsoOwn` are acb's to edit, and there is
+ * no place for a permission rule.
+ */
+export function projectLayout(
+  user: Layout,
+  own: Pick<Layout, 'skills' | 'target'> & Partial<Layout>,
+  alsoOwn: readonly string[] = [],
+): Layout {
+  const target = { ...own.target, own: true };
+  const isTarget = ({ file }: Layer) => file.path === target.file.path;
+  const layers = user.layers.map((layer) =>
+    isTarget(layer) ? target : { ...layer, own: alsoOwn.includes(layer.file.path) },
+  );
+  const { dialect, settings, switches, sandbox } = user;
+  return {
+    dialect,
+    rivalSkills: [],
+    ignoredSkills: () => [],
+    ignoredLayers: [],
+    layers: layers.some(isTarget) ? layers : [...layers, target],
+    ...(settings && { settings }),
+    ...(switches && { switches }),
+    ...(sandbox && { sandbox }),
+    ...own,
+    target,
+  };
 }

@@ -7,8 +7,8 @@ import { isTable, stringsIn, valueAt } from '../../src/base/values.ts';
 import { entryLines } from '../../src/edit/diff.ts';
 import { familyLayout } from '../common/gemini-family.ts';
 import { inspect, runner } from './cli.ts';
-
 import { policyLimit, serverPolicies } from './policies.ts';
+import { project } from './project.ts';
 import { distrust, trustFile } from './trust.ts';
 
 const WITHHELD_NAME =
@@ -24,6 +24,7 @@ export const gemini: Adapter = {
   runner,
   proven: true,
   inspect,
+  project,
   // An entry could name the rest as `$NAME`, but `gemini mcp add` would then write their values into the file.
   passes: (name, value) => !WITHHELD_NAME.test(name) && !WITHHELD_VALUE.test(value),
   folder: (host) => join(pathFromVariable(host, 'GEMINI_CLI_HOME') ?? host.home, '.gemini'),

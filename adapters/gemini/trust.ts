@@ -11,18 +11,25 @@ export function trustFile(host: Host, folder: string): ConfigFile {
   return { path, format: 'jsonc' };
 }
 
-/** Of a folder with no mark it asks the user, so that is no fault. The longest path that covers the folder decides. */
+/** Of a folder with no mark it asks the user, so that is no fault. */
 export function distrust(host: Host, marks: ConfigFile, settings: ConfigFile, read: Reader): Omit<Switch, 'names'>[] {
+  const mark = markOf(host, marks, settings, read);
+  if (!mark || mark.trusts) return [];
+  return [{ part: 'server', path: marks.path, setting: `${JSON.stringify(mark.folder)}: "DO_NOT_TRUST"` }];
+}
+
+/** The longest path that covers the working directory decides. */
+export function markOf(host: Host, marks: ConfigFile, settings: ConfigFile, read: Reader) {
   const table = read(marks);
   const isWaived =
     host.env.GEMINI_CLI_TRUST_WORKSPACE === 'true' || read(settings, 'security', 'folderTrust', 'enabled') === false;
-  if (isWaived || !isTable(table)) return [];
+  if (isWaived) return { folder: host.cwd, trusts: true };
+  if (!isTable(table)) return undefined;
   const above = foldersAbove({ ...host, cwd: realPath(host.cwd) });
-  const [deciding] = Object.keys(table)
+  const [folder] = Object.keys(table)
     .filter((path) =>
       above.includes(realPath(resolve(host.cwd, table[path] === 'TRUST_PARENT' ? dirname(path) : path))),
     )
     .sort((a, b) => b.length - a.length);
-  if (deciding === undefined || table[deciding] !== 'DO_NOT_TRUST') return [];
-  return [{ part: 'server', path: marks.path, setting: `${JSON.stringify(deciding)}: "DO_NOT_TRUST"` }];
+  return folder === undefined ? undefined : { folder, trusts: table[folder] !== 'DO_NOT_TRUST' };
 }

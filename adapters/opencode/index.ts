@@ -7,6 +7,7 @@ import { shellLine } from '../../src/base/shell.ts';
 import { foldersAbove, projectFolders } from '../common/project.ts';
 import { inspect, runner } from './cli.ts';
 import { displaced, opencodeSwitches, overruledBy, toolLimit } from './permissions.ts';
+import { project } from './project.ts';
 
 const NAMES = ['opencode.json', 'opencode.jsonc'];
 const LOCAL: Kinds = { command: 'a list of strings', environment: 'a table of strings' };
@@ -20,6 +21,7 @@ export const opencode: Adapter = {
   runner,
   proven: true,
   inspect,
+  project,
   folder(host) {
     const named = pathFromVariable(host, 'ACB_OPENCODE_CONFIG');
     return named ? dirname(named) : join(xdgFolder(host, 'XDG_CONFIG_HOME') ?? join(host.home, '.config'), 'opencode');

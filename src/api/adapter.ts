@@ -23,6 +23,11 @@ export interface Adapter {
   records?(host: Host): readonly string[];
   /** Absent when it has nothing to wire. */
   layout?(host: Host): Layout;
+  /**
+   * Its files in the project whose root is `host.cwd`; absent when it reads none. Which files acb writes must not
+   * depend on the machine, and no two harnesses may have one `target`. `projectLayout` builds it.
+   */
+  project?(host: Host, user: Layout): Layout;
   /** The environment of the commands that it runs, when that is not the user's own. */
   environment?(host: Host): Environment;
   /** How `acb run` gives `program` a task. */
@@ -67,6 +72,10 @@ export interface Layout {
   readonly rules?: Rules;
   /** Why the commands that it runs would not get all these variables, and the way out. A role is then refused. */
   withholds?(read: Reader, names: readonly string[]): { readonly cause: string; readonly fix: string } | undefined;
+  /** In a project: what the user has yet to tell the harness before it starts these servers of the project's. */
+  awaits?(read: Reader, servers: readonly string[]): { readonly detail: string; readonly fix: string } | undefined;
+  /** In a project: it reads these files only when it is started in the root. */
+  readonly rootOnly?: boolean;
   /** Why its sandbox would stop `acb exec`, and the way out. */
   sandbox?(read: Reader): { readonly detail: string; readonly fix: string } | undefined;
 }

@@ -1,0 +1,23 @@
+import { join } from 'node:path';
+import type { ConfigFile, Host, Layout, Reader } from '../../src/api/index.ts';
+import { mainCheckout, projectLayout, projectRoot } from '../common/project.ts';
+
+export function trustsFolder(host: Host, config: ConfigFile, read: Reader): boolean {
+  return [host.cwd, projectRoot(host), mainCheckout(host)].some(
+    (each) => read(config, 'projects', each, 'trust_level') === 'trusted',
+  );
+}
+
+export function project(host: Host, user: Layout): Layout {
+  const { file, key } = user.target;
+  const distrust = {
+    detail: 'codex has yet to trust this folder, so it starts none of its servers',
+    fix: `Start codex in ${host.cwd}, and trust the folder`,
+  };
+  return projectLayout(user, {
+    skills: join(host.cwd, '.codex', 'skills'),
+    instructions: { path: join(host.cwd, 'AGENTS.md'), hiddenBy: [join(host.cwd, 'AGENTS.override.md')] },
+    target: { file: { path: join(host.cwd, '.codex', 'config.toml'), format: 'toml', vital: true }, key },
+    awaits: (read, servers) => (servers.length === 0 || trustsFolder(host, file, read) ? undefined : distrust),
+  });
+}
