@@ -6,13 +6,16 @@ import { exists } from '../../src/base/files.ts';
 import { installable, packageCommand, readRunner } from '../packages/command.ts';
 import { lockPath } from '../packages/lockfile.ts';
 import { lockPruning, packageSetup } from '../packages/setup.ts';
-import { currentIn, homeOf, installedCommand, installedPath } from '../packages/store.ts';
+import { currentIn, homeOf, installedCommand, installedPath, manifestOf } from '../packages/store.ts';
 import type { Settings } from './settings.ts';
 
 /** A manifest that has no lock yet, as one from acb 1.0, runs its line as written until its package is installed. */
 export function isManaged(owner: Capability<Settings>, host: Host): boolean {
   if (!installable(owner.settings.command ?? [])) return false;
-  return currentIn(homeOf(owner, host)) !== undefined || exists(lockPath(owner.origin.path));
+  return (
+    currentIn(homeOf(owner, host)) !== undefined ||
+    [owner.origin.path, manifestOf(owner)].some((path) => exists(lockPath(path)))
+  );
 }
 
 /** The installed program with its arguments; any other command as it is. */

@@ -15,8 +15,8 @@ import { failure, type Installer, type Job, LIMIT_SECONDS, MISMATCH } from './in
 import { hashFiles, type Inventory, inventoryOf, inventoryPath, isWhole } from './inventory.ts';
 import { type Entries, type Entry, lockPath, withEntries } from './lockfile.ts';
 import { npm } from './npm.ts';
-import { isCurrent, lockedEntry, OPT_IN, type Order } from './setup.ts';
-import { currentIn, homeOf, type Install, installOf } from './store.ts';
+import { includedEntry, isCurrent, lockedEntry, OPT_IN, type Order } from './setup.ts';
+import { currentIn, homeOf, type Install, installOf, manifestOf } from './store.ts';
 import { uv } from './uv.ts';
 
 export async function install(order: Order, host: Host, { env, note }: SetupRun): Promise<void> {
@@ -56,7 +56,8 @@ async function installInto(job: Job, host: Host): Promise<string[]> {
   const locked = job.upgrade ? undefined : (lockedEntry(job) ?? (present && inventoryOf(present.folder)?.entry));
   if (locked) checkLocked(job, locked);
   const resolved = locked ?? (await installer.resolve(job));
-  const record = (entry: Entry) => changeLock(owner.origin.path, host, (all) => ({ ...all, [owner.id]: entry }));
+  const record = (entry: Entry) =>
+    includedEntry(job) ? undefined : changeLock(manifestOf(owner), host, (all) => ({ ...all, [owner.id]: entry }));
   if (present && isCurrent(present, resolved, job) && isWhole(present.folder)) {
     await record(resolved);
     return job.upgrade ? [`${present.label} is already the newest that the command allows`] : [];

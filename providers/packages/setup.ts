@@ -5,7 +5,7 @@ import { valueHash } from '../../src/base/hash.ts';
 import { isGitSource, type Request } from './command.ts';
 import { isWhole } from './inventory.ts';
 import { type Entry, lockPath, readEntries } from './lockfile.ts';
-import { homeOf, type Install, installOf, type Owner } from './store.ts';
+import { homeOf, type Install, installOf, manifestOf, type Owner } from './store.ts';
 
 export interface Order {
   readonly owner: Owner;
@@ -26,7 +26,8 @@ export const OPT_IN = 'If you trust it, add install_scripts = true to the capabi
 /** A plan asks once for each harness, and a package may have thousands of files. */
 const seenWhole = new WeakMap<Owner, string>();
 
-export function packageSetup(order: Order, host: Host): Setup | undefined {
+export function packageSetup(asked: Order, host: Host): Setup | undefined {
+  const order = asked.upgrade && orFault(() => includedEntry(asked)) ? { ...asked, upgrade: false } : asked;
   const { owner, request, builds, upgrade } = order;
   const locked = orFault(() => lockedEntry(order));
   const install = installOf(owner, request, host);
@@ -52,13 +53,23 @@ export function packageSetup(order: Order, host: Host): Setup | undefined {
     return setup(`install ${names} again ${how}: some of its files are gone`);
   }
   seenWhole.set(owner, install.folder);
-  if (!locked) return setup(`record ${install.label} in ${lockPath(owner.origin.path)}`);
+  if (!locked) return setup(`record ${install.label} in ${lockPath(manifestOf(owner))}`);
   return isCurrent(install, locked, order) ? undefined : setup(`install ${names} ${how}, locked at ${locked.version}`);
 }
 
+export function lockedEntry(order: Order): Entry | undefined {
+  return includedEntry(order) ?? entryIn(manifestOf(order.owner), order);
+}
+
+/** What an included file's own lock pins. That lock is its team's: acb follows it, and never writes it. */
+export function includedEntry(order: Order): Entry | undefined {
+  const { path, includedBy } = order.owner.origin;
+  return includedBy ? entryIn(path, order) : undefined;
+}
+
 /** An entry for another command no longer counts. */
-export function lockedEntry({ owner, request }: Order): Entry | undefined {
-  const entry = readEntries(owner.origin.path)[owner.id];
+function entryIn(manifest: string, { owner, request }: Order): Entry | undefined {
+  const entry = readEntries(manifest)[owner.id];
   return entry?.request === valueHash(request) ? entry : undefined;
 }
 

@@ -28,8 +28,14 @@ export interface Install {
 
 export type Owner = Pick<Capability, 'id' | 'origin'>;
 
-export function homeOf({ id, origin }: Owner, host: Host): string {
-  const name = `${id.replace(/[^\w-]/g, '-').slice(0, 40)}-${hashOf(`${realPath(origin.path)}\0${id}`).slice(0, 8)}`;
+/** The manifest in use, whose lock acb writes and whose installs these are, also for a table that it includes. */
+export function manifestOf({ origin }: Owner): string {
+  return origin.includedBy ?? origin.path;
+}
+
+export function homeOf(owner: Owner, host: Host): string {
+  const { id } = owner;
+  const name = `${id.replace(/[^\w-]/g, '-').slice(0, 40)}-${hashOf(`${realPath(manifestOf(owner))}\0${id}`).slice(0, 8)}`;
   return join(dataFolder(host), 'packages', name);
 }
 
@@ -65,7 +71,7 @@ export function requireInstall(owner: Owner, request: Request, host: Host): Inst
   const install = installOf(owner, request, host);
   if (install) return install;
   const [spec = ''] = request.specs;
-  const flag = owner.origin.inConfig ? [] : ['-m', owner.origin.path];
+  const flag = owner.origin.inConfig ? [] : ['-m', manifestOf(owner)];
   throw new AcbError('PACKAGE_ERROR', `${nameIn(spec) ?? spec}, the package of ${owner.id}, is not installed`, {
     hint: `Run \`${shellLine(['acb', 'reconcile', '--apply', ...flag])}\`, which installs it once.`,
   });

@@ -60,7 +60,7 @@ export function chainOf(context: AgentContext, names: string | undefined): Agent
   });
 }
 
-function asAgent({ name, settings: { command, url = '', model, cred } }: DeclaredAgent): Agent {
+function asAgent({ name, settings: { command, url = '', model, cred } }: Omit<DeclaredAgent, 'origin'>): Agent {
   const all = { resume: true, model: true, max_turns: true, max_tokens: true };
   if (!command) return { kind: 'endpoint', name, url, model, cred, supports: all };
   const [program = '', ...argv] = command;
@@ -69,7 +69,7 @@ function asAgent({ name, settings: { command, url = '', model, cred } }: Declare
   return { kind: 'command', name, program, runner: { argv }, model, supports };
 }
 
-function localServers({ env }: Host): DeclaredAgent[] {
+function localServers({ env }: Host): Omit<DeclaredAgent, 'origin'>[] {
   return [
     { name: 'ollama', settings: { url: env.ACB_OLLAMA_URL || ollamaAddress(env.OLLAMA_HOST || '127.0.0.1') } },
     { name: 'lmstudio', settings: { url: env.ACB_LMSTUDIO_URL || 'http://127.0.0.1:1234/v1' } },

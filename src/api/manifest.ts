@@ -3,22 +3,37 @@ import type { AcbError } from '../base/errors.ts';
 
 /** Its path names it in the wiring and in the approvals. What one capability may do goes by that one's `origin`. */
 export interface Manifest extends Pick<Origin, 'path' | 'trusted'> {
+  /** The path of every file that it includes, directly or not. */
+  readonly includes: readonly string[];
   readonly capabilities: ReadonlyMap<string, Capability>;
   /** Where provenance is forwarded to. */
   readonly sinks?: readonly Sink[];
   readonly agents: ReadonlyMap<string, DeclaredAgent>;
   readonly roles: ReadonlyMap<string, Role>;
-  /** Every table as the file has it, validated. Approval goes by these. */
+  readonly disabled: readonly Disabled[];
+  /** Every table that counts, as its file has it but for `enabled`, validated. Approval goes by these. */
   readonly document: Readonly<Record<string, unknown>>;
 }
 
-/** The file that something came from, and how far that is trusted. */
+/** A table with `enabled = false`. */
+export interface Disabled {
+  /** The top-level table that holds it. */
+  readonly table: string;
+  readonly name: string;
+  readonly origin: Origin;
+  /** It has no other key, and there is no included table for it to drop. */
+  readonly isIdle: boolean;
+}
+
+/** The file that something came from, and how far that is trusted: for an included one, as far as the manifest. */
 export interface Origin {
   readonly path: string;
   /** False when it was found only by being in the working directory, so it may be a stranger's. */
   readonly trusted: boolean;
   /** True when it sits in acb's or the suite's config folder. */
   readonly inConfig: boolean;
+  /** For an included file, the path of the manifest in use. */
+  readonly includedBy?: string;
 }
 
 export interface Capability<Settings = unknown> {
@@ -42,6 +57,7 @@ export interface Capability<Settings = unknown> {
 
 export interface Role {
   readonly name: string;
+  readonly origin: Origin;
   readonly settings: Readonly<
     { capabilities: readonly string[]; objective?: string; any_command?: boolean } & Partial<
       Record<'timeout_seconds' | 'max_turns' | 'max_tokens' | 'depth', number>
@@ -52,14 +68,16 @@ export interface Role {
 /** Another CLI, with `command`, or an OpenAI-compatible endpoint, with `url`. */
 export interface DeclaredAgent {
   readonly name: string;
+  readonly origin: Origin;
   readonly settings: Readonly<{ command?: readonly string[]; url?: string; model?: string; cred?: string }>;
 }
 
 /** One key of `[provenance]`. `cred` names the credential that holds its bearer token. */
-export type Sink =
+export type Sink = { readonly origin: Origin } & (
   | { readonly name: 'otlp'; readonly url: string; readonly cred?: string }
   | { readonly name: 'regista'; readonly url: string; readonly cred: string; readonly work_item_id: string }
-  | { readonly name: 'cairn'; readonly argv: readonly string[]; readonly cred?: undefined };
+  | { readonly name: 'cairn'; readonly argv: readonly string[]; readonly cred?: undefined }
+);
 
 /**
  * Manifest keys and their schemas. A key is required unless its schema is `z.optional`, and no default is filled in.

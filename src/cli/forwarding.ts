@@ -37,11 +37,13 @@ async function start({ host, registry, options }: Call<{ harness?: string }>): P
   try {
     const origin = locateManifest(host, options.manifest);
     const text = origin?.trusted ? readManifestText(origin.path) : '';
-    // Without sinks, this look is all that forwarding costs.
-    if (!origin || !text.includes('provenance')) return;
+    // Without sinks or includes, this look is all that forwarding costs.
+    if (!origin || !/provenance|^\s*["']?include\b/m.test(text)) return;
+    const manifest = parseManifest(text, registry, origin, host);
+    if (!manifest.sinks?.length) return;
     const { startForwarder } = await import('../forward/start.ts');
     const harness = registry.adapters.has(options.harness ?? '') ? options.harness : undefined;
-    startForwarder(host, registry, parseManifest(text, registry, origin), harness);
+    startForwarder(host, registry, manifest, harness);
   } catch {
     // Forwarding never fails an act. The events stay in the log, and doctor shows the backlog.
   }

@@ -18,7 +18,7 @@ export async function unregister({ host, registry, options, words, out }: Call<{
   const [id = ''] = words;
   const origin = locateForWriting(host, options.manifest);
   const { path } = origin;
-  const first = () => removeCapability(readManifestText(path), id, registry, origin);
+  const first = () => removeCapability(readManifestText(path), id, { host, registry }, origin);
   const callers = callersOf(host, registry);
   const act = { action: 'register', capability: id, target: path, summary: 'remove from the manifest', callers };
   let removal = await (apply ? refusing(host, act, first) : first());
@@ -28,7 +28,7 @@ export async function unregister({ host, registry, options, words, out }: Call<{
   if (apply && removed) {
     const started = await startAct(host, act);
     const transform = async (text = '') => {
-      removal = await removeCapability(text, id, registry, origin);
+      removal = await removeCapability(text, id, { host, registry }, origin);
       return removal.text;
     };
     const write = () => updateFile(path, transform, { backup: true, now: host.now(), allowsUtf16: true });
@@ -50,6 +50,7 @@ export async function unregister({ host, registry, options, words, out }: Call<{
   const isStored = removed && registry.providers.get(removed.provider)?.secrets?.store?.(removed, host);
   out.report({ ok, capability: id, status, path, backup, actions: steps.map(stepJson) }, () => [
     `${id} ${apply || !removed ? 'is now out of' : 'would be taken out of'} ${path}`,
+    ...(removal.isDisabled ? ['An included file declares it, so a table with enabled = false drops it.'] : []),
     ...(steps.length > 0 ? ['', ...stepLines(out, steps)] : []),
     '',
     ...(isStored ? [`Its values stay in their store${apply ? '' : '; `acb set --delete` first removes one'}.`] : []),

@@ -12,6 +12,7 @@ import { removedSinkChecks, unapprovedChecks } from './approval.ts';
 import { argumentChecks } from './arguments.ts';
 import { audit, brokenPlugins } from './audit.ts';
 import { auditCheck, type Check, type Fault, type Verdict } from './check.ts';
+import { idleDropChecks } from './includes.ts';
 import { withProber } from './probe.ts';
 import { reach } from './reach.ts';
 
@@ -64,6 +65,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
     ...noHarnessChecks(desired),
     ...unapprovedChecks(desired),
     ...removedSinkChecks(desired),
+    ...idleDropChecks(desired),
     ...brokenPlugins(desired),
   ];
 }

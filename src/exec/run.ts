@@ -49,7 +49,10 @@ export async function runExec(request: ExecRequest, streams: ExecStreams): Promi
     const ending = await lend({ host, manifest, callers, plan, command, record: acts[0] as StartedAct }, streams);
     const { exitCode, cause, survivors } = ending;
     const timeout = `timed out after ${plan.timeoutSeconds} s`;
-    if (cause === 'timeout') streams.note(`acb: ${timeout}; the limit is timeout_seconds in ${manifest.path}`);
+    if (cause === 'timeout')
+      streams.note(
+        `acb: ${timeout}; the limit is timeout_seconds in ${[manifest.path, ...manifest.includes].join(' or ')}`,
+      );
     const left = survivors.length > 0 ? [`could not end process ${survivors.join(', ')}`] : [];
     for (const line of left) streams.note(`acb: ${line}`);
     const how = { exit: `exit ${exitCode}`, interrupt: `interrupted; exit ${exitCode}`, timeout }[cause];

@@ -1,7 +1,7 @@
 // agent-provenance's bridge knows only tool calls, so each event is one: begun, and ended at once.
 
 import { dirname } from 'node:path';
-import type { Context } from '../api/index.ts';
+import type { Context, Sink } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { environmentWithout } from '../base/host.ts';
 import { findProgram } from '../base/programs.ts';
@@ -13,10 +13,14 @@ import { Rejection, type Sender, sinkDown } from './sink.ts';
 const TIMEOUT_SECONDS = 30;
 
 /** `withheld` are variables that the bridge must not get. */
-export function cairnSender(argv: readonly string[], withheld: readonly string[], context: Context): Sender {
-  const { host, manifest, scope } = context;
+export function cairnSender(
+  { argv, origin }: Extract<Sink, { name: 'cairn' }>,
+  withheld: readonly string[],
+  context: Context,
+): Sender {
+  const { host, scope } = context;
   const [name = '', ...args] = argv;
-  const cwd = dirname(manifest.path);
+  const cwd = dirname(origin.path);
   const program = findProgram({ ...host, cwd }, name);
   if (!program) {
     throw new AcbError('SINK_ERROR', `${name} was not found, or cannot be run`, { hint: 'Give its absolute path.' });

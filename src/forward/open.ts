@@ -10,7 +10,7 @@ export async function openSender(sink: Sink, registry: Registry, context: Contex
   const grant = authorizeSink({ ...context, registry }, sink);
   if (sink.name === 'cairn') {
     const { cairnSender } = await import('./cairn.ts');
-    return cairnSender(sink.argv, sourceVariables({ ...context, registry }), context);
+    return cairnSender(sink, sourceVariables({ ...context, registry }), context);
   }
   const token = grant && (await bearerIn(grant, context, undefined, 'SINK_ERROR')).value;
   if (sink.name === 'otlp') return otlpSender(sink.url, token, context);

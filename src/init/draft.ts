@@ -3,6 +3,7 @@
 import type { Draft, Drafting, Provider } from '../api/index.ts';
 import { isUnlimited } from '../api/tool-limits.ts';
 import { AcbError } from '../base/errors.ts';
+import { disabledIn } from '../manifest/load.ts';
 import { copyServers } from './copy.ts';
 import { matchDeclared } from './declared.ts';
 import type { Found } from './machine.ts';
@@ -25,6 +26,10 @@ import {
 export async function draftTables(setting: Setting): Promise<Drafted> {
   const { host, registry, machine, base } = setting;
   const declared = [...(base?.capabilities.values() ?? [])].flatMap(({ name, shim }) => [name, shim.toLowerCase()]);
+  // A table that is switched off still has its id.
+  declared.push(
+    ...(base?.disabled ?? []).flatMap(({ table, name }) => (table === 'capability' ? name.replace(/^[^:]*:/, '') : [])),
+  );
   const lists = { entries: [], leftOut: [], examples: [], warnings: [], replaceable: new Map() };
   const work: Work = { ...setting, ...lists, names: new Names(machine, declared), open: new Set() };
   for (const found of machine.servers) {
@@ -61,6 +66,7 @@ async function discover(work: Work, provider: Provider, drafting: Drafting): Pro
     candidates.map(({ server }) => server),
   ) ?? []) {
     const id = `${provider.name}:${draft.name}`;
+    if (base && disabledIn(base, id)) continue;
     if (base?.capabilities.has(id) || machine.foreign.some((owned) => owned.capability === id)) continue;
     const manifest = await parsed(work, [{ id, settings: draft.settings }]);
     if (manifest instanceof AcbError) throw manifest;

@@ -47,7 +47,7 @@ export async function draftManifest(
 ): Promise<ManifestDraft> {
   const path = join(acbConfigFolder(host), 'capabilities.toml');
   const origin = { path, trusted: true, inConfig: true };
-  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), registry, origin);
+  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), registry, origin, host);
   const machine = await readMachine(host, registry, path);
   const former = store !== undefined && isTaken(path) ? readManifestText(path) : undefined;
   const base = former === undefined ? undefined : parse(former);

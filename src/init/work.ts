@@ -90,10 +90,10 @@ export function rivalIn(harness: string, holders: readonly Found[], rivals: read
 export const NOWHERE = unsupported('Each other harness has a server like it.');
 
 /** The tables as the manifest's own reader takes them, or its refusal. */
-export async function parsed({ registry, origin, machine }: Setting, tables: readonly Example[]) {
+export async function parsed({ host, registry, origin, machine }: Setting, tables: readonly Example[]) {
   try {
     const texts = await Promise.all(tables.map((table) => tableText(table, machine.harnesses)));
-    return parseManifest(texts.join('\n'), registry, origin);
+    return parseManifest(texts.join('\n'), registry, origin, host);
   } catch (error) {
     return expected(error);
   }

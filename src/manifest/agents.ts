@@ -1,5 +1,5 @@
 import * as z from 'zod/mini';
-import type { Capability, DeclaredAgent, Problem } from '../api/index.ts';
+import type { Capability, DeclaredAgent, Problem, Table } from '../api/index.ts';
 import { isLoopback, urlIn } from '../base/http/proxy.ts';
 import { argv, text } from './keys.ts';
 import { readNamed } from './named.ts';
@@ -18,7 +18,7 @@ export const agentKeys = () => ({
 type Settings = DeclaredAgent['settings'];
 
 /** Reads `[agent.*]`. */
-export function readAgents(tables: unknown, capabilities: ReadonlyMap<string, Capability>, reading: Reading) {
+export function readAgents(tables: Table | undefined, capabilities: ReadonlyMap<string, Capability>, reading: Reading) {
   return readNamed('agent', tables, agentKeys, reading, (name, table, refuse): DeclaredAgent => {
     const settings = table as Settings;
     const { command, url, cred } = settings;
@@ -33,7 +33,7 @@ export function readAgents(tables: unknown, capabilities: ReadonlyMap<string, Ca
       const named = /^\w+:/.test(cred) ? quoted(cred) : 'what cred names';
       refuse({ key: 'cred', message: `the manifest does not declare ${named}`, hint });
     }
-    return { name, settings };
+    return { name, origin: reading.originOf('agent', name), settings };
   });
 }
 

@@ -1,8 +1,9 @@
-import type { Capability, Manifest, Origin, Registry } from '../api/index.ts';
+import type { Capability, Manifest, Origin, Workspace } from '../api/index.ts';
 import { AcbError, expected } from '../base/errors.ts';
 import { sameValue } from '../base/values.ts';
 import { editText } from '../edit/edit-text.ts';
 import type { Value } from '../edit/types.ts';
+import { disabledIn } from './load.ts';
 import { parseManifest } from './parse.ts';
 
 export interface NewTable {
@@ -11,6 +12,8 @@ export interface NewTable {
   /** Keys that acb chose. A table that is already there may differ in them. */
   readonly guessed: readonly string[];
 }
+
+type Machine = Pick<Workspace, 'host' | 'registry'>;
 
 export interface Appended {
   readonly text: string;
@@ -23,16 +26,21 @@ export interface Appended {
 export async function appendCapability(
   text: string,
   entry: NewTable,
-  registry: Registry,
+  { host, registry }: Machine,
   origin: Origin,
 ): Promise<Appended> {
   const { id, table } = entry;
-  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), registry, origin);
+  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), registry, origin, host);
   const before = parse(text);
   const existing = before.capabilities.get(id);
   if (existing) {
-    requireSame(existing, entry, origin);
+    requireSame(existing, entry);
     return { text, manifest: before, capability: existing, isNew: false };
+  }
+  if (disabledIn(before, id) === origin) {
+    throw new AcbError('MANIFEST_ERROR', `${origin.path} already has ${id}, with enabled = false`, {
+      hint: 'Remove that line to switch it on, or the table to register it anew.',
+    });
   }
   const edited = await withTable(text, id, table);
   try {
@@ -46,12 +54,18 @@ export async function appendCapability(
 }
 
 /** A manifest's text without one capability, validated whole. `removed` is undefined when it had none of that id. */
-export async function removeCapability(text: string, id: string, registry: Registry, origin: Origin) {
-  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), registry, origin);
-  const removed = parse(text).capabilities.get(id);
-  const edited = removed ? (await editText(text, 'toml', [{ op: 'remove', path: ['capability', id] }], [])).text : text;
+export async function removeCapability(text: string, id: string, { host, registry }: Machine, origin: Origin) {
+  const parse = (source: string) => parseManifest(source.replace(/^\uFEFF/, ''), registry, origin, host);
+  const before = parse(text);
+  const removed = before.capabilities.get(id);
+  const isOwn = removed?.origin === origin;
+  const cut = isOwn ? (await editText(text, 'toml', [{ op: 'remove', path: ['capability', id] }], [])).text : text;
+  // An included file is not acb's to edit, and its table must not come into force when an override goes.
+  const off = removed && before.includes.length > 0 && (await withTable(cut, id, { enabled: false }));
+  const dropsOne = (source: string) => parse(source).disabled.some(({ name, isIdle }) => name === id && !isIdle);
   try {
-    return { text: edited, manifest: parse(edited), removed };
+    const edited = off && dropsOne(off) ? off : cut;
+    return { text: edited, manifest: parse(edited), removed, isDisabled: edited === off };
   } catch (error) {
     const { code, message, extras } = expected(error);
     throw new AcbError(code, `${id} is still in use; without it, ${extras.reason ?? message}`, {
@@ -64,7 +78,7 @@ export async function withTable(text: string, id: string, value: NewTable['table
   return (await editText(text, 'toml', [{ op: 'set', path: ['capability', id], value }], [])).text;
 }
 
-function requireSame({ settings }: Capability, { id, table, guessed }: NewTable, { path }: Origin): void {
+function requireSame({ settings, origin }: Capability, { id, table, guessed }: NewTable): void {
   const held: Record<string, unknown> = { ...(settings as object) };
   if (held.field !== undefined) held.fields = [held.field];
   const unordered = (value: unknown) => [value ?? []].flat().sort();
@@ -72,7 +86,11 @@ function requireSame({ settings }: Capability, { id, table, guessed }: NewTable,
     (key) => !(guessed.includes(key) || sameValue(unordered(held[key]), unordered(table[key]))),
   );
   if (others.length === 0) return;
-  throw new AcbError('MANIFEST_ERROR', `${path} already has ${id}, with other settings for ${others.join(', ')}`, {
-    hint: 'Edit its table there, or register under another id.',
-  });
+  throw new AcbError(
+    'MANIFEST_ERROR',
+    `${origin.path} already has ${id}, with other settings for ${others.join(', ')}`,
+    {
+      hint: `${origin.includedBy ? `Override its table in ${origin.includedBy}` : 'Edit its table there'}, or register under another id.`,
+    },
+  );
 }

@@ -3,19 +3,16 @@ import type { Capability, Keys, Problem, Provider, Registry } from '../api/index
 import { AcbError, expected } from '../base/errors.ts';
 import { isTable, type Table } from '../base/values.ts';
 import { matching, oneOf, type SettingsOf, seconds, text } from './keys.ts';
-import { quoted, type Reading, suggest, unknownKey, valueCheck } from './table.ts';
+import { quoted, type Reading, suggest, UNDECLARED, unknownKey, valueCheck } from './table.ts';
 
 const COUNT_LIMIT = 5000;
 const ID_LIMIT = 200;
 const HEADER = 'Start each one with a header such as [capability."cred:name"]';
 
 /** Reads `[capability.*]`, in the file's order. */
-export function readCapabilities(tables: unknown, reading: Reading): Map<string, Capability> {
+export function readCapabilities(tables: Table | undefined, reading: Reading): Map<string, Capability> {
   const capabilities = new Map<string, Capability>();
   if (tables === undefined) return capabilities;
-  if (!isTable(tables)) {
-    reading.refuse(['capability'], { message: 'capability must be a table of ids', hint: `${HEADER}.` });
-  }
   const ids = Object.keys(tables);
   if (ids.length > COUNT_LIMIT) {
     const message = `there are ${ids.length} capabilities, and the limit is ${COUNT_LIMIT}`;
@@ -77,7 +74,7 @@ export function commonKeys(registry: Registry, provider: Provider) {
 function undeclaredId(id: string, table: Table, ids: readonly string[]): Problem {
   const key = Object.keys(table).find((name) => [table[name]].flat().includes(id));
   const message = `it needs ${quoted(id)}, which the manifest does not declare`;
-  return { key, message, hint: suggest(id, ids) ?? 'Declare it, or take it out of the list.' };
+  return { key, message, hint: suggest(id, ids) ?? UNDECLARED };
 }
 
 function providerOfId(id: string, reading: Reading): Provider {
@@ -125,11 +122,11 @@ function setAside(id: string, table: unknown, error: AcbError, reading: Reading)
   };
 }
 
-function asCapability(id: string, provider: string, table: Table, { origin, registry }: Reading): Capability {
+function asCapability(id: string, provider: string, table: Table, { originOf, registry }: Reading): Capability {
   const common = table as SettingsOf<ReturnType<typeof commonKeys>>;
   return {
     id,
-    origin,
+    origin: originOf('capability', id),
     provider,
     name: id.slice(provider.length + 1),
     // On demand, so that exec does not look for harnesses.

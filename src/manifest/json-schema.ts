@@ -3,20 +3,23 @@ import * as z from 'zod/mini';
 import type { Keys, Registry } from '../api/index.ts';
 import { agentKeys } from './agents.ts';
 import { commonKeys } from './capabilities.ts';
+import { includeKeys } from './include.ts';
+import { flag } from './keys.ts';
 import { roleKeys } from './roles.ts';
 import { sinkKeys } from './sinks.ts';
 
 export function manifestJsonSchema(registry: Registry): object {
   const byPrefix = [...registry.providers.values()].map((provider) => [
     `^${provider.name}:.`,
-    { description: provider.description, ...tableSchema({ ...commonKeys(registry, provider), ...provider.keys }) },
+    { description: provider.description, ...switchable({ ...commonKeys(registry, provider), ...provider.keys }) },
   ]);
-  const named = (keys: Keys) => ({ type: 'object', additionalProperties: tableSchema(keys) });
+  const named = (keys: Keys) => ({ type: 'object', additionalProperties: switchable(keys) });
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
     title: 'acb capabilities.toml',
     type: 'object',
     properties: {
+      ...tableSchema(includeKeys()).properties,
       capability: { type: 'object', patternProperties: Object.fromEntries(byPrefix), additionalProperties: false },
       provenance: tableSchema(sinkKeys()),
       agent: named(agentKeys()),
@@ -26,7 +29,14 @@ export function manifestJsonSchema(registry: Registry): object {
   };
 }
 
-function tableSchema(keys: Keys): object {
+/** A table that is switched off needs none of its keys. */
+function switchable(keys: Keys): object {
+  const { required, ...schema } = tableSchema({ enabled: z.optional(flag()), ...keys });
+  const off = { required: ['enabled'], properties: { enabled: { const: false } } };
+  return required ? { ...schema, anyOf: [{ required }, off] } : schema;
+}
+
+function tableSchema(keys: Keys) {
   const { $schema: _, ...schema } = z.toJSONSchema(z.strictObject(keys), { target: 'draft-7', unrepresentable: 'any' });
   for (const [key, property] of Object.entries(schema.properties ?? {})) {
     // What acb says of a wrong value is also the best hint for writing a right one.

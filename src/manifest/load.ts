@@ -1,18 +1,18 @@
-import type { Capability, Manifest, Registry } from '../api/index.ts';
+import type { Capability, Manifest, Origin, Registry } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
-import { MIB, readText } from '../base/files.ts';
+import { readText } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { nearestName } from '../base/nearest.ts';
+import { SIZE_LIMIT } from './include.ts';
 import { locateManifest, manifestPlaces } from './locate.ts';
 import { parseManifest } from './parse.ts';
 
-const SIZE_LIMIT = 4 * MIB;
 const IDS_SHOWN = 8;
 
 /** The manifest in use, validated whole. `flag` is the value of `-m`. */
 export function loadManifest(host: Host, registry: Registry, flag?: string): Manifest {
   const origin = locateManifest(host, flag);
-  if (origin) return parseManifest(readManifestText(origin.path), registry, origin);
+  if (origin) return parseManifest(readManifestText(origin.path), registry, origin, host);
   throw new AcbError('MANIFEST_ERROR', `no manifest was found; looked for ${manifestPlaces(host).join(', ')}`, {
     hint: 'Run `acb init` to draft one, or name yours with -m or $ACB_MANIFEST.',
   });
@@ -48,7 +48,15 @@ export function capabilityOf(manifest: Manifest, id: string): Capability {
   });
 }
 
-function suggestion({ capabilities }: Manifest, typed: string): string {
+/** The file whose `enabled = false` switches this capability off. */
+export function disabledIn({ disabled }: Manifest, id: string): Origin | undefined {
+  return disabled.find(({ table, name }) => table === 'capability' && name === id)?.origin;
+}
+
+function suggestion(manifest: Manifest, typed: string): string {
+  const { capabilities } = manifest;
+  const off = disabledIn(manifest, typed);
+  if (off) return `It has enabled = false in ${off.path}.`;
   const ids = [...capabilities.keys()];
   const bare = typed.slice(typed.indexOf(':') + 1);
   const namesake = [...capabilities.values()].find(({ name, shim }) => name === bare || shim === typed);

@@ -7,14 +7,13 @@ export type Refuse = (problem: Problem) => never;
 /** Reads the tables `[<kind>.<name>]`, in the file's order. `read` gets only a table whose keys each passed. */
 export function readNamed<Item>(
   kind: string,
-  tables: unknown,
+  tables: Table | undefined,
   makeKeys: () => Keys,
   reading: Reading,
   read: (name: string, table: Table, refuse: Refuse) => Item,
 ): Map<string, Item> {
   const hint = `Start each one with a header such as [${kind}.name].`;
   if (tables === undefined) return new Map();
-  if (!isTable(tables)) reading.refuse([kind], { message: `${kind} must be a table of names`, hint });
   const keys = makeKeys();
   const wrongValue = valueCheck(keys);
   const entries = Object.entries(tables).map(([name, table]) => {

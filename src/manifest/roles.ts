@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
-import type { Capability, Role } from '../api/index.ts';
+import type { Capability, Role, Table } from '../api/index.ts';
 import { providerOf } from '../api/registry.ts';
 import { flag, matching, seconds, text } from './keys.ts';
 import { readNamed } from './named.ts';
-import { quoted, type Reading, suggest } from './table.ts';
+import { quoted, type Reading, suggest, UNDECLARED } from './table.ts';
 
 export const roleKeys = () => ({
   objective: z.optional(matching(/^[\P{Cc}\t\r\n]*$/u, 'must be text in quotes')),
@@ -16,7 +16,7 @@ export const roleKeys = () => ({
 });
 
 /** Reads `[role.*]`. */
-export function readRoles(tables: unknown, capabilities: ReadonlyMap<string, Capability>, reading: Reading) {
+export function readRoles(tables: Table | undefined, capabilities: ReadonlyMap<string, Capability>, reading: Reading) {
   return readNamed('role', tables, roleKeys, reading, (name, table, refuse): Role => {
     const settings = table as Role['settings'];
     const key = 'capabilities';
@@ -26,13 +26,13 @@ export function readRoles(tables: unknown, capabilities: ReadonlyMap<string, Cap
         refuse({
           key,
           message: `the manifest does not declare ${quoted(id)}`,
-          hint: suggest(id, [...capabilities.keys()]) ?? 'Declare it, or take it out of the list.',
+          hint: suggest(id, [...capabilities.keys()]) ?? UNDECLARED,
         });
       const lentWithIt = providerOf(reading.registry, capability).requires?.(capability);
       const unlisted = lentWithIt?.find((other) => !settings.capabilities.includes(other));
       if (unlisted) refuse({ key, message: `${id} also lends ${unlisted}`, hint: `Add ${unlisted} to the list.` });
     }
-    return { name, settings };
+    return { name, origin: reading.originOf('role', name), settings };
   });
 }
 

@@ -20,30 +20,31 @@ function forms() {
 
 /** The table as a whole, for the JSON Schema. */
 export function sinkKeys(): Keys {
-  const { plain, tables } = forms();
+  const { tables } = forms();
   const error = 'must be an address, or a table of url and cred';
+  const off = z.looseObject({ enabled: z.literal(false) });
+  const on = (keys: Keys) => z.strictObject({ ...keys, enabled: z.optional(z.literal(true)) });
   return {
-    ...plain,
-    otlp: z.optional(z.union([tables.otlp.url, z.strictObject(tables.otlp)], { error })),
-    regista: z.optional(z.strictObject(tables.regista, { error: NO_TABLE })),
+    otlp: z.optional(z.union([tables.otlp.url, on(tables.otlp), off], { error })),
+    regista: z.optional(z.union([on(tables.regista), off], { error: NO_TABLE })),
+    cairn: z.optional(z.union([argv(), off], { error: 'must be a command, as a list of words' })),
   };
 }
 
 /** Reads `[provenance]`, in the file's order. */
-export function readSinks(table: unknown, capabilities: Manifest['capabilities'], reading: Reading): Sink[] {
+export function readSinks(table: Table | undefined, capabilities: Manifest['capabilities'], reading: Reading): Sink[] {
   if (table === undefined) return [];
-  if (!isTable(table))
-    reading.refuse(['provenance'], { message: 'provenance must be a table', hint: 'Write [provenance].' });
   const check = (path: readonly string[], values: Table, keys: Keys) => {
     const problem = unknownKey(values, keys) ?? valueCheck(keys)(values);
     if (problem) reading.refuse(path, { ...problem, message: `${path.join('.')}: ${problem.message}` });
   };
   const { plain, tables }: { plain: Keys; tables: Record<string, Keys> } = forms();
   return Object.entries(table).map(([name, value]) => {
+    const origin = reading.originOf('provenance', name);
     const keys = Object.hasOwn(tables, name) ? tables[name] : undefined;
     if (!keys || !isTable(value)) {
       check(['provenance'], { [name]: value }, plain);
-      return { name, [Array.isArray(value) ? 'argv' : 'url']: value } as Sink;
+      return { name, origin, [Array.isArray(value) ? 'argv' : 'url']: value } as Sink;
     }
     check(['provenance', name], value, keys);
     if (typeof value.cred === 'string' && !capabilities.has(value.cred)) {
@@ -51,7 +52,7 @@ export function readSinks(table: unknown, capabilities: Manifest['capabilities']
       const hint = suggest(value.cred, [...capabilities.keys()]) ?? 'Declare the credential that holds its token.';
       reading.refuse(['provenance', name], { key: 'cred', message, hint });
     }
-    return { name, ...value } as Sink;
+    return { name, origin, ...value } as Sink;
   });
 }
 

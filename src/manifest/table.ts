@@ -5,10 +5,12 @@ import { isTable, type Table } from '../base/values.ts';
 
 const ITEM_LIMIT = 1000;
 
+export const UNDECLARED = 'Declare it, or take it out of the list. A table with enabled = false does not count.';
+
 /** What the reader of a top-level table is given. */
 export interface Reading {
   readonly registry: Registry;
-  readonly origin: Origin;
+  originOf(table: string, name: string): Origin;
   /** Throws the problem, with the line of its key in the table at this path. */
   refuse(table: readonly string[], problem: Problem): never;
 }
@@ -17,6 +19,8 @@ export interface Reading {
 export function unknownKey(table: Table, keys: Keys): Problem | undefined {
   const key = Object.keys(table).find((name) => !Object.hasOwn(keys, name));
   if (key === undefined) return undefined;
+  if (key === 'include')
+    return { key, message: 'include is inside a table', hint: 'Move it above the first [header].' };
   const names = Object.keys(keys);
   return { key, message: `unknown key ${quoted(key)}`, hint: suggest(key, names) ?? `The keys: ${names.join(', ')}.` };
 }

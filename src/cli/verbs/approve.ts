@@ -2,6 +2,7 @@ import { callersOf } from '../../api/callers.ts';
 import { AcbError } from '../../base/errors.ts';
 import { loadManifest, noteIfUntrusted } from '../../manifest/load.ts';
 import { approvalsFor, type Change, changesBetween, digestOf } from '../../policy/approval/changes.ts';
+import { FOLDER } from '../../policy/approval/definitions.ts';
 import { revise } from '../../policy/approval/revise.ts';
 import { saveApprovals } from '../../policy/approval/save.ts';
 import { WITHHELD } from '../../policy/approval/shown.ts';
@@ -10,7 +11,6 @@ import { requireHuman } from '../../policy/human.ts';
 import { type Act, failing, refusing, startActs } from '../../provenance/record.ts';
 import { desire } from '../../wiring/desired.ts';
 import type { Call } from '../call.ts';
-import type { Output } from '../output.ts';
 import { count, withTilde } from '../report/layout.ts';
 
 export async function run(call: Call<{ apply?: boolean; expect?: string }>): Promise<number> {
@@ -37,7 +37,7 @@ export async function run(call: Call<{ apply?: boolean; expect?: string }>): Pro
   for (const { id, unusable } of manifest.capabilities.values()) {
     if (unusable) out.note(`note: ${id} is left as it was: ${unusable.message}`);
   }
-  const changes = changesBetween(before, approvals);
+  const changes = changesBetween(before, approvals, manifest);
   const { withdrawn, store: revised } = revise(store ?? {}, manifest.path, approvals);
   const others = Object.keys(revised).filter((name) => name !== manifest.path);
   const pending = changes.length + withdrawn.length > 0 || !store;
@@ -62,7 +62,7 @@ export async function run(call: Call<{ apply?: boolean; expect?: string }>): Pro
   const document = { ok: true, mode, manifest: manifest.path, store: storePath(host), first: !store, digest };
   out.result({ ...document, pending: pending && !apply, changes, withdrawn, others }, () => {
     const body = [
-      ...changes.flatMap((change) => changeLines(out, change)),
+      ...changes.flatMap((change) => changeLines(call, change)),
       ...withdrawn.flatMap(({ manifest: name, definitions }) => [
         '',
         out.paint('bold', `withdrawn from ${withTilde(host, name)}`),
@@ -97,10 +97,12 @@ function usableStore({ host, out }: Call): Store | undefined {
   }
 }
 
-function changeLines(out: Output, { kind, name, change, keys }: Change): string[] {
-  const lines = keys.flatMap(({ key, before, after }) => [
+function changeLines({ host, out }: Call, { kind, name, change, file, keys }: Change): string[] {
+  // The heading names the file, so its folder is news only when it has changed.
+  const news = keys.filter(({ key }) => key !== FOLDER || change !== 'added');
+  const lines = news.flatMap(({ key, before, after }) => [
     ...(before === null ? [] : [out.paint('red', `  - ${key} = ${before}`)]),
     ...(after === null ? [] : [out.paint('green', `  + ${key} = ${after}`)]),
   ]);
-  return ['', out.paint('bold', `${change} ${kind} ${name}`), ...lines];
+  return ['', out.paint('bold', `${change} ${kind} ${name}${file ? withTilde(host, `, from ${file}`) : ''}`), ...lines];
 }

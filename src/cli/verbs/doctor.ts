@@ -1,11 +1,13 @@
 import { installedOf } from '../../api/installed.ts';
 import { adaptersNamed } from '../../api/registry.ts';
-import { STATUS } from '../../doctor/check.ts';
+import { type Check, STATUS } from '../../doctor/check.ts';
+import { hiddenManifests } from '../../doctor/includes.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import { desire } from '../../wiring/desired.ts';
 import type { Call } from '../call.ts';
 import { examine, examineLive, examineSinks } from '../examine.ts';
 import { checkJson, faultLines, matrixLines, provedLines, verdictLine } from '../report/checks.ts';
+import { manifestLines } from '../report/manifest.ts';
 
 export async function run(call: Call<{ harness?: string; live?: boolean }>): Promise<number> {
   const { host, registry, options, out } = call;
@@ -17,18 +19,23 @@ export async function run(call: Call<{ harness?: string; live?: boolean }>): Pro
   const checks = [...(options.live ? await examineLive(out, desired, installed, examined) : examined), ...sinks.checks];
   const statuses = new Set(checks.map((check) => STATUS[check.verdict]));
   const ok = !statuses.has('fail');
+  // Whoever names a manifest on the command line knows that no other is read.
+  const isChosen = options.manifest !== undefined || ('project' in options && options.project);
+  const hidden = isChosen ? [] : hiddenManifests(desired);
+  const originOf = ({ capability }: Check) => manifest.capabilities.get(capability ?? '')?.origin.path ?? null;
   const document = {
     component: 'acb',
     version: host.version,
     ok,
     degraded: ok && statuses.has('warn'),
-    checks: out.json ? checks.map(checkJson) : [],
+    checks: out.json ? checks.map((check) => ({ ...checkJson(check), origin: originOf(check) })) : [],
+    manifest: { path: manifest.path, includes: manifest.includes, hides: hidden },
     regista: { reachable: sinks.reachable },
   };
   out.report(document, () => {
     const spaced = (lines: readonly string[]) => (lines.length > 0 ? ['', ...lines] : []);
     return [
-      `Manifest: ${manifest.path}`,
+      ...manifestLines(desired, hidden),
       ...spaced(matrixLines(out, checks)),
       ...spaced(provedLines(out, checks)),
       ...faultLines(out, checks),

@@ -3,10 +3,10 @@ import { offersOf } from '../../agents/offers.ts';
 import { promptOf } from '../../agents/prompt.ts';
 import { functionTools } from '../../agents/tools/schema.ts';
 import { usageError } from '../../base/errors.ts';
-import { loadManifest } from '../../manifest/load.ts';
+import { capabilityOf, loadManifest } from '../../manifest/load.ts';
 import { exampleLine } from '../../wiring/skill-text.ts';
 import type { Call } from '../call.ts';
-import { grid } from '../report/layout.ts';
+import { grid, withTilde } from '../report/layout.ts';
 
 export function run(call: Call<{ harness?: string; role?: string; format?: string }>): number {
   const { host, registry, options, out } = call;
@@ -16,7 +16,11 @@ export function run(call: Call<{ harness?: string; role?: string; format?: strin
   }
   const manifest = loadManifest(host, registry, options.manifest);
   const role = chooseRole(host, manifest, options.role);
-  const capabilities = offersOf({ host, registry, manifest, role }, options.harness);
+  const capabilities = offersOf({ host, registry, manifest, role }, options.harness).map((offer) => ({
+    ...offer,
+    origin: capabilityOf(manifest, offer.id).origin.path,
+  }));
+  const hasIncludes = manifest.includes.length > 0;
   const document = { ok: true, manifest: manifest.path, role: role?.name ?? null, capabilities };
   if (format === 'prompt') {
     const prompt = promptOf(capabilities, role, 'shell');
@@ -25,13 +29,14 @@ export function run(call: Call<{ harness?: string; role?: string; format?: strin
     const tools = functionTools(role);
     out.result({ ...document, tools }, () => JSON.stringify(tools, null, 2).split('\n'));
   } else {
-    const rows = capabilities.map(({ id, harnesses, variables, exec, examples: [example] }) => [
+    const rows = capabilities.map(({ id, origin, harnesses, variables, exec, examples: [example] }) => [
       id,
+      ...(hasIncludes ? [withTilde(host, origin)] : []),
       harnesses.join(',') || '-',
       variables.map(({ name }) => name).join(',') || '-',
       exampleLine(exec, example?.command),
     ]);
-    const heading = ['capability', 'harnesses', 'variables', 'example'];
+    const heading = ['capability', ...(hasIncludes ? ['from'] : []), 'harnesses', 'variables', 'example'];
     out.result(document, () => (rows.length > 0 ? grid(out, [heading, ...rows]) : ['There is no capability to list.']));
   }
   return 0;

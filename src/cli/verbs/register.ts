@@ -40,7 +40,7 @@ export async function run(call: Call<Options>): Promise<number> {
   const origin = locateForWriting(host, options.manifest);
   const { path } = origin;
   const draft = async (text = '') => {
-    const appended = await appendCapability(text, entry, registry, origin);
+    const appended = await appendCapability(text, entry, { host, registry }, origin);
     // A name that exec would refuse in any environment is better refused now.
     checkNames({ ...host, env: {} }, [partOf(host, registry, appended.capability)]);
     return appended;
@@ -78,7 +78,7 @@ export async function run(call: Call<Options>): Promise<number> {
     const heading = { already_registered: 'is already in', registered: 'is now in', dry_run: 'would be added to' };
     const isPending = !apply && (isNew || steps.some((step) => step.status === 'planned'));
     return [
-      `${id} ${heading[status]} ${path}`,
+      `${id} ${heading[status]} ${capability.origin.path}`,
       ...(isNew ? ['', ...table.trim().split('\n')] : []),
       ...(steps.length > 0 ? ['', ...stepLines(out, steps)] : []),
       '',

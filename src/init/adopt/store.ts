@@ -18,10 +18,11 @@ export type Token = Adoption['secrets'][number];
 /** The dotenv file of the credential that was adopted last, or else the keyring. */
 export function storeInUse(host: Host, registry: Registry): string {
   const manifest = attempt(() => loadManifest(host, registry, join(acbConfigFolder(host), 'capabilities.toml')));
-  const files = [...(manifest?.capabilities.values() ?? [])].flatMap(({ settings }) => {
+  const files = [...(manifest?.capabilities.values() ?? [])].flatMap(({ settings, origin }) => {
     const { source, path, fields } = tableAt(settings) ?? {};
     const isAdopted = source === 'file' && stringsIn(fields).some((field) => /^MCP_\w+__/.test(field));
-    return isAdopted && typeof path === 'string' ? [path] : [];
+    // A team's file is no place for the user's own tokens.
+    return isAdopted && !origin.includedBy && typeof path === 'string' ? [path] : [];
   });
   return files.at(-1) ?? 'keyring';
 }

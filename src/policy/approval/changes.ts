@@ -1,7 +1,8 @@
 import type { Manifest } from '../../api/index.ts';
 import { providerOf, type Registry } from '../../api/registry.ts';
 import { valueHash } from '../../base/hash.ts';
-import { definitionsOf } from './definitions.ts';
+import { stringsIn } from '../../base/values.ts';
+import { definitionsOf, FOLDER } from './definitions.ts';
 import { shown } from './shown.ts';
 import type { Approvals, Approved } from './store.ts';
 
@@ -9,6 +10,8 @@ export interface Change {
   readonly kind: string;
   readonly name: string;
   readonly change: 'added' | 'changed' | 'removed';
+  /** The included file that declares it now. */
+  readonly file?: string | undefined;
   /** The keys that differ, as shown. Null stands for no such key. */
   readonly keys: readonly { readonly key: string; readonly before: string | null; readonly after: string | null }[];
 }
@@ -26,7 +29,7 @@ export function approvalsFor(registry: Registry, manifest: Manifest, before: App
     if (unusable.includes(title)) return before[title] ? [[title, before[title]]] : [];
     const keys = Object.entries(settings).map(([key, value]) => [
       key,
-      { hash: valueHash(value), shown: shown(key, value, secrets) },
+      { hash: valueHash(value), shown: key === FOLDER ? stringsIn(value).join(' -> ') : shown(key, value, secrets) },
     ]);
     return [[title, { hash: valueHash(settings), keys: Object.fromEntries(keys) }]];
   });
@@ -41,7 +44,8 @@ export function digestOf(approvals: Approvals): string {
   );
 }
 
-export function changesBetween(before: Approvals, after: Approvals): Change[] {
+export function changesBetween(before: Approvals, after: Approvals, manifest: Manifest): Change[] {
+  const files = new Map(definitionsOf(manifest).map(({ title, file }) => [title, file]));
   return differing(before, after).map((title) => {
     const [old, fresh] = [before[title], after[title]];
     const keys = differing(old?.keys ?? {}, fresh?.keys ?? {}).map((key) => ({
@@ -50,7 +54,7 @@ export function changesBetween(before: Approvals, after: Approvals): Change[] {
       after: fresh?.keys[key]?.shown ?? null,
     }));
     const [kind = '', name = ''] = title.split(/ (.*)/s);
-    return { kind, name, change: old && fresh ? 'changed' : fresh ? 'added' : 'removed', keys };
+    return { kind, name, change: old && fresh ? 'changed' : fresh ? 'added' : 'removed', file: files.get(title), keys };
   });
 }
 

@@ -1,4 +1,6 @@
-import type { Manifest } from '../../api/index.ts';
+import { dirname } from 'node:path';
+import type { Manifest, Origin } from '../../api/index.ts';
+import { realPath } from '../../base/files.ts';
 import { isTable, type Table, tableAt } from '../../base/values.ts';
 
 /** Each kind of definition, and the top-level table that holds it. */
@@ -10,7 +12,12 @@ export interface Definition {
   /** Its kind and name, such as `capability cred:db`. */
   readonly title: string;
   readonly settings: Table;
+  /** The included file that declares it. */
+  readonly file?: string;
 }
+
+/** Counts as a setting of an included table, whose relative paths mean other files in another folder. */
+export const FOLDER = '(folder)';
 
 export function definitionsOf(manifest: Manifest): Definition[] {
   return (Object.keys(TABLES) as Kind[]).flatMap((kind) =>
@@ -23,7 +30,18 @@ export function definitionOf(manifest: Manifest, kind: Kind, name: string): Defi
   const table = tableOf(manifest, kind);
   if (!Object.hasOwn(table, name)) return undefined;
   const value = table[name];
-  return { title: `${kind} ${name}`, settings: isTable(value) ? value : { [name]: value } };
+  const [title, settings] = [`${kind} ${name}`, isTable(value) ? value : { [name]: value }];
+  const origin = originOf(manifest, kind, name);
+  if (!origin?.includedBy) return { title, settings };
+  // `..` is resolved as written, and the rest through links, so both spellings decide what a path means.
+  const folder = dirname(origin.path);
+  const spellings = [...new Set([folder, realPath(folder)])];
+  return { title, settings: { ...settings, [FOLDER]: spellings }, file: origin.path };
+}
+
+function originOf({ capabilities, roles, agents, sinks }: Manifest, kind: Kind, name: string): Origin | undefined {
+  if (kind === 'sink') return sinks?.find((sink) => sink.name === name)?.origin;
+  return { capability: capabilities, role: roles, agent: agents }[kind].get(name)?.origin;
 }
 
 function tableOf({ document }: Manifest, kind: Kind): Table {

@@ -16,13 +16,13 @@ export function requireApproved(host: Host, manifest: Manifest, kind: Kind, name
   for (const name of names) {
     const definition = definitionOf(manifest, kind, name);
     if (!definition) continue;
-    const { title, settings } = definition;
+    const { title, settings, file } = definition;
     const hash = valueHash(settings);
     if (Object.values(store).some((approvals) => approvals[title]?.hash === hash)) continue;
     const wasApproved = Object.values(store).some((approvals) => approvals[title]);
     const state = wasApproved ? 'has changed, and is not approved' : 'is not approved';
     const review = shellLine(['acb', 'approve', '-m', manifest.path]);
-    throw new AcbError('NOT_APPROVED', `the ${title} ${state}`, {
+    throw new AcbError('NOT_APPROVED', `the ${title}${file ? `, from ${file},` : ''} ${state}`, {
       hint: `A person reviews it in their own terminal, then adds --apply: ${review}`,
     });
   }

@@ -35,7 +35,7 @@ export async function movedValues(
     };
     const asAdopted = async () => {
       const origin = { path: former.manifest, trusted: true, inConfig: true };
-      return parseManifest(await withTable('', cred, table as Record<string, Value>), registry, origin);
+      return parseManifest(await withTable('', cred, table as Record<string, Value>), registry, origin, host);
     };
     const value =
       (current?.capabilities.has(cred) ? await read(current, 'adopt') : undefined) ??

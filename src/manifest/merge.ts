@@ -1,0 +1,91 @@
+// Decides, for each id, which file's table counts.
+import type { Disabled, Registry } from '../api/index.ts';
+import { isTable, sameValue, type Table, tableAt } from '../base/values.ts';
+import { placeIn, refuseIn, type Source, TABLES } from './source.ts';
+import { quoted } from './table.ts';
+
+interface Entry {
+  readonly source: Source;
+  /** Without `enabled`. Undefined when it is switched off. */
+  readonly value: unknown;
+  readonly isIdle?: boolean;
+  /** Another included file's differing table. A file that includes both may still settle it. */
+  readonly rival?: Source | undefined;
+}
+
+type Entries = Map<string, Entry>;
+
+export interface Merged {
+  readonly document: Table;
+  readonly disabled: Disabled[];
+  sourceOf(table: string, name: string): Source | undefined;
+}
+
+/** `files` is as `followIncludes` gives it. */
+export function merge(files: ReadonlyMap<Source, readonly Source[]>, registry: Registry): Merged {
+  const tables = new Map(Object.keys(TABLES).map((table) => [table, entriesOf(table, files, registry)]));
+  const document: Record<string, Table> = {};
+  const disabled: Disabled[] = [];
+  for (const [table, entries] of tables) {
+    const kept: [string, unknown][] = [];
+    for (const [name, { source, value, rival, isIdle = false }] of entries) {
+      if (rival) {
+        refuseIn(rival, [table, name], {
+          message: `${table} ${quoted(name)} differs from the one at ${placeIn(source, [table, name])}`,
+          hint: 'In the manifest that includes both, declare the table that you want, or set enabled = false in it.',
+        });
+      }
+      if (value === undefined) disabled.push({ table, name, origin: source.origin, isIdle });
+      else kept.push([name, value]);
+    }
+    if (kept.length > 0) document[table] = Object.fromEntries(kept);
+  }
+  return { document, disabled, sourceOf: (table, name) => tables.get(table)?.get(name)?.source };
+}
+
+function entriesOf(table: string, files: ReadonlyMap<Source, readonly Source[]>, registry: Registry): Entries {
+  const done = new Map<Source, Entries>();
+  let entries: Entries = new Map();
+  for (const [source, included] of files) {
+    entries = new Map();
+    for (const [name, entry] of included.flatMap((each) => [...(done.get(each) ?? [])])) {
+      const first = entries.get(name) ?? entry;
+      const differs = first !== entry && !sameValue([first.value ?? []], [entry.value ?? []]);
+      entries.set(name, { ...first, rival: first.rival ?? (differs ? entry.source : entry.rival) });
+    }
+    for (const [name, value] of Object.entries(tableAt(source.document, table) ?? {})) {
+      entries.set(name, entryOf(source, [table, name], value, entries.has(name), registry));
+    }
+    done.set(source, entries);
+  }
+  return entries;
+}
+
+function entryOf(
+  source: Source,
+  path: [string, string],
+  value: unknown,
+  overrides: boolean,
+  registry: Registry,
+): Entry {
+  if (!isTable(value) || value.enabled === undefined) return { source, value };
+  const { enabled, ...rest } = value;
+  const [table, name] = path;
+  const isAlone = Object.keys(rest).length === 0;
+  if (table === 'capability' && !(isAlone && overrides) && mayOwnEnabled(name, value, registry))
+    return { source, value };
+  const refuse = (fault: string, hint?: string) =>
+    refuseIn(source, path, { key: 'enabled', message: `${table} ${quoted(name)}: enabled ${fault}`, hint });
+  if (typeof enabled !== 'boolean') refuse('must be true or false, without quotes');
+  if (enabled && isAlone && overrides) {
+    refuse('= true alone would replace the included table with an empty one', 'Remove this table, or write it whole.');
+  }
+  return enabled ? { source, value: rest } : { source, value: undefined, isIdle: isAlone && !overrides };
+}
+
+/** A plugin that has the key keeps it, and one that did not load may have it. */
+function mayOwnEnabled(id: string, table: Table, { providers, broken }: Registry): boolean {
+  const provider = providers.get(id.split(':')[0] ?? '');
+  if (provider && Object.hasOwn(provider.keys, 'enabled')) return true;
+  return broken.length > 0 && (!provider || table.source !== undefined);
+}

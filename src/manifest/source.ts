@@ -1,0 +1,55 @@
+import type { Origin, Problem } from '../api/index.ts';
+import { AcbError } from '../base/errors.ts';
+import { isTable, type Table } from '../base/values.ts';
+import { lineOf, parseToml } from './syntax.ts';
+import { quoted, suggest } from './table.ts';
+
+/**
+ * Each top-level table, with what to say when it is something else. A new one is a row here, a reader like
+ * `readCapabilities`, and a field of `Manifest`.
+ */
+export const TABLES: Readonly<Record<string, Problem>> = {
+  capability: {
+    message: 'capability must be a table of ids',
+    hint: 'Start each one with a header such as [capability."cred:name"].',
+  },
+  provenance: { message: 'provenance must be a table', hint: 'Write [provenance].' },
+  agent: { message: 'agent must be a table of names', hint: 'Start each one with a header such as [agent.name].' },
+  role: { message: 'role must be a table of names', hint: 'Start each one with a header such as [role.name].' },
+};
+
+/** One file of a manifest. Only its top level is validated. */
+export interface Source {
+  readonly origin: Origin;
+  readonly text: string;
+  readonly document: Table;
+}
+
+export function openSource(text: string, origin: Origin): Source {
+  const source = { origin, text, document: parseToml(text, origin.path) };
+  for (const [key, value] of Object.entries(source.document)) {
+    if (key === 'include') continue;
+    const notTable = Object.hasOwn(TABLES, key) ? TABLES[key] : refuseIn(source, [key], strayName(key, value));
+    if (notTable && !isTable(value)) refuseIn(source, [key], notTable);
+  }
+  return source;
+}
+
+export function placeIn({ origin, text }: Source, path: readonly string[]): string {
+  return `${origin.path}:${lineOf(text, path)}`;
+}
+
+export function refuseIn(source: Source, table: readonly string[], { key, message, hint }: Problem): never {
+  const place = placeIn(source, key === undefined ? table : [...table, key]);
+  throw new AcbError('MANIFEST_ERROR', `${place}: ${message}`, { hint, reason: message });
+}
+
+function strayName(key: string, value: unknown): Problem {
+  const header = 'under a header such as [capability."cred:name"]';
+  if (!isTable(value) && !(Array.isArray(value) && isTable(value[0]))) {
+    const hint = suggest(key, ['include']) ?? `Put it ${header}.`;
+    return { message: `the key ${quoted(key)} stands outside any table`, hint };
+  }
+  const meant = suggest(key.replace(/ies$/, 'y'), Object.keys(TABLES));
+  return { message: `unknown table ${quoted(key)}`, hint: meant ?? `A capability goes ${header}.` };
+}
