@@ -33,7 +33,7 @@ export function manifestJsonSchema(registry: Registry): object {
 function switchable(keys: Keys): object {
   const { required, ...schema } = tableSchema({ enabled: z.optional(flag()), ...keys });
   const off = { required: ['enabled'], properties: { enabled: { const: false } } };
-  return required ? { ...schema, anyOf: [{ required }, off] } : schema;
+  return required ? { ...schema, if: off, else: { required } } : schema;
 }
 
 function tableSchema(keys: Keys) {

@@ -33,3 +33,9 @@ test.each([
   expect(validate(parse(text)).valid).toBe(false);
   expect(() => load(text)).toThrow(/m\.toml:\d/);
 });
+
+test('a table needs its keys unless it is switched off', () => {
+  const isValid = (text) => validate(parse(text)).valid;
+  expect(isValid('include = ["a"]\n[role.a]\nenabled = false\n[provenance]\ncairn = { enabled = false }')).toBe(true);
+  expect(['[role.a]\nenabled = true', '[role.a]', 'include = "a"'].filter(isValid)).toEqual([]);
+});

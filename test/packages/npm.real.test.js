@@ -177,3 +177,27 @@ test("a damaged or newer lock, a stranger's manifest and a server with no harnes
   home.write(MANIFEST, ONE.replace('"claude"', '"cron"'));
   expect((await applied(home, '-m', home.path(MANIFEST))).said).toContain('installed @demo/one');
 });
+
+test("an included package follows the team's lock, else the manifest's own, and the team's folder is not written", async () => {
+  const registry = await registryWithOne();
+  const home = homeWith(registry, ONE);
+  await home.apply();
+  const pinned = home.read(LOCK);
+  rmSync(home.path(LOCK));
+  rmSync(home.path('.local/share/acb/packages'), { recursive: true });
+  home.write('team/capabilities.lock', pinned);
+  home.write('team/capabilities.toml', ONE + table('two', 'npx -y @demo/one@latest'));
+  home.write(MANIFEST, 'include = ["~/team/capabilities.toml"]\n');
+  registry.publish('@demo/one', '2.0.0');
+
+  const { said } = await applied(home, '--upgrade');
+  expect(said.match(/installed @demo\/one .*/g).sort()).toEqual([
+    'installed @demo/one 1.0.0',
+    'installed @demo/one 2.0.0',
+  ]);
+  expect(home.read('team/capabilities.lock')).toBe(pinned);
+  expect(readdirSync(home.path('team')).sort()).toEqual(['capabilities.lock', 'capabilities.toml']);
+  expect(Object.keys(JSON.parse(home.read(LOCK)).manifests['capabilities.toml'])).toEqual(['mcp:two']);
+  expect((await about(home, 'one')).args).toEqual(['--flag', 'x']);
+  expect(setupsOf(await home.apply())).toEqual([]);
+});
