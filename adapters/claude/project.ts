@@ -30,6 +30,7 @@ export function project(host: Host, user: Layout): Layout {
       ),
     ],
     awaits(read, servers) {
+      if (servers.length === 0) return undefined;
       const folders = [...foldersAbove(host), mainCheckout(host)];
       if (!folders.some((folder) => ofFolder(read, folder, 'hasTrustDialogAccepted') === true)) {
         const fix = `Start claude in ${host.cwd}, and accept the folder and its servers`;

@@ -36,6 +36,10 @@ export function commandProblems({ trusted_argv, allow }: CredSettings, origin: O
     const hint = 'Write the full path, as a word of its own; ~ and variables are not expanded.';
     return [{ key: 'trusted_argv', message: 'trusted_argv must start with an absolute path', hint }];
   }
+  if (allow && origin.project) {
+    const hint = 'Remove allow: a permission rule is for each user to give, in their own manifest.';
+    return [{ key: 'allow', message: "allow is refused in a project's manifest", hint }];
+  }
   if (allow && !trusted_argv) {
     const hint = 'Add trusted_argv with the one command to pre-approve, or remove allow.';
     return [{ key: 'allow', message: 'allow needs trusted_argv', hint }];

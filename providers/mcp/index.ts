@@ -52,7 +52,7 @@ export const mcpProvider: Provider<Settings> = {
   },
 
   execSpec(capability, command, host) {
-    const { settings } = capability;
+    const settings = settingsOf(capability);
     const runsPackage = command.length === 0 && isManaged(capability, host);
     const { url, headers = {}, headers_from, env = {}, allow_tools: allow, deny_tools: deny = [] } = settings;
     const inUrl = referencesIn(url ?? '').map(({ name }) => name);
@@ -70,13 +70,18 @@ export const mcpProvider: Provider<Settings> = {
   },
 
   async checkout(capability, { host }, command) {
-    const { settings } = capability;
+    const settings = settingsOf(capability);
     const { url, headers = {}, headers_from: headersFrom, env = {} } = settings;
     if (url !== undefined) return { env: { [ADDRESS_VARIABLE]: JSON.stringify({ url, headers, headersFrom }) } };
     const own = startSpec(settings) ? {} : env;
     return { env: command.length === 0 ? withPackagePath(capability, own, host) : own };
   },
 };
+
+/** A project's server starts in the project's root, whichever subfolder the harness is in. */
+function settingsOf({ settings, origin: { project } }: Capability<Settings>): Settings {
+  return project && settings.command ? { cwd: project, ...settings } : settings;
+}
 
 function startSpec({ command, cwd, env = {}, expand = false }: Settings): StartSpec | undefined {
   return command && (expand || cwd !== undefined) ? { cwd, env, expand } : undefined;
@@ -89,7 +94,7 @@ function localVariables(settings: Settings): string[] {
 }
 
 function ownCommand(capability: Capability<Settings>, host: Host): readonly string[] {
-  const { settings } = capability;
+  const settings = settingsOf(capability);
   const { env } = settings;
   if (!settings.command) return [host.node, ownScript(host, 'mcp-bridge')];
   const command = fromDisk(capability, settings.command, host);

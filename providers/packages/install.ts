@@ -1,4 +1,5 @@
 // Installs into a new folder, and makes that the current one last, so that a failure at any point changes nothing.
+
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Host, Manifest, SetupRun } from '../../src/api/index.ts';
@@ -8,6 +9,7 @@ import { removeFolder } from '../../src/base/folders.ts';
 import { valueHash } from '../../src/base/hash.ts';
 import { withLock } from '../../src/base/lock.ts';
 import { updateFile } from '../../src/edit/update-file.ts';
+import { carryApproval } from '../../src/manifest/project-save.ts';
 import { nameIn } from './command.ts';
 import { carryFromFormer, carryFromNpx, holdsData } from './data.ts';
 import { installerEnvironment } from './environment.ts';
@@ -117,7 +119,16 @@ let writing: Promise<unknown> = Promise.resolve();
 
 function changeLock(manifest: string, host: Host, change: (entries: Entries) => Entries): Promise<unknown> {
   const options = { backup: false, now: host.now(), mode: 0o644, allowsUtf16: true };
-  const write = () => updateFile(lockPath(manifest), (text) => withEntries(text, manifest, change), options);
+  const write = async () => {
+    const path = lockPath(manifest);
+    let before: string | undefined;
+    let after: string | undefined;
+    const edit = (text: string | undefined) => {
+      [before, after] = [text, withEntries(text, manifest, change)];
+      return after;
+    };
+    if ((await updateFile(path, edit, options)).changed) await carryApproval(host, path, before, after);
+  };
   writing = writing.then(write, write);
   return writing;
 }

@@ -71,7 +71,7 @@ export function requireInstall(owner: Owner, request: Request, host: Host): Inst
   const install = installOf(owner, request, host);
   if (install) return install;
   const [spec = ''] = request.specs;
-  const flag = owner.origin.inConfig ? [] : ['-m', manifestOf(owner)];
+  const flag = owner.origin.project ? ['--project'] : owner.origin.inConfig ? [] : ['-m', manifestOf(owner)];
   throw new AcbError('PACKAGE_ERROR', `${nameIn(spec) ?? spec}, the package of ${owner.id}, is not installed`, {
     hint: `Run \`${shellLine(['acb', 'reconcile', '--apply', ...flag])}\`, which installs it once.`,
   });

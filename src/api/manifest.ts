@@ -2,7 +2,9 @@ import type { ZodMiniType } from 'zod/mini';
 import type { AcbError } from '../base/errors.ts';
 
 /** Its path names it in the wiring and in the approvals. What one capability may do goes by that one's `origin`. */
-export interface Manifest extends Pick<Origin, 'path' | 'trusted'> {
+export interface Manifest extends Pick<Origin, 'path' | 'trusted' | 'project'> {
+  /** It was approved whole, as a project's. The user's own approvals then do not matter. */
+  readonly approved?: boolean;
   /** The path of every file that it includes, directly or not. */
   readonly includes: readonly string[];
   readonly capabilities: ReadonlyMap<string, Capability>;
@@ -34,6 +36,8 @@ export interface Origin {
   readonly inConfig: boolean;
   /** For an included file, the path of the manifest in use. */
   readonly includedBy?: string;
+  /** The project's real folder, when it is read as a project's. It is then trusted only while it is approved. */
+  readonly project?: string | undefined;
 }
 
 export interface Capability<Settings = unknown> {

@@ -1,6 +1,16 @@
 // Read-only access to the disk. Writes live in src/edit and src/provenance.
 
-import { accessSync, constants, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
+import {
+  accessSync,
+  constants,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
+import { dirname, isAbsolute, relative } from 'node:path';
 import { AcbError, attempt, orFault, systemCode, wrapError } from './errors.ts';
 
 export const MIB = 1024 * 1024;
@@ -85,4 +95,14 @@ export function realPath(path: string): string {
 
 export function statsOf(path: string): Stats | undefined {
   return attempt(() => statSync(path, { throwIfNoEntry: false }));
+}
+
+/** Whether a path below `root`, which is a real path, goes through a link that leads out of it, into `.git`, or nowhere. */
+export function leadsOut(root: string, path: string): boolean {
+  for (let place = path; place.length > root.length; place = dirname(place)) {
+    if (!attempt(() => lstatSync(place, { throwIfNoEntry: false }))?.isSymbolicLink()) continue;
+    const inner = relative(root, realPath(place));
+    if (!exists(place) || isAbsolute(inner) || /^(\.\.|\.git)($|[\\/])/i.test(inner)) return true;
+  }
+  return false;
 }

@@ -1,6 +1,7 @@
 import type { Verb } from './verb.ts';
 
 const MANIFEST = { '-m, --manifest <path>': 'the manifest to read' };
+const PROJECT = { '--project': "the nearest project's manifest and harness files" };
 const ONE_HARNESS = { '--harness <name>': 'only this harness' };
 const IDENTITY = { '--harness <name>': 'the harness whose Vault identity to use' };
 const ROLE = { '--role <name>': 'only what this role allows' };
@@ -19,6 +20,7 @@ export const VERBS: readonly Verb[] = [
       '--apply': 'write the draft (default: only show it)',
       '--adopt': 'also move tokens into a store, replace your entries, install packages and wire every harness',
       '--store <keyring|file>': 'where --adopt puts tokens: the keyring (default), or a dotenv file',
+      '--project': "draft this project's manifest, from its own harness files",
       ...JSON_OUTPUT,
     },
     examples: ['acb init --adopt', 'acb init --apply --adopt', 'acb init --apply'],
@@ -31,6 +33,7 @@ export const VERBS: readonly Verb[] = [
     mutability: 'read-only',
     flags: {
       ...MANIFEST,
+      ...PROJECT,
       ...ONE_HARNESS,
       '--live': 'also read credentials, start servers and ask the harnesses (recorded)',
       ...JSON_OUTPUT,
@@ -46,6 +49,7 @@ export const VERBS: readonly Verb[] = [
     flags: {
       ...APPLY,
       ...MANIFEST,
+      ...PROJECT,
       ...ONE_HARNESS,
       '--exit-code': 'exit 1 while changes are pending',
       '--force': 'replace what is in the way, after a backup',
@@ -87,7 +91,7 @@ export const VERBS: readonly Verb[] = [
     summary: 'lend capabilities to one command, without showing a secret',
     mutability: 'mutating',
     words: { '<id...>': 'the capabilities to lend, such as cred:db' },
-    flags: { ...MANIFEST, ...IDENTITY, ...REASON, '--json': "print acb's own error as JSON" },
+    flags: { ...MANIFEST, ...PROJECT, ...IDENTITY, ...REASON, '--json': "print acb's own error as JSON" },
     takesCommand: true,
     failureCode: 125,
     examples: ['acb exec cred:svc-bot -- ./script', `acb exec cred:db -- sh -c 'psql "$DB_URL"'`],
@@ -153,6 +157,7 @@ export const VERBS: readonly Verb[] = [
     mutability: 'read-only',
     flags: {
       ...MANIFEST,
+      ...PROJECT,
       ...ONE_HARNESS,
       ...ROLE,
       '--format <format>': "table, prompt (for any model's system prompt) or tools (the tool schema)",
@@ -235,6 +240,7 @@ export const VERBS: readonly Verb[] = [
       '--apply': 'approve the changes (default: only show them)',
       '--expect <digest>': 'refuse unless it is still the manifest that you reviewed',
       ...MANIFEST,
+      ...PROJECT,
       ...JSON_OUTPUT,
     },
     examples: ['acb approve', 'acb approve --apply'],

@@ -1,22 +1,31 @@
 // What is in a harness that the manifest does not account for, or that should not be there.
+
 import { basename } from 'node:path';
 import { shellLine } from '../base/shell.ts';
 import { secretsInEntry } from '../secrets/literals.ts';
 import type { Compared } from '../wiring/compare/harness.ts';
 import type { Desired } from '../wiring/desired.ts';
 import type { Finding } from '../wiring/finding.ts';
+import { PROJECT, parseLauncher } from '../wiring/launcher.ts';
 import { readSeal } from '../wiring/seal.ts';
+import type { LoadedServer } from '../wiring/servers.ts';
 import { type Survey, skillPath } from '../wiring/survey.ts';
 import { auditCheck, type Check } from './check.ts';
 
-export function audit(desired: Desired, { survey, findings }: Compared): Check[] {
-  if (!survey) return [];
+export function audit(desired: Desired, { survey: surveyed, findings }: Compared): Check[] {
+  if (!surveyed) return [];
+  // Each scope answers for its own: a project for no server of the user's, and the user for none that acb put in a project.
+  const isOthers = ({ entries, effective }: LoadedServer) =>
+    desired.manifest.project
+      ? !entries.some(({ layer }) => layer.own)
+      : parseLauncher(effective.argv)?.manifest === PROJECT;
+  const survey = { ...surveyed, servers: new Map([...surveyed.servers].filter(([, server]) => !isOthers(server))) };
   return [
     ...findings.filter((finding) => finding.clobbered).map(clobber),
     ...findings.filter((finding) => finding.state === 'leftover').map(leftover),
     ...rogueSkills(desired, survey, findings),
     ...rogueServers(desired, survey, findings),
-    ...plaintext(survey),
+    ...plaintext(desired.manifest.project ? survey : surveyed, desired),
   ];
 }
 
@@ -72,15 +81,16 @@ function rogueServers({ registry }: Desired, survey: Survey, findings: readonly 
 }
 
 /** Every layer counts: a token in an overridden entry is still on the disk. */
-function plaintext({ adapter, servers }: Survey): Check[] {
+function plaintext({ adapter, servers }: Survey, { manifest }: Desired): Check[] {
   return [...servers].flatMap(([name, { entries }]) => {
     const places = entries.flatMap((placed) =>
       secretsInEntry(placed).map((place) => `${place}, in ${placed.layer.file.path}`),
     );
     if (places.length === 0) return [];
     const detail = `the server ${name} seems to hold a literal secret: ${places.join('; ')}`;
-    const fix =
-      '`acb init --apply --adopt` moves it into your keyring. Or put it in a credential that the server lists in `creds`';
+    const fix = manifest.project
+      ? 'Put it in a credential that the server lists in `creds`, and remove the entry'
+      : '`acb init --apply --adopt` moves it into your keyring. Or put it in a credential that the server lists in `creds`';
     return [auditCheck('plaintext', adapter.name, [name], { status: 'warn', detail, fix })];
   });
 }

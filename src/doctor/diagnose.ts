@@ -4,7 +4,7 @@ import type { Adapter, Health, Repaired } from '../api/index.ts';
 import { valueAt } from '../base/values.ts';
 import type { Desired, Wanted } from '../wiring/desired.ts';
 import type { Finding } from '../wiring/finding.ts';
-import { LAUNCHER_WORDS, launcherArgv, launcherFor, parseLauncher } from '../wiring/launcher.ts';
+import { launcherArgv, launcherFor, launcherWords, parseLauncher } from '../wiring/launcher.ts';
 import { plan } from '../wiring/plan.ts';
 import { usersServer } from '../wiring/servers.ts';
 import type { Survey } from '../wiring/survey.ts';
@@ -14,6 +14,7 @@ import { audit, brokenPlugins } from './audit.ts';
 import { auditCheck, type Check, type Fault, type Verdict } from './check.ts';
 import { idleDropChecks } from './includes.ts';
 import { withProber } from './probe.ts';
+import { projectChecks } from './project.ts';
 import { reach } from './reach.ts';
 
 export interface Examination {
@@ -63,6 +64,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
     ...(await reached).flat(),
     ...argumentChecks(desired),
     ...noHarnessChecks(desired),
+    ...projectChecks(desired, harnesses),
     ...unapprovedChecks(desired),
     ...removedSinkChecks(desired),
     ...idleDropChecks(desired),
@@ -96,9 +98,9 @@ function repairedIn(survey: Survey, findings: readonly Finding[]): Repaired | un
   const loaded = serverOf(survey, findings);
   if (!loaded?.own) return undefined;
   const { name, argv, env } = usersServer(loaded, loaded.own);
-  if (!parseLauncher(argv) || argv.length <= LAUNCHER_WORDS + 1) return undefined;
+  if (!parseLauncher(argv) || argv.length <= launcherWords(argv) + 1) return undefined;
   return {
-    command: argv.slice(LAUNCHER_WORDS + 1),
+    command: argv.slice(launcherWords(argv) + 1),
     env,
     where: `the server ${name} in ${loaded.own.layer.file.path}`,
     isFilledIn: (text) => survey.layout.dialect.expands?.test(text) ?? false,

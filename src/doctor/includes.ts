@@ -7,6 +7,7 @@ import { auditCheck, type Check } from './check.ts';
 
 /** The manifests in the lookup chain that are not read. One that is included is not hidden. */
 export function hiddenManifests({ host, manifest }: Workspace): string[] {
+  if (manifest.project) return [];
   const read = [manifest.path, ...manifest.includes].map(realPath);
   return manifestPlaces(host).filter((path) => isTaken(path) && !read.includes(realPath(path)));
 }

@@ -18,16 +18,18 @@ export async function reach(desired: Desired, { adapter, survey }: Compared): Pr
   // A server runs outside the sandbox, and so does a command that a rule allows.
   const isConfined = wanted.some(({ wiring }) => !wiring.server && !wiring.allowed);
   const sandbox = isConfined ? survey.layout.sandbox?.(survey.read) : undefined;
-  const path =
-    pathFault(desired.host) ?? (adapter.loginShell ? await loginFault(desired.host, adapter.name) : undefined);
+  const path = pathFault(desired) ?? (adapter.loginShell ? await loginFault(desired.host, adapter.name) : undefined);
   return [
     ...(sandbox ? [auditCheck('sandbox', adapter.name, [], { status: 'warn', ...sandbox })] : []),
     ...(path ? [auditCheck('path', adapter.name, [], path)] : []),
   ];
 }
 
-function pathFault(host: Host): Fault | undefined {
+function pathFault({ host, manifest }: Desired): Fault | undefined {
   const found = findProgram(host, 'acb');
+  if (!found && manifest.project) {
+    return { ...warning(host, "`acb` must be on PATH, since a project's wiring names it by no path"), status: 'fail' };
+  }
   if (!found) return warning(host, '`acb` is not on PATH, so agents must fall back on its full path');
   const script = textOrError(found);
   if (typeof script !== 'string' || !/^#!.*python/.test(script)) return undefined;

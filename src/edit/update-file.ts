@@ -15,6 +15,8 @@ export type Transform = (text: string | undefined) => string | undefined | Promi
 
 export interface UpdateOptions {
   readonly backup: boolean;
+  /** The path that backups are named after, when they must not lie beside the file. */
+  readonly backupAs?: string | undefined;
   /** Takes out of the backup what must not be in it. */
   readonly scrub?: ((text: string) => string) | undefined;
   readonly now: Date;
@@ -107,14 +109,14 @@ function write(path: string, target: string, draft: Draft, options: UpdateOption
       draft.content === undefined ? undefined : stage(target, draft.content, { mode: options.mode, durable });
     leftovers.push(staged);
     const old = draft.old && options.scrub ? Buffer.from(options.scrub(draft.old.toString())) : draft.old;
-    const backup = options.backup && old ? writeBackup(path, old, options.now, durable) : undefined;
+    const backup = options.backup && old ? writeBackup(path, old, options.now, durable, options.backupAs) : undefined;
     leftovers.push(backup);
     renewLock();
     if (!stillHolds(path, draft.old)) return undefined;
     commit(staged, target, durable);
     leftovers = [];
     if (!backup) return { changed: true };
-    pruneBackups(path, backup);
+    pruneBackups(options.backupAs ?? path, backup);
     return { changed: true, backup };
   } finally {
     for (const file of leftovers) if (file) rmSync(file, { force: true });

@@ -44,7 +44,8 @@ export async function draftTables(setting: Setting): Promise<Drafted> {
   }
   for (const [provider, drafting] of drafters) {
     if (drafting.example && !base) work.examples.push(drafting.example);
-    await discover(work, provider, drafting);
+    // What this machine offers is not the project's.
+    if (!setting.origin.project) await discover(work, provider, drafting);
   }
   const copier = [...drafters].find(([, drafting]) => drafting.copy);
   if (copier) await copyServers(work, ...copier);

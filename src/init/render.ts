@@ -12,8 +12,8 @@ const HEAD = [
   '`acb reconcile` shows what would change, `acb reconcile --apply` does it, and `acb doctor` checks the result.',
 ];
 
-export async function manifestText(drafted: Drafted, all: readonly string[]): Promise<string> {
-  const blocks = [comment(HEAD), ...(await tableBlocks(drafted, all))];
+export async function manifestText(drafted: Drafted, all: readonly string[], head = HEAD): Promise<string> {
+  const blocks = [comment(head), ...(await tableBlocks(drafted, all))];
   for (const example of drafted.examples) {
     const shown = (await tableText(example)).replace(/[^\n]*\n/g, (line) => `#   ${printable(line.trimEnd())}\n`);
     blocks.push(`${comment([example.note])}#\n${shown}`);

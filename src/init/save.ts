@@ -18,7 +18,7 @@ export async function saveManifest(host: Host, registry: Registry, draft: Manife
   const summary = `draft a manifest of ${entries.map(({ id }) => id).join(', ') || 'no capability'}`;
   const act = { action: 'init', capability: '', target: path, summary, callers: callersOf(host, registry) };
   const taken = new AcbError('MANIFEST_EXISTS', `${path} already exists, and init never overwrites`, {
-    hint: 'Run `acb init` to see the draft, and copy from it what you want.',
+    hint: `Run \`acb init${draft.manifest.project ? ' --project' : ''}\` to see the draft, and copy from it what you want.`,
   });
   if (draft.exists) {
     await recordRefusal(host, act, taken.message);
@@ -26,7 +26,7 @@ export async function saveManifest(host: Host, registry: Registry, draft: Manife
   }
   const started = await startAct(host, act);
   try {
-    create(path, text);
+    create(path, text, draft.manifest.project ? 0o644 : 0o600);
   } catch (cause) {
     const lostRace = systemCode(cause) === 'EEXIST' && isTaken(path);
     const hint = 'Remove the cause, then try again.';
@@ -59,9 +59,9 @@ export async function extendManifest(
 }
 
 /** A link, unlike a rename, fails when the name is taken; and the file is whole from the moment that it has one. */
-function create(path: string, text: string): void {
+function create(path: string, text: string, mode: number): void {
   makeFolder(dirname(path), 0o700);
-  const staged = stage(path, text, { durable: true });
+  const staged = stage(path, text, { durable: true, mode });
   try {
     linkSync(staged, path);
   } catch (error) {

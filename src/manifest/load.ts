@@ -1,21 +1,37 @@
+import { basename, dirname } from 'node:path';
 import type { Capability, Manifest, Origin, Registry } from '../api/index.ts';
-import { AcbError } from '../base/errors.ts';
-import { readText } from '../base/files.ts';
+import { AcbError, attempt } from '../base/errors.ts';
+import { readText, realPath } from '../base/files.ts';
+import { valueHash } from '../base/hash.ts';
 import type { Host } from '../base/host.ts';
 import { nearestName } from '../base/nearest.ts';
 import { SIZE_LIMIT } from './include.ts';
 import { locateManifest, manifestPlaces } from './locate.ts';
 import { parseManifest } from './parse.ts';
+import { changedFiles, readProjects } from './project-store.ts';
 
 const IDS_SHOWN = 8;
 
 /** The manifest in use, validated whole. `flag` is the value of `-m`. */
 export function loadManifest(host: Host, registry: Registry, flag?: string): Manifest {
   const origin = locateManifest(host, flag);
-  if (origin) return parseManifest(readManifestText(origin.path), registry, origin, host);
+  if (origin) {
+    const approved = origin.inConfig ? undefined : attempt(() => readApproved(host, registry, origin));
+    return approved ?? parseManifest(readManifestText(origin.path), registry, origin, host);
+  }
   throw new AcbError('MANIFEST_ERROR', `no manifest was found; looked for ${manifestPlaces(host).join(', ')}`, {
     hint: 'Run `acb init` to draft one, or name yours with -m or $ACB_MANIFEST.',
   });
+}
+
+/** The manifest, trusted, if it is a project's and all of it is as it was approved in that folder. */
+export function readApproved(host: Host, registry: Registry, origin: Origin): Manifest | undefined {
+  if (basename(origin.path) !== 'capabilities.toml') return undefined;
+  const record = readProjects(host)[realPath(dirname(origin.path))];
+  if (!record || changedFiles(record).length > 0) return undefined;
+  const manifest = parseManifest(readManifestText(origin.path), registry, { ...origin, trusted: true }, host);
+  // A file may have changed between the two readings.
+  return valueHash(manifest.document) === record.document ? { ...manifest, approved: true } : undefined;
 }
 
 /** The path of the manifest in use, or undefined when there is none. A named one that is missing is an error. */
@@ -25,7 +41,8 @@ export function findManifest(host: Host, flag?: string): string | undefined {
 
 /** Says so when the manifest may be a stranger's. Where a command shares the stream, `acb` marks the line as acb's. */
 export function noteIfUntrusted(to: { note(line: string): void }, manifest: Manifest, label: 'note' | 'acb'): void {
-  if (!manifest.trusted) to.note(`${label}: using ${manifest.path}, found in the working directory`);
+  if (!manifest.trusted && !manifest.project)
+    to.note(`${label}: using ${manifest.path}, found in the working directory`);
 }
 
 export function readManifestText(path: string): string {

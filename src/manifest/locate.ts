@@ -28,6 +28,28 @@ export function locateForWriting(host: Host, flag?: string): Origin {
   return found ?? { path, trusted: true, inConfig: configPlaces(host).includes(path) };
 }
 
+/** The nearest manifest from the working directory upwards, in its real folder. */
+export function locateProject(host: Host): string | undefined {
+  for (let folder = realPath(host.cwd); ; folder = dirname(folder)) {
+    if (isTaken(join(folder, FILE))) return isUsersFolder(host, folder) ? undefined : join(folder, FILE);
+    if (folder === dirname(folder)) return undefined;
+  }
+}
+
+/** Where a new project's manifest goes: the repository's root, else the working directory. */
+export function newProjectPath(host: Host): string | undefined {
+  const cwd = realPath(host.cwd);
+  for (let folder = cwd; !isUsersFolder(host, folder) && folder !== dirname(folder); folder = dirname(folder)) {
+    if (isTaken(join(folder, '.git'))) return join(folder, FILE);
+  }
+  return isUsersFolder(host, cwd) ? undefined : join(cwd, FILE);
+}
+
+/** No project: in the home, a project's harness files would be the user's own. */
+function isUsersFolder(host: Host, folder: string): boolean {
+  return [host.home, ...configPlaces(host).map(dirname)].some((each) => realPath(each) === folder);
+}
+
 /** Where a manifest that nobody named is looked for, in order. */
 export function manifestPlaces(host: Host): string[] {
   return [...new Set([...configPlaces(host), join(host.cwd, FILE)])];

@@ -4,6 +4,7 @@ import type { Manifest, Role } from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
+import { locateManifest } from '../manifest/locate.ts';
 import { suggest } from '../manifest/table.ts';
 import { requireApproved } from './approval/require.ts';
 
@@ -13,8 +14,10 @@ export const RUN_VARIABLES = [...ROLE_VARIABLES, 'ACB_RUN_ID'];
 
 /** The role that `$ACB_ROLE` names. One that cannot be found is an error, never the absence of a limit. */
 export function roleInForce(host: Host, manifest: Manifest): Role | undefined {
-  const { ACB_ROLE: name, ACB_ROLE_MANIFEST: home } = host.env;
+  const name = host.env.ACB_ROLE;
   if (!name) return undefined;
+  // A project must not widen a role of the user's by defining one of that name.
+  const home = host.env.ACB_ROLE_MANIFEST || (manifest.project && locateManifest(host)?.path);
   if (home && realPath(home) !== realPath(manifest.path)) {
     throw new AcbError('ROLE_REFUSED', `the role ${name} allows no manifest but ${home}`, {
       hint: 'Name that one with -m.',

@@ -8,6 +8,7 @@ import type { Host } from '../base/host.ts';
 import { shellLine } from '../base/shell.ts';
 import { locateManifest } from '../manifest/locate.ts';
 import { RUN_VARIABLES } from '../policy/role.ts';
+import { PROJECT } from './launcher.ts';
 import { type SkillFacts, skillText } from './skill-text.ts';
 
 export interface Desired extends Workspace {
@@ -27,27 +28,31 @@ export interface Wanted {
 
 export function desire({ host, registry, manifest }: Workspace): Desired {
   const real = realPath(manifest.path);
-  const isThisManifest = (path: string) => path === manifest.path || realPath(path) === real;
+  const inProject = manifest.project !== undefined;
+  const isThisManifest = (path: string) =>
+    path === PROJECT ? inProject : path === manifest.path || realPath(path) === real;
   const isFound = (by: Host, trustedOnly: boolean) => {
     const found = attempt(() => locateManifest(by));
     return found !== undefined && (found.trusted || !trustedOnly) && isThisManifest(found.path);
   };
   const bareShell = { ...host, env: { APPDATA: host.env.APPDATA } };
-  const facts = {
-    manifest: manifest.path,
-    namesManifest: !isFound(bareShell, true),
-    node: host.node,
-    entry: host.entry,
-  };
-  const flag = isFound(host, false) ? [] : ['-m', manifest.path];
+  const facts = inProject
+    ? { manifest: PROJECT, namesManifest: false, node: PROJECT, entry: PROJECT }
+    : {
+        manifest: manifest.path,
+        namesManifest: !isFound(bareShell, true),
+        node: host.node,
+        entry: host.entry,
+      };
+  const flag = inProject ? ['--project'] : isFound(host, false) ? [] : ['-m', manifest.path];
   // A harness that starts its servers in a bare environment would otherwise lose the role.
-  const ofRuns = manifest.roles.size > 0 ? RUN_VARIABLES : [];
+  const ofRuns = inProject || manifest.roles.size > 0 ? RUN_VARIABLES : [];
   const wanted = [...manifest.capabilities.values()].map((capability) => {
     const provider = providerOf(registry, capability);
     const own = provider.wiring(capability);
     const lent = requiredBy(registry, manifest, capability).map((each) => providerOf(registry, each).wiring(each));
     const wiring = { ...own, inherits: [...[own, ...lent].flatMap(({ inherits }) => inherits ?? []), ...ofRuns] };
-    return { capability, provider, wiring, skill: skillText(capability, wiring.usage, facts) };
+    return { capability, provider, wiring, skill: skillText(capability, wiring.usage, facts, wiring.remote) };
   });
   const command = (verb: string, ...words: readonly string[]) => shellLine(['acb', verb, ...words, ...flag]);
   return { host, registry, manifest, facts, wanted, command, isThisManifest };

@@ -1,5 +1,7 @@
 // The command by which a harness starts a capability's server. It names no secret and fetches nothing.
+
 import type { Host } from '../base/host.ts';
+import { sameValue } from '../base/values.ts';
 
 export interface Launcher {
   readonly node: string;
@@ -9,7 +11,13 @@ export interface Launcher {
   readonly capability: string;
 }
 
-export const LAUNCHER_WORDS = 8;
+/** Stands in a project's wiring where a user's has the path of the manifest or of Node. */
+export const PROJECT = '.';
+
+/** How many of a launcher's leading words are acb's. */
+export function launcherWords(argv: readonly string[]): number {
+  return argv[2] === '--project' ? 6 : 8;
+}
 
 /** What acb itself needs from a harness that passes on only the variables it is told to. */
 export const INHERITED = [
@@ -24,7 +32,8 @@ export const INHERITED = [
 ];
 
 export function launcherArgv({ node, entry, manifest, harness, capability }: Launcher): string[] {
-  return [node, entry, 'exec', '-m', manifest, '--harness', harness, capability];
+  const start = manifest === PROJECT ? ['acb', 'exec', '--project'] : [node, entry, 'exec', '-m', manifest];
+  return [...start, '--harness', harness, capability];
 }
 
 export function launcherFor(host: Host, manifest: string, harness: string, capability: string): Launcher {
@@ -33,7 +42,9 @@ export function launcherFor(host: Host, manifest: string, harness: string, capab
 
 /** Undefined when the argv is not one that acb writes. A repaired server's own command may follow `--`. */
 export function parseLauncher(argv: readonly string[]): Launcher | undefined {
-  const [node = '', entry = '', verb, manifestFlag, manifest = '', harnessFlag, harness = '', capability, rest] = argv;
+  const isProjects = sameValue(argv.slice(0, 3), ['acb', 'exec', '--project']);
+  const words = isProjects ? [PROJECT, PROJECT, 'exec', '-m', PROJECT, ...argv.slice(3)] : argv;
+  const [node = '', entry = '', verb, manifestFlag, manifest = '', harnessFlag, harness = '', capability, rest] = words;
   const matches = verb === 'exec' && manifestFlag === '-m' && harnessFlag === '--harness' && (rest ?? '--') === '--';
   return matches && capability ? { node, entry, manifest, harness, capability } : undefined;
 }
@@ -44,5 +55,5 @@ export function adoptedArgv(launcher: readonly string[]): string[] {
 }
 
 export function isAdopted(argv: readonly string[]): boolean {
-  return argv.length === LAUNCHER_WORDS + 1 && parseLauncher(argv) !== undefined;
+  return argv.length === launcherWords(argv) + 1 && parseLauncher(argv) !== undefined;
 }

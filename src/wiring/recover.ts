@@ -3,10 +3,10 @@
 import type { Server } from '../api/index.ts';
 import { textOrError } from '../base/files.ts';
 import { hashOf, valueHash } from '../base/hash.ts';
-import { isAdopted, LAUNCHER_WORDS, parseLauncher } from './launcher.ts';
+import { isAdopted, launcherWords, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
 import { listedRules, listsOf, ruleFileNames, rulePath } from './rules.ts';
-import { readSeal } from './seal.ts';
+import { readSeal, remoteMark } from './seal.ts';
 import { type Placed, type Survey, skillPath } from './survey.ts';
 
 /** Returns the entries for wiring that this harness now has. */
@@ -81,14 +81,20 @@ function* ownedServers(ledger: Ledger, { adapter, servers, skills }: Survey): It
       const launcher = parseLauncher(server.argv);
       if (launcher) {
         const { manifest, capability } = launcher;
+        const words = launcherWords(server.argv);
         // A server that acb added has a skill of the same name, and no command of its own.
-        const wasAdded = skills.has(name) && server.argv.length === LAUNCHER_WORDS;
-        const repair =
-          known || wasAdded || isAdopted(server.argv) ? known?.repair : { launcher: [], inserted: LAUNCHER_WORDS };
+        const wasAdded = skills.has(name) && server.argv.length === words;
+        const repair = known || wasAdded || isAdopted(server.argv) ? known?.repair : { launcher: [], inserted: words };
         const hash = known?.hash ?? serverHash(server);
         yield { manifest, harness: adapter.name, capability, ...place, hash, ...(repair && { repair }) };
       } else if (known && [known.hash, known.formerHash].includes(serverHash(server))) {
         yield { ...known, hash: serverHash(server), formerHash: undefined };
+      } else if (server.url !== undefined) {
+        const skill = skills.get(name);
+        const seal = typeof skill === 'string' && skill.includes(remoteMark(server)) ? readSeal(skill) : undefined;
+        if (!seal) continue;
+        const { manifest, capability } = seal;
+        yield { manifest, harness: adapter.name, capability, ...place, hash: serverHash(server) };
       }
     }
   }

@@ -1,5 +1,7 @@
 // The last line of a file that acb owns whole. It says whose the file is and shows an edit, even with the ledger lost.
-import { hashOf } from '../base/hash.ts';
+
+import type { Server } from '../api/index.ts';
+import { hashOf, valueHash } from '../base/hash.ts';
 import { inert } from '../base/inert.ts';
 
 export interface Seal {
@@ -29,4 +31,9 @@ export function readSeal(text: string): (Seal & { readonly intact: boolean }) | 
   } catch {
     return undefined;
   }
+}
+
+/** A remote server's entry has no place for acb's mark. In a project, whose clones have no ledger, its skill bears one. */
+export function remoteMark({ url, headers }: Pick<Server, 'url' | 'headers'>): string {
+  return `<!-- acb:server ${valueHash([url, headers]).slice(0, 16)} -->`;
 }

@@ -1,8 +1,9 @@
-import type { Capability, Usage } from '../api/index.ts';
+import type { Capability, Usage, Wiring } from '../api/index.ts';
 import { literalPattern, unicodeEscape } from '../base/escapes.ts';
 import { inert } from '../base/inert.ts';
 import { shellLine, shellWord } from '../base/shell.ts';
-import { sealed } from './seal.ts';
+import { PROJECT } from './launcher.ts';
+import { remoteMark, sealed } from './seal.ts';
 
 export interface SkillFacts {
   readonly manifest: string;
@@ -18,6 +19,7 @@ const POWERSHELL =
 
 /** The words that an agent types before `--`. Permission rules cover the same words. */
 export function execWords(id: string, facts: Pick<SkillFacts, 'manifest' | 'namesManifest'>): string[] {
+  if (facts.manifest === PROJECT) return ['acb', 'exec', '--project', id];
   return ['acb', 'exec', ...(facts.namesManifest ? ['-m', facts.manifest] : []), id];
 }
 
@@ -27,7 +29,8 @@ export function exampleLine(exec: readonly string[], command: readonly string[] 
 }
 
 /** A skill names no harness: opencode also loads Claude Code's copy, and either may win. */
-export function skillText(capability: Capability, usage: Usage, facts: SkillFacts): string {
+export function skillText(capability: Capability, usage: Usage, facts: SkillFacts, remote?: Wiring['remote']): string {
+  const inProject = facts.manifest === PROJECT;
   const exec = execWords(capability.id, facts);
   const description = capability.description ?? usage.summary;
   const example = ({ purpose, command }: Usage['examples'][number]) =>
@@ -41,13 +44,16 @@ export function skillText(capability: Capability, usage: Usage, facts: SkillFact
     ...usage.examples.map(example),
     ...(variables.length > 0 ? [`The command gets these variables:\n\n${variables.join('\n')}`] : []),
     ...usage.notes.map((note) => inert(note)),
-    ...(facts.node.startsWith('/') ? [] : [POWERSHELL]),
+    ...(inProject || facts.node.startsWith('/') ? [] : [POWERSHELL]),
     '## When it fails',
-    `If the shell cannot find \`acb\`, put this in its place:\n\n${fenced(shellLine([facts.node, facts.entry]))}`,
+    inProject
+      ? 'If the shell cannot find `acb`, ask the user to install it and put it on PATH.'
+      : `If the shell cannot find \`acb\`, put this in its place:\n\n${fenced(shellLine([facts.node, facts.entry]))}`,
     'Exit 125 means that acb refused or failed and ran nothing; its error says why. 124 is a timeout, and 126 or 127 ' +
       "a command that cannot run. Any other code is the command's own. This names the cause and the fix:",
     fenced(shellLine(['acb', 'doctor', ...exec.slice(2, -1)])),
     'Tell the user what it says. Do not look for a secret elsewhere, and do not change the manifest to get past a refusal.',
+    ...(inProject && remote ? [remoteMark(remote)] : []),
   ];
   return sealed(`${paragraphs.join('\n\n')}\n\n`, { ...facts, capability: capability.id }, 'markdown');
 }

@@ -2,11 +2,13 @@
 // crash at any point it knows of all that acb wrote.
 
 import { rmdirSync, rmSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import type { Workspace } from '../api/registry.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import { exists, textOrError } from '../base/files.ts';
+import { hashOf } from '../base/hash.ts';
 import type { Host } from '../base/host.ts';
+import { stateFolder } from '../base/places.ts';
 import { sameValue, valueAt } from '../base/values.ts';
 import { parseDocument } from '../edit/document.ts';
 import { type UpdateOptions, updateFile } from '../edit/update-file.ts';
@@ -16,6 +18,8 @@ import { isNoise, keyOf, type Ledger, ledgerPath, ledgerText } from './ledger.ts
 import type { Step } from './plan.ts';
 
 type Scrub = UpdateOptions['scrub'];
+/** What differs from run to run in how a file is written. */
+type Manner = (path: string) => Pick<UpdateOptions, 'scrub' | 'mode' | 'backupAs'>;
 type Result = Pick<Step, 'status'> & Partial<Step>;
 
 const HELD: Result = { status: 'skipped', detail: 'not changed, since its setup failed' };
@@ -36,16 +40,23 @@ export async function writeChanges(
     if ('status' in filled) results.set(finding, filled);
     else ready.set(filled, finding);
   }
-  const written = await writeAll(workspace.host, ledger, [...ready.keys()], scrub);
+  const written = await writeAll(workspace.host, ledger, [...ready.keys()], mannerOf(workspace, scrub));
   for (const [filled, finding] of ready) results.set(finding, written.get(filled) as Result);
   return results;
+}
+
+/** A project's files are for all to read, and their backups stay out of the repository. */
+function mannerOf({ host, manifest: { project } }: Workspace, scrub: Scrub): Manner {
+  if (!project) return () => ({ scrub });
+  const backups = join(stateFolder(host), 'backups', `${basename(project)}-${hashOf(project).slice(0, 8)}`);
+  return (path) => ({ scrub, mode: 0o644, backupAs: join(backups, relative(project, path)) });
 }
 
 async function writeAll(
   host: Host,
   ledger: Ledger,
   findings: readonly Actionable[],
-  scrub: Scrub,
+  manner: Manner,
 ): Promise<Map<Finding, Result>> {
   await clearUnfinished(host, ledger);
   const former = new Map(ledger.entries);
@@ -71,7 +82,7 @@ async function writeAll(
   const held = rest.filter(({ capability }) => unready.has(capability));
   for (const group of [...byPath(held), ...byPath(rest.filter((finding) => !held.includes(finding)))]) {
     const result =
-      unwritable ?? (held.includes(group[0]) ? HELD : await writeOne(host, ledger, group, scrub).catch(failure));
+      unwritable ?? (held.includes(group[0]) ? HELD : await writeOne(host, ledger, group, manner).catch(failure));
     for (const finding of group) {
       results.set(finding, result);
       if (finding.part === 'setup') continue;
@@ -129,26 +140,33 @@ async function writeOne(
   host: Host,
   ledger: Ledger,
   group: readonly [Actionable, ...Actionable[]],
-  scrub: Scrub,
+  manner: Manner,
 ): Promise<Result> {
   const [{ path, action }] = group;
   const { change } = action;
   const { backup } = await (change.type === 'file'
-    ? writeFile(host, path, change)
-    : editConfig(host, ledger, group, scrub));
+    ? writeFile(host, path, change, manner)
+    : editConfig(host, ledger, group, manner));
   return { status: 'applied', backup };
 }
 
-function writeFile(host: Host, path: string, { before, after, backup }: FileChange) {
+function writeFile(host: Host, path: string, { before, after, backup }: FileChange, manner: Manner) {
   const replace = (text: string | undefined) => {
     // Two harnesses may share one file through a link.
     if (text !== before && text !== after) throw changedMeanwhile(path);
     return after;
   };
-  return updateFile(path, replace, { backup, now: host.now(), mode: 0o644, durable: false });
+  return updateFile(path, replace, {
+    ...manner(path),
+    scrub: undefined,
+    backup,
+    now: host.now(),
+    mode: 0o644,
+    durable: false,
+  });
 }
 
-async function editConfig(host: Host, ledger: Ledger, group: readonly Actionable[], scrub: Scrub) {
+async function editConfig(host: Host, ledger: Ledger, group: readonly Actionable[], manner: Manner) {
   const changes = group.map(({ action }) => action.change as ConfigChange);
   const { path, format, harnessLock = false } = (changes[0] as ConfigChange).file;
   const adds = group.some(({ action }) => action.owned);
@@ -168,7 +186,7 @@ async function editConfig(host: Host, ledger: Ledger, group: readonly Actionable
   // A file that holds nothing but acb's entries has nothing to back up.
   const current = known?.created && !adds ? textOrError(path) : undefined;
   const backup = typeof current !== 'string' || (await edit(current)) !== undefined;
-  const result = await updateFile(path, edit, { backup, scrub, now: host.now(), mode: 0o600, harnessLock });
+  const result = await updateFile(path, edit, { backup, now: host.now(), mode: 0o600, harnessLock, ...manner(path) });
   // A record too many is harmless: only an entry that bears acb's mark is given back.
   await forget(host, changes).catch(failure);
   if (next && exists(path) && (next.created || next.traces.length > 0)) ledger.files.set(path, next);

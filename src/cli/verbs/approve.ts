@@ -2,7 +2,6 @@ import { callersOf } from '../../api/callers.ts';
 import { AcbError } from '../../base/errors.ts';
 import { loadManifest, noteIfUntrusted } from '../../manifest/load.ts';
 import { approvalsFor, type Change, changesBetween, digestOf } from '../../policy/approval/changes.ts';
-import { FOLDER } from '../../policy/approval/definitions.ts';
 import { revise } from '../../policy/approval/revise.ts';
 import { saveApprovals } from '../../policy/approval/save.ts';
 import { WITHHELD } from '../../policy/approval/shown.ts';
@@ -10,10 +9,13 @@ import { approvalsOf, DamagedStore, readStore, type Store, storePath } from '../
 import { requireHuman } from '../../policy/human.ts';
 import { type Act, failing, refusing, startActs } from '../../provenance/record.ts';
 import { desire } from '../../wiring/desired.ts';
+import { approveProject } from '../approve-project.ts';
 import type { Call } from '../call.ts';
+import { changeLines } from '../report/changes.ts';
 import { count, withTilde } from '../report/layout.ts';
 
-export async function run(call: Call<{ apply?: boolean; expect?: string }>): Promise<number> {
+export async function run(call: Call<{ apply?: boolean; expect?: string; project?: boolean }>): Promise<number> {
+  if (call.options.project) return approveProject(call);
   const { host, registry, options, out } = call;
   const { apply = false } = options;
   const manifest = loadManifest(host, registry, options.manifest);
@@ -95,14 +97,4 @@ function usableStore({ host, out }: Call): Store | undefined {
     out.note(`note: ${error.message}; --apply replaces it`);
     return undefined;
   }
-}
-
-function changeLines({ host, out }: Call, { kind, name, change, file, keys }: Change): string[] {
-  // The heading names the file, so its folder is news only when it has changed.
-  const news = keys.filter(({ key }) => key !== FOLDER || change !== 'added');
-  const lines = news.flatMap(({ key, before, after }) => [
-    ...(before === null ? [] : [out.paint('red', `  - ${key} = ${before}`)]),
-    ...(after === null ? [] : [out.paint('green', `  + ${key} = ${after}`)]),
-  ]);
-  return ['', out.paint('bold', `${change} ${kind} ${name}${file ? withTilde(host, `, from ${file}`) : ''}`), ...lines];
 }

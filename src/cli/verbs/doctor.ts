@@ -1,20 +1,17 @@
-import { installedOf } from '../../api/installed.ts';
-import { adaptersNamed } from '../../api/registry.ts';
 import { type Check, STATUS } from '../../doctor/check.ts';
 import { hiddenManifests } from '../../doctor/includes.ts';
-import { loadManifest } from '../../manifest/load.ts';
 import { desire } from '../../wiring/desired.ts';
 import type { Call } from '../call.ts';
 import { examine, examineLive, examineSinks } from '../examine.ts';
 import { checkJson, faultLines, matrixLines, provedLines, verdictLine } from '../report/checks.ts';
 import { manifestLines } from '../report/manifest.ts';
+import { harnessesOf, workspaceOf } from '../workspace.ts';
 
-export async function run(call: Call<{ harness?: string; live?: boolean }>): Promise<number> {
-  const { host, registry, options, out } = call;
-  const adapters = adaptersNamed(registry, options.harness);
-  const manifest = loadManifest(host, registry, options.manifest);
-  const installed = installedOf(host, adapters);
-  const desired = desire({ host, registry, manifest });
+export async function run(call: Call<{ harness?: string; live?: boolean; project?: boolean }>): Promise<number> {
+  const { host, options, out } = call;
+  const desired = desire(workspaceOf(call));
+  const { manifest } = desired;
+  const { adapters, installed } = harnessesOf(desired, options.harness);
   const [examined, sinks] = await Promise.all([examine(out, desired, adapters, installed), examineSinks(desired)]);
   const checks = [...(options.live ? await examineLive(out, desired, installed, examined) : examined), ...sinks.checks];
   const statuses = new Set(checks.map((check) => STATUS[check.verdict]));

@@ -1,16 +1,19 @@
 import { AcbError } from '../../base/errors.ts';
 import { runExec } from '../../exec/run.ts';
 import { ownStreams } from '../../exec/streams.ts';
-import { loadManifest } from '../../manifest/load.ts';
+import { manifestWith } from '../../manifest/project.ts';
 import { GRACE_MS } from '../../process/tree.ts';
 import type { Call } from '../call.ts';
+import { workspaceOf } from '../workspace.ts';
 
-type ExecCall = Call<{ harness?: string; reason?: string }>;
+type ExecCall = Call<{ harness?: string; reason?: string; project?: boolean }>;
 
 export async function run(call: ExecCall): Promise<number> {
   const { host, registry, options, out } = call;
-  const manifest = loadManifest(host, registry, options.manifest);
-  const request = { host, registry, manifest, harness: options.harness, reason: options.reason, ...splitWords(call) };
+  const words = splitWords(call);
+  const isNamed = options.project || options.manifest !== undefined;
+  const manifest = isNamed ? workspaceOf(call).manifest : manifestWith(host, registry, words.ids);
+  const request = { host, registry, manifest, harness: options.harness, reason: options.reason, ...words };
   const { exitCode, cause } = await runExec(
     request,
     ownStreams((line) => out.note(line)),

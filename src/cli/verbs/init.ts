@@ -1,5 +1,6 @@
 import { usageError } from '../../base/errors.ts';
 import { draftManifest } from '../../init/index.ts';
+import { draftProject } from '../../init/project.ts';
 import { leftOutLine } from '../../init/render.ts';
 import { saveManifest } from '../../init/save.ts';
 import type { Call } from '../call.ts';
@@ -10,11 +11,18 @@ interface Options {
   readonly apply?: boolean;
   readonly adopt?: boolean;
   readonly store?: string;
+  readonly project?: boolean;
 }
 
 export async function run(call: Call<Options>): Promise<number> {
   const { host, registry, options, out } = call;
-  const { apply = false, adopt, store } = options;
+  const { apply = false, adopt, store, project } = options;
+  if (project && adopt) {
+    throw usageError(
+      "--adopt does not go with --project: it moves tokens into your own store, and a project's entries are your colleagues' too",
+      'Run `acb init --project`, declare each token as a credential, and store it with `acb set`.',
+    );
+  }
   if (store !== undefined && !adopt)
     throw usageError('--store goes with --adopt', 'Add --adopt, or leave --store out.');
   // A mistyped `keyring` must not put tokens into a plain file.
@@ -25,7 +33,7 @@ export async function run(call: Call<Options>): Promise<number> {
     );
   }
   if (adopt) return (await import('../adopt.ts')).runAdopt(call, apply, store);
-  const draft = await draftManifest(host, registry);
+  const draft = await (project ? draftProject : draftManifest)(host, registry);
   if (apply) await saveManifest(host, registry, draft);
   const { path, exists, text, entries, leftOut, warnings } = draft;
   const document = draftJson(draft, apply);
@@ -36,12 +44,16 @@ export async function run(call: Call<Options>): Promise<number> {
     '',
     ...entries.flatMap(({ id, todo }) => (todo ? [`To do for ${id}: ${todo}`] : [])),
     ...leftOut.map(leftOutLine),
-    'Next: read it, then run `acb reconcile --apply`.',
+    project
+      ? 'Next: read it, then run `acb approve --project --apply` and `acb reconcile --project --apply`.'
+      : 'Next: read it, then run `acb reconcile --apply`.',
   ];
   // A dry run's stdout is the manifest alone, so that it can be redirected.
   out.result(document, () => (apply ? summary().map((line) => withTilde(host, line)) : text.trimEnd().split('\n')));
   if (out.json) return 0;
-  const next = exists ? `${path} exists, and init never overwrites it.` : `To write ${path}: acb init --apply`;
+  const next = exists
+    ? `${path} exists, and init never overwrites it.`
+    : `To write ${path}: acb init${project ? ' --project' : ''} --apply`;
   const notes = [...warnings.map((each) => `warning: ${each}`), ...(apply ? [] : ['', `This is a draft. ${next}`])];
   out.note(...notes.map((line) => withTilde(host, line)));
   return 0;

@@ -1,14 +1,14 @@
 import { callersOf } from '../../api/callers.ts';
-import { installedOf } from '../../api/installed.ts';
-import { adaptersNamed } from '../../api/registry.ts';
-import { loadManifest } from '../../manifest/load.ts';
+import { withoutProjectFiles } from '../../doctor/project.ts';
 import { requireHuman } from '../../policy/human.ts';
+import { projectFault } from '../../policy/project.ts';
 import { refusing } from '../../provenance/record.ts';
 import { desire, wantedIn } from '../../wiring/desired.ts';
 import { isTrouble } from '../../wiring/plan.ts';
 import type { Call } from '../call.ts';
 import { converge } from '../converge.ts';
 import { stepJson, stepLines, stepTotals } from '../report/steps.ts';
+import { harnessesOf, workspaceOf } from '../workspace.ts';
 
 interface Options {
   readonly apply?: boolean;
@@ -17,18 +17,22 @@ interface Options {
   readonly force?: boolean;
   readonly upgrade?: boolean;
   readonly restore?: boolean;
+  readonly project?: boolean;
 }
 
-export async function run({ host, registry, options, out }: Call<Options>): Promise<number> {
+export async function run(call: Call<Options>): Promise<number> {
+  const { host, registry, options, out } = call;
   const { apply = false, harness, force, restore, upgrade } = options;
-  const adapters = adaptersNamed(registry, harness);
-  const desired = desire({ host, registry, manifest: loadManifest(host, registry, options.manifest) });
+  const desired = desire(workspaceOf(call));
+  const { adapters, installed } = harnessesOf(desired, harness);
+  for (const name of withoutProjectFiles(desired))
+    out.note(`note: ${name} is not wired: it reads no project files that acb knows of`);
   if (force) {
     const check = () => requireHuman(host, registry, 'reconcile --force');
     const act = { action: 'reconcile', capability: '', target: desired.manifest.path, summary: 'replace by force' };
     await (apply ? refusing(host, { ...act, callers: callersOf(host, registry) }, check) : check());
   }
-  const installed = installedOf(host, adapters);
+
   const missing = adapters
     .filter((adapter) => !installed.includes(adapter) && wantedIn(desired, adapter.name).length > 0)
     .map((adapter) => adapter.name);
@@ -40,6 +44,8 @@ export async function run({ host, registry, options, out }: Call<Options>): Prom
     purpose: 'reconcile',
   });
   const ok = !steps.some(isTrouble);
+  const distrust = ok && projectFault(host, desired.manifest);
+  if (distrust) out.note(`note: ${distrust.message}, so nothing of it runs here. ${distrust.extras.hint}`);
   const pending = steps.some((step) => step.status === 'planned');
   const actions = out.json ? steps.map(stepJson) : [];
   out.report({ ok, mode: apply ? 'apply' : 'dry_run', pending, actions, not_installed: missing }, () => {

@@ -2,18 +2,20 @@ import { rmSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { attempt } from '../../base/errors.ts';
 import { listFolder } from '../../base/files.ts';
+import { makeFolder } from '../../base/folders.ts';
 import { commit, stage } from './replace.ts';
 
 const KEPT = 5;
 const STAMP = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d\.\d{3})Z$/;
 
 /** Saves `bytes` as `<path>.bak-<UTC time>`, whole or not at all, for the file's owner alone. */
-export function writeBackup(path: string, bytes: Buffer, now: Date, durable: boolean): string {
+export function writeBackup(file: string, bytes: Buffer, now: Date, durable: boolean, path = file): string {
+  makeFolder(dirname(path), 0o700);
   // Several backups of one moment take the milliseconds after it, so that their names keep their order.
   const taken = backupsOf(path).filter(({ time }) => time < now.getTime() + 1000);
   const time = Math.max(now.getTime(), (taken.at(-1)?.time ?? 0) + 1);
   const backup = `${path}.bak-${new Date(time).toISOString().replace(/[-:]/g, '')}`;
-  const { uid, gid } = statSync(path);
+  const { uid, gid } = statSync(file);
   const staged = stage(path, bytes, { durable, like: { uid, gid, mode: 0o600 } });
   try {
     commit(staged, backup, durable);

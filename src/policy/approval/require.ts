@@ -3,6 +3,7 @@ import { AcbError, orFault } from '../../base/errors.ts';
 import { valueHash } from '../../base/hash.ts';
 import type { Host } from '../../base/host.ts';
 import { shellLine } from '../../base/shell.ts';
+import { projectFault } from '../project.ts';
 import { definitionOf, type Kind } from './definitions.ts';
 import { readStore } from './store.ts';
 
@@ -11,7 +12,9 @@ import { readStore } from './store.ts';
  * `[provenance]`. A name that the manifest does not define passes. The caller records the refusal.
  */
 export function requireApproved(host: Host, manifest: Manifest, kind: Kind, names: readonly string[]): void {
-  const store = readStore(host);
+  const distrust = projectFault(host, manifest);
+  if (distrust) throw distrust;
+  const store = manifest.approved ? undefined : readStore(host);
   if (!store) return;
   for (const name of names) {
     const definition = definitionOf(manifest, kind, name);

@@ -82,6 +82,10 @@ export function storeText(manifests: Store): string {
   return `${JSON.stringify({ version: VERSION, manifests }, null, 1)}\n`;
 }
 
+export function approvalsIn(value: unknown): Approvals {
+  return allOf(value, isApproved) ? (value as Approvals) : {};
+}
+
 function isApproved(value: unknown): boolean {
   const isKey = (key: unknown) => isTable(key) && typeof key.hash === 'string' && typeof key.shown === 'string';
   return isTable(value) && typeof value.hash === 'string' && allOf(value.keys, isKey);

@@ -5,6 +5,7 @@ import { isFile } from '../../base/files.ts';
 import type { Desired, Wanted } from '../desired.ts';
 import type { ServerEntry } from '../dialect.ts';
 import type { Action, Outcome } from '../finding.ts';
+import { PROJECT } from '../launcher.ts';
 import type { Owned } from '../ledger.ts';
 import { type Survey, switchAgainst } from '../survey.ts';
 
@@ -54,7 +55,7 @@ export function conflict({ desired, force }: Comparison, detail: string, instead
 
 /** Wiring whose manifest has gone is anyone's to take over. */
 export function isAnothers({ desired }: Pick<Comparison, 'desired'>, manifest: string): boolean {
-  return !desired.isThisManifest(manifest) && isFile(manifest);
+  return !desired.isThisManifest(manifest) && (manifest === PROJECT || isFile(manifest));
 }
 
 export function switchedOff({ survey }: Comparison, part: 'skill' | 'server', name: string): Outcome | undefined {

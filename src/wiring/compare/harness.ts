@@ -11,6 +11,7 @@ import { setupFindings } from '../setup.ts';
 import { type Survey, survey } from '../survey.ts';
 import type { Adoptee } from './comparison.ts';
 import { type Comparison, isAnothers } from './comparison.ts';
+import { ifProjectAllows } from './project.ts';
 import { prune } from './prune.ts';
 import { compareRule } from './rule.ts';
 import { compareServer } from './server.ts';
@@ -76,7 +77,9 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
   return {
     adapter,
     survey: surveyed,
-    findings: [...faults, ...findings, ...leftovers].filter(isMeant).map(ifWritable),
+    findings: [...faults, ...findings, ...leftovers]
+      .filter(isMeant)
+      .map((each) => ifWritable(ifProjectAllows(desired, each))),
   };
 }
 
@@ -111,7 +114,7 @@ export function ifApproved(
   if (!fault) return findings;
   const refused = { detail: fault.message, fix: fault.extras.hint, action: undefined, blocked: 'refused' } as const;
   return findings.map((finding) =>
-    finding.action || finding.part === 'skill'
+    finding.action || (finding.part === 'skill' && !manifest.project)
       ? { ...finding, ...refused, state: finding.state === 'absent' ? 'absent' : 'broken', clobbered: false }
       : finding,
   );

@@ -5,7 +5,7 @@ import { realPath, textOrError } from '../../base/files.ts';
 import { secretsInEntry } from '../../secrets/literals.ts';
 import { wantedIn } from '../desired.ts';
 import type { Action, Finding, Outcome } from '../finding.ts';
-import { isAdopted, LAUNCHER_WORDS } from '../launcher.ts';
+import { isAdopted, launcherWords } from '../launcher.ts';
 import type { Owned } from '../ledger.ts';
 import { placedAt } from '../recover.ts';
 import { listsOf, removeListed } from '../rules.ts';
@@ -51,7 +51,7 @@ function pruneServer(comparison: Comparison, owned: Owned): Outcome | undefined 
   if (isAdopted(placed.server.argv)) return giveBack(comparison, owned, placed);
   const where = `the server ${owned.name} in ${owned.path} is no longer wanted, but`;
   // acb adds no server with a command after its launcher: the user wrote this one, or the ledger of its repair is lost.
-  if (placed.server.argv.length > LAUNCHER_WORDS) {
+  if (placed.server.argv.length > launcherWords(placed.server.argv)) {
     const isInUse = wantedIn(comparison.desired, owned.harness).some(
       ({ capability }) => capability.id === owned.capability,
     );

@@ -7,7 +7,7 @@ import { entryLines, lineDiff } from '../../edit/diff.ts';
 import type { Edit } from '../../edit/types.ts';
 import { readServer, remoteEntry, replaceWords, type ServerEntry } from '../dialect.ts';
 import type { Action, ConfigChange } from '../finding.ts';
-import { LAUNCHER_WORDS } from '../launcher.ts';
+import { launcherWords } from '../launcher.ts';
 import type { Owned } from '../ledger.ts';
 import { serverHash } from '../recover.ts';
 import type { Placed } from '../survey.ts';
@@ -64,14 +64,14 @@ export function updateLauncher(
   missing: readonly string[],
 ): Action {
   const key = keyOfEntry(placed);
-  const edits = replaceWords(dialect, key, LAUNCHER_WORDS, argv);
+  const edits = replaceWords(dialect, key, launcherWords(placed.server.argv), argv);
   const { forwardsKey } = dialect;
   if (forwardsKey && missing.length > 0) {
     const start = stringsIn(placed.entry[forwardsKey]).length;
     edits.push({ op: 'splice', path: [...key, forwardsKey], start, remove: 0, insert: missing });
   }
   const forwarded = missing.length > 0 ? [`+ ${forwardsKey} = ${JSON.stringify(missing)}`] : [];
-  const diff = () => [...wordsDiff(placed.server.argv.slice(0, LAUNCHER_WORDS), argv), ...forwarded];
+  const diff = () => [...wordsDiff(launcherIn(placed), argv), ...forwarded];
   return { verb: 'update', diff, change: changeOf(placed, edits), owned: { ...owned, hash: valueHash(argv) } };
 }
 
@@ -100,7 +100,7 @@ export function restoreLauncher(dialect: Dialect, placed: Placed, repair: NonNul
   const count = Math.min(repair.inserted, placed.server.argv.length);
   return {
     verb: 'restore',
-    diff: () => wordsDiff(placed.server.argv.slice(0, LAUNCHER_WORDS), repair.launcher),
+    diff: () => wordsDiff(launcherIn(placed), repair.launcher),
     change: changeOf(placed, replaceWords(dialect, keyOfEntry(placed), count, repair.launcher)),
   };
 }
@@ -109,7 +109,7 @@ export function removeEntry(placed: Placed): Action {
   const { argv } = placed.server;
   return {
     verb: 'remove',
-    diff: () => (argv.length > 0 ? wordsDiff(argv.slice(0, LAUNCHER_WORDS), []) : []),
+    diff: () => (argv.length > 0 ? wordsDiff(launcherIn(placed), []) : []),
     change: changeOf(placed, [{ op: 'remove', path: keyOfEntry(placed) }]),
   };
 }
@@ -120,6 +120,10 @@ export function keyOfEntry({ layer, server }: Placed): string[] {
 
 export function changeOf(placed: Placed, edits: readonly Edit[]): ConfigChange {
   return { type: 'config', file: placed.layer.file, key: keyOfEntry(placed), before: placed.value, edits };
+}
+
+function launcherIn({ server: { argv } }: Placed): string[] {
+  return argv.slice(0, launcherWords(argv));
 }
 
 function wordsDiff(before: readonly string[], after: readonly string[]): string[] {

@@ -53,7 +53,7 @@ function compareEntry(
 function goalOf({ desired, survey }: Comparison, wanted: Wanted): Goal {
   const { dialect } = survey.layout;
   const { remote } = wanted.wiring;
-  const owner = { manifest: desired.manifest.path, harness: survey.adapter.name, capability: wanted.capability.id };
+  const owner = { manifest: desired.facts.manifest, harness: survey.adapter.name, capability: wanted.capability.id };
   const argv = launcherArgv(launcherFor(desired.host, owner.manifest, owner.harness, owner.capability));
   const inherits = [...new Set([...INHERITED, ...(wanted.wiring.inherits ?? [])])];
   const entry = remote ? remoteEntry(dialect, remote.url, remote.headers) : localEntry(dialect, argv, inherits);
@@ -109,6 +109,13 @@ function existing(comparison: Comparison, goal: Goal, placed: Placed): Outcome {
   }
   if (sameValue(placed.entry, goal.entry)) return WIRED;
   const match = owned ? undefined : matchOf(comparison.desired, goal, comparison.survey, placed);
+  if (match?.shortfall && comparison.desired.manifest.project) {
+    return {
+      state: 'broken',
+      detail: `${where} ${match.shortfall}`,
+      fix: `Remove that entry, then run: ${comparison.desired.command('reconcile', '--apply')}`,
+    };
+  }
   if (match?.shortfall)
     return { state: 'broken', detail: `${where} ${match.shortfall}`, fix: 'acb init --apply --adopt' };
   if (match) return WIRED;
@@ -139,6 +146,7 @@ function launched(comparison: Comparison, goal: Goal, placed: Placed, owned: Own
   const isCurrent = (argv: readonly string[]) => unforwarded.length === 0 && sameValue(argv, goal.argv);
   if (isCurrent(launcherArgv(launcher))) return WIRED;
   const action = updateLauncher(dialect, { ...owned, ...goal.owner }, placed, goal.argv, unforwarded);
+  if (comparison.desired.manifest.project) return mendable(comparison, 'broken', OUTDATED, action);
   const gone = isRunnable(launcher.node)
     ? [launcher.entry, launcher.manifest].find((path) => !isFile(path))
     : launcher.node;

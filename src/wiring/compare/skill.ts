@@ -88,8 +88,10 @@ function rivalCopy(comparison: Comparison, wanted: Wanted): Outcome | undefined 
 /** True when it differs only in its line ends, or in naming another Node that is still there. */
 function stillWorks({ desired }: Comparison, { capability, wiring }: Wanted, text: string): boolean {
   const node = readSeal(text)?.node;
-  if (!node || !isRunnable(node)) return false;
-  return skillText(capability, wiring.usage, { ...desired.facts, node }) === text.replaceAll('\r\n', '\n');
+  if (!node || (node !== desired.facts.node && !isRunnable(node))) return false;
+  return (
+    skillText(capability, wiring.usage, { ...desired.facts, node }, wiring.remote) === text.replaceAll('\r\n', '\n')
+  );
 }
 
 /** Harnesses drop a skill whose front matter is not first, or lacks either key. Claude Code also hides one on request. */

@@ -1,0 +1,79 @@
+import { relative } from 'node:path';
+import { callersOf } from '../api/callers.ts';
+import { AcbError } from '../base/errors.ts';
+import { valueHash } from '../base/hash.ts';
+import { saveProject } from '../manifest/project-save.ts';
+import { projectsPath, readProjects, textHash } from '../manifest/project-store.ts';
+import { changesBetween } from '../policy/approval/changes.ts';
+import { type Ask, asksOf, recordOf } from '../policy/approval/project.ts';
+import { WITHHELD } from '../policy/approval/shown.ts';
+import { approvalsIn } from '../policy/approval/store.ts';
+import { requireHuman } from '../policy/human.ts';
+import { type Act, failing, refusing, startAct } from '../provenance/record.ts';
+import type { Call } from './call.ts';
+import { changeLines } from './report/changes.ts';
+import { withTilde } from './report/layout.ts';
+import { workspaceOf } from './workspace.ts';
+
+/** `acb approve --project`: the project is approved whole, for its folder, and apart from the user's own manifest. */
+export async function approveProject(call: Call<{ apply?: boolean; expect?: string; project?: boolean }>) {
+  const { host, registry, options, out } = call;
+  const { apply = false } = options;
+  const workspace = workspaceOf(call);
+  const { path, project = '', approved, capabilities } = workspace.manifest;
+  const record = recordOf(workspace);
+  const digest = valueHash([project, record.files, record.document]).slice(0, 32);
+  const summary = `approve the project, with ${[...capabilities.keys()].join(', ') || 'no capability'}`;
+  const act: Act = { action: 'approve', capability: '', target: path, summary, callers: callersOf(host, registry) };
+  const check = () => {
+    if (apply) requireHuman(host, registry, 'approve --project --apply');
+    // It would be approved with the rest, unseen.
+    for (const { unusable } of capabilities.values()) if (unusable) throw unusable;
+    if ((options.expect ?? digest) === digest) return;
+    throw new AcbError('NOT_APPROVED', `${project} is not the project that --expect stands for`, {
+      hint: 'It has changed since you read it. Review it again, without --apply and --expect.',
+    });
+  };
+  await (apply ? refusing(host, act, check) : check());
+
+  const former = readProjects(host)[project];
+  const changes = changesBetween(approvalsIn(former?.definitions), record.definitions, workspace.manifest);
+  const files = Object.keys(record.files).filter(
+    (file) => record.files[file] !== (former?.files[file] ?? textHash(undefined)),
+  );
+  const secrets = asksOf(workspace, record.definitions);
+  if (apply && !approved) {
+    const started = await startAct(host, act);
+    await failing([started], () => saveProject(host, project, record));
+    await started.finish('applied');
+  }
+
+  const mode = apply ? 'apply' : 'dry_run';
+  const document = { ok: true, mode, manifest: path, project, store: projectsPath(host), first: !former, digest };
+  out.result({ ...document, pending: !approved && !apply, changes, files, secrets }, () => {
+    const body = changes.flatMap((change) => changeLines(call, change));
+    const verdict = apply
+      ? 'Approved for this folder, until one of its files changes.'
+      : `Nothing was written; to go ahead: acb approve --project --apply --expect ${digest}`;
+    return [
+      withTilde(host, `Project: ${project}`),
+      ...(files.length > 0 ? [`New or changed: ${files.map((file) => relative(project, file)).join(', ')}`] : []),
+      ...body,
+      '',
+      out.paint('bold', secrets.length > 0 ? 'It asks for these secrets of yours:' : 'It asks for no secret of yours.'),
+      ...secrets.flatMap(askLines),
+      '',
+      'Its programs run as you, with your environment. Approval does not cover their own code.',
+      ...(body.some((line) => line.includes(WITHHELD))
+        ? [`${WITHHELD} may be a secret: read it in the manifest.`]
+        : []),
+      approved ? 'Nothing has changed since the last approval.' : verdict,
+    ];
+  });
+  return 0;
+}
+
+function askLines({ secret, from, servers }: Ask): string[] {
+  const commands = secret.startsWith('$') ? [] : ['commands that an agent runs with it'];
+  return [`  ${secret}`, `    from: ${from}`, `    to:   ${[...servers, ...commands].join(', and ')}`];
+}

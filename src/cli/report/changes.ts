@@ -1,0 +1,14 @@
+import type { Change } from '../../policy/approval/changes.ts';
+import { FOLDER } from '../../policy/approval/definitions.ts';
+import type { Call } from '../call.ts';
+import { withTilde } from './layout.ts';
+
+export function changeLines({ host, out }: Call, { kind, name, change, file, keys }: Change): string[] {
+  // The heading names the file, so its folder is news only when it has changed.
+  const news = keys.filter(({ key }) => key !== FOLDER || change !== 'added');
+  const lines = news.flatMap(({ key, before, after }) => [
+    ...(before === null ? [] : [out.paint('red', `  - ${key} = ${before}`)]),
+    ...(after === null ? [] : [out.paint('green', `  + ${key} = ${after}`)]),
+  ]);
+  return ['', out.paint('bold', `${change} ${kind} ${name}${file ? withTilde(host, `, from ${file}`) : ''}`), ...lines];
+}

@@ -1,0 +1,26 @@
+import type { Adapter, Workspace } from '../api/index.ts';
+import { installedOf } from '../api/installed.ts';
+import { adaptersNamed } from '../api/registry.ts';
+import { usageError } from '../base/errors.ts';
+import { loadManifest } from '../manifest/load.ts';
+import { loadProject } from '../manifest/project.ts';
+import type { Call } from './call.ts';
+
+/** What a verb works on: the user's manifest, or with --project the nearest project. */
+export function workspaceOf({ host, registry, options }: Call<{ project?: boolean }>): Workspace {
+  if (!options.project) return { host, registry, manifest: loadManifest(host, registry, options.manifest) };
+  if (options.manifest === undefined) return loadProject(host, registry);
+  throw usageError('--project does not go with -m', "Leave -m out, and run it in the project's folder.");
+}
+
+/** The harnesses to report on, and of them those to wire. A project is wired for colleagues too, so also for what is not installed. */
+export function harnessesOf(
+  { host, registry, manifest }: Workspace,
+  name: string | undefined,
+): Record<'adapters' | 'installed', Adapter[]> {
+  const named = adaptersNamed(registry, name);
+  if (!manifest.project) return { adapters: named, installed: installedOf(host, named) };
+  const adapters = named.filter(({ layout }) => layout);
+  if (adapters.length > 0) return { adapters, installed: adapters };
+  throw usageError(`acb knows of no project files that ${name} reads`, 'Leave out --project, or name another harness.');
+}

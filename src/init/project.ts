@@ -1,0 +1,85 @@
+// `acb init --project`: a draft from the project's own harness files, with nothing of this machine in it.
+
+import { dirname } from 'node:path';
+import type { Registry } from '../api/index.ts';
+import { installedAndProven } from '../api/installed.ts';
+import { AcbError } from '../base/errors.ts';
+import { literalPattern } from '../base/escapes.ts';
+import { exists } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { isTable } from '../base/values.ts';
+import { isTaken, newProjectPath } from '../manifest/locate.ts';
+import { parseManifest } from '../manifest/parse.ts';
+import { projectRegistry } from '../manifest/project.ts';
+import { draftTables } from './draft.ts';
+import type { ManifestDraft } from './index.ts';
+import { type Found, readMachine } from './machine.ts';
+import { manifestText } from './render.ts';
+
+/** At the start of a word, or after `=`, `:` or the like. The two slashes of an address are none. */
+const ABSOLUTE = /(^|[\s=:,;'"]|file:\/\/|:-)(\/(?!\/)|[A-Za-z]:[\\/]|\\\\)/;
+
+export async function draftProject(host: Host, users: Registry): Promise<ManifestDraft> {
+  const path = newProjectPath(host);
+  if (!path) {
+    throw new AcbError('MANIFEST_ERROR', `${host.cwd} holds your own settings, so it cannot be a project`, {
+      hint: "Run it in the project's folder, or leave out --project.",
+    });
+  }
+  const project = dirname(path);
+  const registry = projectRegistry(users, project);
+  const origin = { path, project, trusted: true, inConfig: false };
+  const machine = await readMachine(host, registry, path);
+  const own = machine.servers.filter(({ loaded }) => loaded.entries.some(({ layer }) => layer.own));
+  const all = registry.defaultHarnesses();
+  const inUse = [
+    ...installedAndProven(host, users.adapters.values()),
+    ...machine.surveys.flatMap(({ adapter, layout }) => (exists(layout.target.file.path) ? adapter.name : [])),
+  ].filter((name) => registry.adapters.get(name)?.layout);
+  const harnesses = inUse.length > 0 ? [...registry.adapters.keys()].filter((name) => inUse.includes(name)) : all;
+
+  const root = new RegExp(`${literalPattern(project)}(?=$|[\\\\/\\s'"])`, 'g');
+  const portable = <T>(value: T): T => mapTexts(value, (text) => text.replace(root, '.'));
+  const isLocal = ({ owned, loaded }: Found) =>
+    !owned && textsIn(portable(loaded.own?.entry)).some((text) => ABSOLUTE.test(text));
+  const servers = own.filter((found) => !isLocal(found));
+  const setting = { host: { ...host, cwd: project }, registry, origin, store: undefined, base: undefined };
+  const drafted = await draftTables({ ...setting, machine: { ...machine, harnesses, servers, elsewhere: [] } });
+  const entries = portable(drafted.entries);
+  const leftOut = [
+    ...drafted.leftOut.map((each) => (each.kind === 'secret' ? { ...each, fix: SECRET_FIX } : each)),
+    ...own.filter(isLocal).map(({ server: { name }, harness, path }) => ({ name, harness, path, ...LOCAL })),
+  ];
+  const text = await manifestText({ ...drafted, entries, leftOut: portable(leftOut), examples: [] }, all, HEAD);
+  const warnings = [
+    ...drafted.warnings,
+    ...machine.surveys.flatMap(({ faults }) =>
+      faults.flatMap(({ own, error }) => (own ? `${error.message}; its servers were not read.` : [])),
+    ),
+  ];
+  const manifest = { ...parseManifest(text, registry, origin, host), project };
+  return { path, exists: isTaken(path), text, manifest, adoptions: [], harnesses, entries, leftOut, warnings };
+}
+
+const HEAD = [
+  "This project's capabilities. Each table is one, for the harnesses that it lists.",
+  'In a new clone, and after each change: `acb approve --project`. `acb reconcile --project --apply` updates the wiring.',
+];
+const SECRET_FIX = 'Declare it by hand, with that secret in a credential, and remove the entry.';
+const LOCAL = {
+  kind: 'unsupported',
+  reason: 'It names an absolute path, which a colleague may not have.',
+  fix: 'Declare it by hand, with a program on PATH and paths inside the project.',
+} as const;
+
+function mapTexts<T>(value: T, change: (text: string) => string): T {
+  if (typeof value === 'string') return change(value) as T;
+  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change)) as T;
+  if (!isTable(value)) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapTexts(item, change)])) as T;
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return Array.isArray(value) || isTable(value) ? Object.values(value).flatMap(textsIn) : [];
+}

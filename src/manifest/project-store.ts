@@ -1,0 +1,73 @@
+// The approved projects. They have a file of their own, since approvals.json switches approval on by existing.
+
+import { basename, dirname, join } from 'node:path';
+import { AcbError, attempt } from '../base/errors.ts';
+import { MIB, readText, realPath } from '../base/files.ts';
+import { hashOf } from '../base/hash.ts';
+import type { Host } from '../base/host.ts';
+import { isTable, jsonIn, type Table, tableAt } from '../base/values.ts';
+
+const VERSION = 1;
+
+export interface ProjectRecord {
+  /** The hash of each file that the approval covers, by its path. */
+  readonly files: Readonly<Record<string, string>>;
+  /** The hash of the tables that were read from them. */
+  readonly document: string;
+  /** As they were shown, to say later what has changed. */
+  readonly definitions: Table;
+}
+
+/** By the project's real folder. */
+export type Projects = Readonly<Record<string, ProjectRecord>>;
+
+/** Only the home decides, as for the user's own approvals. */
+export function projectsPath(host: Host): string {
+  return join(host.home, '.acb', 'projects.json');
+}
+
+export function readProjects(host: Host): Projects {
+  const path = projectsPath(host);
+  return parseProjects(readText(path, 64 * MIB), path);
+}
+
+/** What is damaged is not approved, and the next approval replaces it. */
+export function parseProjects(text: string | undefined, path: string): Projects {
+  const { version, projects } = tableAt(jsonIn(text ?? '')) ?? {};
+  if (typeof version === 'number' && version > VERSION) {
+    throw new AcbError('NOT_APPROVED', `no project counts as approved, because a newer acb wrote ${path}`, {
+      hint: 'Upgrade acb.',
+    });
+  }
+  const records = Object.entries((version === VERSION && tableAt(projects)) || {});
+  return Object.fromEntries(records.filter(([, each]) => isTable(each) && isTable(each.files))) as unknown as Projects;
+}
+
+export function projectsText(projects: Projects): string {
+  return `${JSON.stringify({ version: VERSION, projects }, null, 1)}\n`;
+}
+
+/** A file that is missing has a hash too, so that its coming is a change. */
+export function textHash(text: string | undefined): string {
+  return text === undefined ? 'none' : hashOf(text.replace(/^\uFEFF/, '').replaceAll('\r\n', '\n'));
+}
+
+export function fileHash(path: string): string {
+  return attempt(() => textHash(readText(path, 32 * MIB))) ?? 'unreadable';
+}
+
+/** The files that are no longer as they were approved. */
+export function changedFiles({ files }: ProjectRecord): string[] {
+  return Object.keys(files).filter((path) => fileHash(path) !== files[path]);
+}
+
+/** The places where a manifest file's lock may be: beside it, or beside the file that it links to. */
+export function locksOf(manifest: string): string[] {
+  return [
+    ...new Set([manifest, realPath(manifest)].map((path) => inRealFolder(join(dirname(path), 'capabilities.lock')))),
+  ];
+}
+
+export function inRealFolder(path: string): string {
+  return join(realPath(dirname(path)), basename(path));
+}

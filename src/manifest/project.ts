@@ -1,0 +1,67 @@
+// A project's manifest, which is a stranger's until it is approved.
+
+import { dirname, sep } from 'node:path';
+import type { Adapter, Manifest, Registry, Workspace } from '../api/index.ts';
+import { AcbError, attempt } from '../base/errors.ts';
+import { leadsOut } from '../base/files.ts';
+import type { Host } from '../base/host.ts';
+import { loadManifest, readApproved, readManifestText } from './load.ts';
+import { locateManifest, locateProject } from './locate.ts';
+import { parseManifest } from './parse.ts';
+import { locksOf } from './project-store.ts';
+
+/** The nearest project, with each harness's project files in the place of the user's own. */
+export function loadProject(host: Host, users: Registry): Workspace {
+  const path = locateProject(host);
+  if (!path) {
+    throw new AcbError('MANIFEST_ERROR', `no project has a capabilities.toml in ${host.cwd} or above it`, {
+      hint: 'Run `acb init --project` in the project to draft one.',
+    });
+  }
+  const project = dirname(path);
+  const registry = projectRegistry(users, project);
+  const origin = { path, project, trusted: false, inConfig: false };
+  const manifest =
+    readApproved(host, registry, origin) ?? parseManifest(readManifestText(path), registry, origin, host);
+  // acb writes the locks. An included file may lie anywhere, but one that seems to be the project's must be so.
+  const files = [path, ...manifest.includes].filter((file) => file.startsWith(project + sep));
+  const link = files.flatMap((file) => [file, ...locksOf(file)]).find((file) => leadsOut(project, file));
+  if (link) {
+    throw new AcbError('MANIFEST_ERROR', `${link} goes through a link that leads out of the project`, {
+      hint: 'Put a file in its place. To use a manifest from elsewhere, name its own path in `include`.',
+    });
+  }
+  if (manifest.sinks?.length) {
+    throw new AcbError('MANIFEST_ERROR', `${path}: a project cannot have [provenance], since the log is the user's`, {
+      hint: 'Move that table to your own manifest.',
+    });
+  }
+  return { host, registry, manifest: { ...manifest, project } };
+}
+
+/** The user's manifest; or the project's, when the user's has none of these ids and the project has one. */
+export function manifestWith(host: Host, registry: Registry, ids: readonly string[]): Manifest {
+  const has = (manifest: Manifest | undefined) => ids.some((id) => manifest?.capabilities.has(id));
+  const users = locateManifest(host) && loadManifest(host, registry);
+  if (users && has(users)) return users;
+  if (!locateProject(host)) return users ?? loadManifest(host, registry);
+  if (!users) return loadProject(host, registry).manifest;
+  // A stranger's faulty file must not change what the user is told of their own.
+  const project = attempt(() => loadProject(host, registry).manifest);
+  return project && has(project) ? project : users;
+}
+
+/** No machine has a say in where a table with no `harnesses` goes, or each clone would wire it differently. */
+export function projectRegistry(registry: Registry, root: string): Registry {
+  const inProject = ({ layout, inspect, ...adapter }: Adapter): Adapter => {
+    const { project } = adapter;
+    if (!layout || !project) return adapter;
+    return { ...adapter, layout: (host) => project({ ...host, cwd: root }, layout({ ...host, cwd: root })) };
+  };
+  const adapters = [...registry.adapters.values()].map(inProject);
+  return {
+    ...registry,
+    adapters: new Map(adapters.map((adapter) => [adapter.name, adapter])),
+    defaultHarnesses: () => adapters.filter(({ proven, layout }) => proven && layout).map(({ name }) => name),
+  };
+}
