@@ -1,9 +1,18 @@
 // Qwen Code is a fork of Gemini CLI, and keeps its files in the same way.
 
 import { join } from 'node:path';
-import type { Instructions } from '../../src/api/adapter.ts';
-import type { ConfigFile, Dialect, Host, Layer, Layout, Question, Reader, Switch } from '../../src/api/index.ts';
-import { lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
+import type {
+  ConfigFile,
+  Dialect,
+  Host,
+  Instructions,
+  Layer,
+  Layout,
+  Question,
+  Reader,
+  Switch,
+} from '../../src/api/index.ts';
+import { lacksAll, SHELL_REFERENCE, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
 import { stringsIn } from '../../src/base/values.ts';
 import { lines } from './inspect.ts';
 import { projectLayout } from './project.ts';
@@ -64,8 +73,7 @@ export function familyLayout(host: Host, { folder, projectName, remote, contextF
       refuses: (entry) => lacksAll(entry, 'command', 'url', 'httpUrl', 'tcp') ?? wrongKind(entry, SPLIT_COMMAND),
       expands: /\$[{\w]/,
       vocabulary: {
-        references:
-          /\$\{?(?<name>(?<=\{)[A-Za-z_]\w*(?=:-|\})|(?<=\$)[A-Za-z_]\w*)(?:(?<=\{\w+)(?::-(?<fallback>[^}]*))?\})?/g,
+        references: SHELL_REFERENCE,
         keys: {
           cwd: 'cwd',
           includeTools: 'allow-tools',

@@ -1,7 +1,10 @@
 // A layout from the few facts that most harnesses need.
 
+import { join } from 'node:path';
 import type { ConfigFile, Dialect, Layer, Layout } from '../../src/api/index.ts';
 import { lacksAll, SPLIT_COMMAND, USUAL_DIALECT, wrongKind } from '../../src/api/shapes.ts';
+import type { Host } from '../../src/base/host.ts';
+import { pathFromVariable, xdgFolder } from '../../src/base/places.ts';
 
 export interface Facts extends Partial<Omit<Layout, 'target' | 'layers' | 'dialect'>> {
   /** The file that acb adds servers to. */
@@ -39,4 +42,27 @@ export function layoutOf({ config = '', later = [], key = 'mcpServers', syntax, 
     },
     ...rest,
   };
+}
+
+/** How VS Code and its forks fill in an entry. `${input:…}` and the like keep it out of a draft. */
+export const EDITOR_DIALECT: Partial<Dialect> = {
+  expands: /\$\{/,
+  vocabulary: {
+    references: /\$\{(?:env:|(?=workspaceFolder\}))(?<name>[A-Za-z_]\w*)\}/g,
+    unreadable: /\$\{(userHome|workspaceFolderBasename|pathSeparator)\}/,
+    keys: { cwd: 'cwd', auth: 'oauth', oauth: 'oauth', gallery: 'harmless', version: 'harmless', dev: 'harmless' },
+  },
+};
+
+export function skillsIn(base: string, ...folders: readonly string[]): string[] {
+  return folders.map((folder) => join(base, folder, 'skills'));
+}
+
+export function copilotFolder(host: Host): string {
+  return pathFromVariable(host, 'COPILOT_HOME') ?? join(host.home, '.copilot');
+}
+
+/** For programs that use `~/.config` on every system. */
+export function configHome(host: Host): string {
+  return xdgFolder(host, 'XDG_CONFIG_HOME') ?? join(host.home, '.config');
 }

@@ -57,3 +57,8 @@ export function projectLayout(
     target,
   };
 }
+
+/** The user's target, in another file of the same shape. */
+export function movedTo({ target }: Layout, path: string): Layer {
+  return { ...target, file: { ...target.file, path } };
+}

@@ -33,6 +33,7 @@ export const mcpProvider: Provider<Settings> = {
     return {
       usage: usage(capability),
       server: true,
+      needsServer: true,
       remote: url !== undefined && !isBridged(capability.settings) ? { url, headers } : undefined,
       inherits: url === undefined ? localVariables(capability.settings) : NETWORK_VARIABLES,
     };

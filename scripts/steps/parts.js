@@ -40,6 +40,15 @@ const HARNESSES = {
   'opencode-ai': '1.19.5',
 };
 
+// These need no install script, and have a folder of their own.
+const MORE_HARNESSES = {
+  '@github/copilot': '1.0.102',
+  '@kilocode/cli': '7.7.7',
+  '@mariozechner/pi-coding-agent': '0.73.1',
+  cline: '3.0.76',
+};
+const CRUSH = 'crush=0.46.1';
+
 /** Gets the real programs that the tests run against. Whatever is already there is left alone. */
 export function getParts() {
   getSystemPrograms(DEBIAN_PACKAGES);
@@ -100,11 +109,6 @@ function fromCondaForge(spec, prefix) {
 }
 
 function getHarnesses() {
-  const folder = join(PARTS, 'harnesses');
-  const isCurrent = ([name, version]) => installedVersion(join(folder, 'node_modules', name)) === version;
-  if (Object.entries(HARNESSES).every(isCurrent)) return;
-  announce('Installing the harnesses');
-  mkdirSync(folder, { recursive: true });
   // Two harnesses put their native program in place with an install script. The other scripts build optional addons.
   const allowScripts = {
     '@anthropic-ai/claude-code': true,
@@ -112,6 +116,17 @@ function getHarnesses() {
     '@github/keytar': false,
     'node-pty': false,
   };
-  writeFileSync(join(folder, 'package.json'), JSON.stringify({ private: true, dependencies: HARNESSES, allowScripts }));
-  must(npm('install', '--prefix', folder), { cwd: folder });
+  fromNpm('harnesses', { dependencies: HARNESSES, allowScripts });
+  fromNpm('more-harnesses', { dependencies: MORE_HARNESSES }, '--ignore-scripts', '--loglevel=error');
+  if (!existsSync(join(PARTS, 'crush/bin/crush'))) fromCondaForge(CRUSH, join(PARTS, 'crush'));
+}
+
+function fromNpm(name, manifest, ...flags) {
+  const folder = join(PARTS, name);
+  const isCurrent = ([each, version]) => installedVersion(join(folder, 'node_modules', each)) === version;
+  if (Object.entries(manifest.dependencies).every(isCurrent)) return;
+  announce(`Installing ${Object.keys(manifest.dependencies).join(', ')}`);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, 'package.json'), JSON.stringify({ private: true, ...manifest }));
+  must(npm('install', '--prefix', folder, ...flags), { cwd: folder });
 }

@@ -15,6 +15,12 @@ export interface Adapter {
   readonly program?: string;
   /** True when tests drive its real CLI. Only such a harness is part of `install-harness all`. */
   readonly proven?: boolean;
+  /** It is wired and checked only where a capability's `harnesses` names it, however installed it is. */
+  readonly optIn?: boolean;
+  /** The harness that it is a fork of, and whose markers it sets too. That one's identity file also serves it. */
+  readonly parent?: Pick<Adapter, 'name' | 'folder'>;
+  /** Its `folder` also holds programs and caches, so `acb scan` reads only its `records` and configs. */
+  readonly bulky?: boolean;
   /** It runs commands in a login shell, whose profile may reset PATH. */
   readonly loginShell?: boolean;
   /** Its own folder; a Vault identity file may sit there. */
@@ -41,7 +47,7 @@ export interface Adapter {
 }
 
 export interface Layout {
-  /** The parts that the harness has no place for, each with the reason. acb neither reads nor writes such a part. */
+  /** The parts that the harness has no place for, each with a reason that follows its name. acb leaves them out. */
   readonly lacks?: { readonly [Part in 'skills' | 'servers' | 'remote']?: string | undefined };
   /** The folder that acb writes skills into. */
   readonly skills: string;
@@ -180,6 +186,10 @@ export interface Dialect {
   remote(url: string): Readonly<Record<string, Value>>;
   /** `enabled = false` in an entry switches it off. */
   readonly honoursEnabled?: boolean;
+  /** `disabled = true` in an entry switches it off. */
+  readonly honoursDisabled?: boolean;
+  /** An entry may hold what it runs or reaches in a table under this key. */
+  readonly nestedKey?: string;
   /** The key that lists inherited variables, in a harness that passes on no others. */
   readonly forwardsKey?: string;
 
@@ -199,6 +209,10 @@ export interface Dialect {
 export interface Vocabulary {
   /** Global. It finds the references that the harness fills in; the groups are `name` and `fallback`, or `file`. */
   readonly references?: RegExp;
+  /** What else it fills in within a variable's or header's value, and a manifest cannot say. */
+  readonly unreadable?: RegExp;
+  /** An address with no `type` means the older transport, SSE. */
+  readonly sseByDefault?: boolean;
   /** By key, with a dot before an inner key. */
   readonly keys?: Readonly<Record<string, KeyMeaning>>;
   /** The variables in which a `headers-command` gets the server's name and address. */

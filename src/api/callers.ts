@@ -10,10 +10,16 @@ export function callersOf(host: Host, registry: Registry, flag?: string): Caller
   return adapters.map((adapter) => asCaller(host, adapter));
 }
 
+/** An opt-in harness counts only alone or in its parent's place, so that its marker makes no call ambiguous. */
 export function markedHarnesses(host: Host, registry: Registry): Adapter[] {
-  return [...registry.adapters.values()].filter((adapter) => adapter.markers.some((marker) => host.env[marker]));
+  const marked = [...registry.adapters.values()].filter(({ markers }) => markers.some((marker) => host.env[marker]));
+  const usual = marked.filter(({ optIn }) => !optIn);
+  return usual.length > 0
+    ? usual.map((each) => marked.find(({ parent }) => parent?.name === each.name) ?? each)
+    : marked;
 }
 
 export function asCaller(host: Host, adapter: Adapter): Caller {
-  return { name: adapter.name, folder: adapter.folder(host) };
+  const { name, parent } = adapter;
+  return { name, folder: adapter.folder(host), ...(parent && { parentFolder: parent.folder(host) }) };
 }

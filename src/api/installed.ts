@@ -14,13 +14,18 @@ export function installedOf(host: Host, adapters: Iterable<Adapter>): Adapter[] 
   return [...adapters].filter((adapter) => isInstalled(host, adapter));
 }
 
+/** Whether a capability with no `harnesses` goes to it. */
+export function isUsual({ proven, optIn }: Adapter): boolean {
+  return Boolean(proven && !optIn);
+}
+
 export function installedAndProven(host: Host, adapters: Iterable<Adapter>): string[] {
-  return [...adapters].filter((adapter) => adapter.proven && isInstalled(host, adapter)).map(({ name }) => name);
+  return [...adapters].filter((adapter) => isUsual(adapter) && isInstalled(host, adapter)).map(({ name }) => name);
 }
 
 /** The names of those that `install-harness all` stands for; of them, the installed ones if there are any. */
 export function usualHarnesses(host: Host, registry: Registry): string[] {
-  const proven = [...registry.adapters.values()].filter((adapter) => adapter.proven);
+  const proven = [...registry.adapters.values()].filter(isUsual);
   const installed = installedAndProven(host, proven);
   return installed.length > 0 ? installed : proven.map((adapter) => adapter.name);
 }

@@ -97,9 +97,13 @@ export interface Caller {
   readonly name: string;
   /** Where the harness keeps its own files; a Vault identity file may sit there. */
   readonly folder: string;
+  /** That of the harness that it is a fork of, where an identity file is looked for next. */
+  readonly parentFolder?: string | undefined;
 }
 
 export interface Wiring {
+  /** Its skill is of no use in a harness that cannot have its server. */
+  readonly needsServer?: boolean;
   readonly usage: Usage;
   /** True when harnesses also get an MCP server, which is `acb exec <id>` with no command. */
   readonly server: boolean;

@@ -48,11 +48,6 @@ export function requiredBy(registry: Registry, manifest: Manifest, capability: C
   return [...ids].flatMap((id) => manifest.capabilities.get(id) ?? []);
 }
 
-/** The one that `--harness` names, else all. */
-export function adaptersNamed(registry: Registry, name: string | undefined): Adapter[] {
-  return name === undefined ? [...registry.adapters.values()] : [adapterOf(registry, name)];
-}
-
 export function adapterOf(registry: Registry, name: string): Adapter {
   const adapter = registry.adapters.get(name);
   if (adapter) return adapter;

@@ -19,6 +19,10 @@ export const SPLIT_COMMAND: Kinds = { command: 'a string', args: 'a list of stri
 /** `${NAME}` and `${NAME:-fallback}`. */
 export const BRACED_REFERENCE = /\$\{(?<name>[A-Za-z_]\w*)(?::-(?<fallback>[^}]*))?\}/g;
 
+/** `${NAME}`, `${NAME:-fallback}` and `$NAME`. */
+export const SHELL_REFERENCE =
+  /\$\{?(?<name>(?<=\{)[A-Za-z_]\w*(?=:-|\})|(?<=\$)[A-Za-z_]\w*)(?:(?<=\{\w+)(?::-(?<fallback>[^}]*))?\})?/g;
+
 /** How most harnesses spell a server. An adapter adds what differs. */
 export const USUAL_DIALECT: Dialect = {
   argv: 'split',

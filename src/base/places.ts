@@ -2,6 +2,15 @@ import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { isFile } from './files.ts';
 import type { Host } from './host.ts';
 
+/** Where desktop applications keep their settings. */
+export function applicationFolder(host: Host, name: string): string {
+  if (host.platform === 'win32') return join(host.env.APPDATA || join(host.home, 'AppData', 'Roaming'), name);
+  return join(
+    host.platform === 'darwin' ? join(host.home, 'Library', 'Application Support') : configFolder(host),
+    name,
+  );
+}
+
 function configFolder(host: Host): string {
   const xdg = xdgFolder(host, 'XDG_CONFIG_HOME');
   if (xdg) return xdg;

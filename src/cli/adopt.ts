@@ -8,6 +8,7 @@ import { STATUS } from '../doctor/check.ts';
 import { type Adopted, adopt } from '../init/adopt/index.ts';
 import { storeInUse } from '../init/adopt/store.ts';
 import { leftOutLine } from '../init/render.ts';
+import { harnessesInUse } from '../wiring/applicable.ts';
 import { desire } from '../wiring/desired.ts';
 import { isTrouble, type Step } from '../wiring/plan.ts';
 import { ensureCompiled } from './boot/ensure-compiled.ts';
@@ -32,7 +33,7 @@ export async function runAdopt(
   if (apply) {
     ensureCompiled(host);
     const desired = desire({ host, registry, manifest: draft.manifest });
-    const adapters = [...registry.adapters.values()];
+    const adapters = harnessesInUse(desired);
     checks.push(
       ...(await examine(out, desired, adapters, installedOf(host, adapters))),
       ...(await examineSinks(desired)).checks,

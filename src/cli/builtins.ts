@@ -1,11 +1,20 @@
 import { join } from 'node:path';
 import { claude } from '../../adapters/claude/index.ts';
+import { claudeDesktop } from '../../adapters/claude-desktop/index.ts';
+import { cline } from '../../adapters/cline/index.ts';
 import { codex } from '../../adapters/codex/index.ts';
+import { copilot } from '../../adapters/copilot/index.ts';
 import { cron } from '../../adapters/cron/index.ts';
+import { crush } from '../../adapters/crush/index.ts';
+import { cursor } from '../../adapters/cursor/index.ts';
 import { gemini } from '../../adapters/gemini/index.ts';
 import { hermes } from '../../adapters/hermes/index.ts';
+import { kilo } from '../../adapters/kilo/index.ts';
 import { opencode } from '../../adapters/opencode/index.ts';
+import { pi } from '../../adapters/pi/index.ts';
 import { qwen } from '../../adapters/qwen/index.ts';
+import { vscode } from '../../adapters/vscode/index.ts';
+import { windsurf } from '../../adapters/windsurf/index.ts';
 import { credProvider } from '../../providers/cred/index.ts';
 import { azureSource } from '../../providers/cred/sources/azure/index.ts';
 import { commandSource } from '../../providers/cred/sources/command/index.ts';
@@ -23,7 +32,11 @@ import type { Host } from '../base/host.ts';
 import { acbConfigFolder } from '../base/places.ts';
 
 /** Parts that are newer than plugin library 1. A plugin that has one of their names keeps it. */
-const NEWER: Parts = { adapters: [], providers: [], sources: [azureSource, fileSource, keyringSource, commandSource] };
+const NEWER: Parts = {
+  adapters: [copilot, cline, kilo, crush, pi, cursor, vscode, claudeDesktop, windsurf],
+  providers: [],
+  sources: [azureSource, fileSource, keyringSource, commandSource],
+};
 
 /** A new harness, provider or secret source is one line here, or comes from a plugin. */
 export async function openRegistry(host: Host, note: (line: string) => void): Promise<Registry> {

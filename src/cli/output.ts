@@ -20,6 +20,10 @@ export class Output {
     readonly json: boolean,
   ) {}
 
+  get width(): number {
+    return process.stdout.columns || 80;
+  }
+
   /** A verb's result: the document under `--json`, else the lines. */
   result(document: unknown, lines: () => readonly string[]): void {
     this.#write(process.stdout, this.json ? JSON.stringify(document, null, 2).split('\n') : lines());

@@ -1,4 +1,5 @@
 // `acb register --remove`.
+
 import { callersOf } from '../api/callers.ts';
 import { installedOf } from '../api/installed.ts';
 import { AcbError } from '../base/errors.ts';
@@ -7,6 +8,7 @@ import { removeCapability } from '../manifest/append.ts';
 import { capabilityOf, readManifestText } from '../manifest/load.ts';
 import { locateForWriting } from '../manifest/locate.ts';
 import { failing, refusing, startAct } from '../provenance/record.ts';
+import { harnessesInUse } from '../wiring/applicable.ts';
 import { desire } from '../wiring/desired.ts';
 import { isTrouble } from '../wiring/plan.ts';
 import type { Call } from './call.ts';
@@ -37,7 +39,7 @@ export async function unregister({ host, registry, options, words, out }: Call<{
   }
 
   const { manifest } = removal;
-  const adapters = installedOf(host, [...registry.adapters.values()]);
+  const adapters = installedOf(host, harnessesInUse({ host, registry, manifest: undefined }));
   const request = { dryRun: !apply, only: id, purpose: 'register' };
   const steps = await converge(out, desire({ host, registry, manifest }), adapters, request).catch((error) => {
     if (!(error instanceof AcbError) || !apply) throw error;

@@ -1,9 +1,9 @@
 import type { Adapter, Workspace } from '../api/index.ts';
 import { installedOf } from '../api/installed.ts';
-import { adaptersNamed } from '../api/registry.ts';
 import { usageError } from '../base/errors.ts';
 import { loadManifest } from '../manifest/load.ts';
 import { loadProject } from '../manifest/project.ts';
+import { harnessesInUse } from '../wiring/applicable.ts';
 import type { Call } from './call.ts';
 
 /** What a verb works on: the user's manifest, or with --project the nearest project. */
@@ -18,7 +18,7 @@ export function harnessesOf(
   { host, registry, manifest }: Workspace,
   name: string | undefined,
 ): Record<'adapters' | 'installed', Adapter[]> {
-  const named = adaptersNamed(registry, name);
+  const named = harnessesInUse({ host, registry, manifest }, name);
   if (!manifest.project) return { adapters: named, installed: installedOf(host, named) };
   const adapters = named.filter(({ layout }) => layout);
   if (adapters.length > 0) return { adapters, installed: adapters };

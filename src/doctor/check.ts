@@ -27,10 +27,13 @@ export interface Check {
   readonly faults: readonly Fault[];
   /** With no fault: what was proved, and what was not. */
   readonly proved?: string;
+  /** What holds for the whole harness: a part that it lacks, or that no test drives it. */
+  readonly caveat?: string | undefined;
 }
 
-export function detailOf({ faults, proved }: Check): string {
-  return [...new Set(faults.map((fault) => fault.detail))].join('; ') || (proved ?? '');
+export function detailOf({ faults, proved, caveat }: Check): string {
+  const details = faults.length > 0 ? faults.map((fault) => fault.detail) : [proved];
+  return [...new Set([...details, caveat])].filter(Boolean).join('; ');
 }
 
 export function fixOf({ faults }: Check): string | null {

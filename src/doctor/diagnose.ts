@@ -2,6 +2,7 @@
 
 import type { Adapter, Health, Repaired } from '../api/index.ts';
 import { valueAt } from '../base/values.ts';
+import { whyNotApplicable } from '../wiring/applicable.ts';
 import type { Desired, Wanted } from '../wiring/desired.ts';
 import type { Finding } from '../wiring/finding.ts';
 import { launcherArgv, launcherFor, launcherWords, parseLauncher } from '../wiring/launcher.ts';
@@ -49,11 +50,17 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
         return { ...place, verdict: 'unknown', faults: [notInstalled(desired, adapter)] };
       const found = findings.get(place.name) ?? [];
       const { survey } = harnesses.find((harness) => harness.adapter === adapter) ?? {};
+      const lack = survey && whyNotApplicable(survey.layout, wanted.wiring);
+      if (lack) return { ...place, verdict: 'not_applicable', faults: [], caveat: `${adapter.name} ${lack}` };
       const health = await probe(lessNamed(wanted, survey, found), adapter, survey && repairedIn(survey, found));
       return {
         ...place,
         ...judge(found, health),
         proved: proved(desired, adapter, id, health),
+        caveat:
+          adapter.optIn && !adapter.proven
+            ? `${adapter.name} is unproven: it is wired from its documented format`
+            : undefined,
       };
     };
     return Promise.all(desired.wanted.flatMap((wanted) => adapters.map((adapter) => cell(wanted, adapter))));

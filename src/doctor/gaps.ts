@@ -1,5 +1,8 @@
-import type { Adapter, Manifest } from '../api/index.ts';
+import type { Layout } from '../api/adapter.ts';
+import type { Adapter } from '../api/index.ts';
 import type { Host } from '../base/host.ts';
+import { whyNotApplicable } from '../wiring/applicable.ts';
+import type { Desired } from '../wiring/desired.ts';
 import { skillNames } from '../wiring/survey.ts';
 
 export interface SkillGaps {
@@ -14,22 +17,24 @@ export interface SkillGaps {
 export function skillGaps(
   host: Host,
   adapters: readonly Adapter[],
-  manifest: Manifest | undefined,
+  desired: Desired | undefined,
   all: boolean,
 ): SkillGaps {
-  const surfaces = new Map<string, Set<string>>();
+  const layouts = new Map<string, Layout>();
   for (const adapter of adapters) {
     const layout = adapter.layout?.(host);
-    if (layout) surfaces.set(adapter.name, new Set(skillNames(layout.skills)));
+    if (layout && !layout.lacks?.skills) layouts.set(adapter.name, layout);
   }
+  const surfaces = new Map([...layouts].map(([name, { skills }]) => [name, new Set(skillNames(skills))]));
   const expected = new Map<string, readonly string[]>();
-  for (const { shim, harnesses } of manifest?.capabilities.values() ?? []) {
-    expected.set(
-      shim,
-      harnesses.filter((harness) => surfaces.has(harness)),
-    );
+  for (const { capability, wiring } of desired?.wanted ?? []) {
+    const takesIt = (harness: string) => {
+      const layout = layouts.get(harness);
+      return layout && !whyNotApplicable(layout, wiring);
+    };
+    expected.set(capability.shim, capability.harnesses.filter(takesIt));
   }
-  for (const names of all || !manifest ? surfaces.values() : []) {
+  for (const names of all || !desired ? surfaces.values() : []) {
     for (const name of names) expected.set(name, [...surfaces.keys()]);
   }
   const lacking = [...expected].filter(([name, harnesses]) => harnesses.some((each) => !surfaces.get(each)?.has(name)));

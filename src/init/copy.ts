@@ -153,6 +153,7 @@ async function addGroup(
     const survey = work.machine.surveys.find(({ adapter }) => adapter.name === harness);
     const other = spread.get(slug) ?? counterpartIn(work, harness, first.found);
     return (
+      (survey?.layout.lacks?.servers && `it ${survey.layout.lacks.servers}`) ??
       rivalIn(harness, holders, rivals) ??
       (other && `it gets ${other}`) ??
       (entry.oauth && isBridged ? "acb's bridge cannot log in by OAuth" : undefined) ??

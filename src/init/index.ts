@@ -1,6 +1,8 @@
 // `acb init`: a first manifest, from what the machine already has.
+
 import { join } from 'node:path';
 import type { Manifest, Registry, StoredValue } from '../api/index.ts';
+import { usualHarnesses } from '../api/installed.ts';
 import { providerOf } from '../api/registry.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
@@ -53,9 +55,8 @@ export async function draftManifest(
   const base = former === undefined ? undefined : parse(former);
   const drafted = await draftTables({ host, registry, origin, machine, store, base });
   const { harnesses } = machine;
-  const text = await (former === undefined
-    ? manifestText(drafted, harnesses)
-    : extendedText(former, drafted, harnesses));
+  const implied = usualHarnesses(host, registry);
+  const text = await (former === undefined ? manifestText(drafted, implied) : extendedText(former, drafted, implied));
   const manifest = parse(text);
   const exists = isTaken(path);
   const adoptions = [...drafted.replaceable].flatMap(([found, id]): Adoption[] => {

@@ -49,10 +49,11 @@ export async function readMachine(host: Host, registry: Registry, manifest: stri
       return [{ survey: each, loaded, harness: each.adapter.name, path, server: placed.server, owned }];
     }),
   );
+  const proven = surveys.flatMap(({ adapter }) => (adapter.proven ? adapter.name : []));
   const foreign = [...wiring.values()].filter((owned) => owned.manifest !== manifest && isFile(owned.manifest));
   return {
     surveys,
-    harnesses: usualHarnesses(host, registry),
+    harnesses: proven.length > 0 ? proven : usualHarnesses(host, registry),
     servers,
     foreign,
     elsewhere: surveys.flatMap(otherProjects),

@@ -22,7 +22,9 @@ export function readAgents(tables: Table | undefined, capabilities: ReadonlyMap<
   return readNamed('agent', tables, agentKeys, reading, (name, table, refuse): DeclaredAgent => {
     const settings = table as Settings;
     const { command, url, cred } = settings;
-    if (reading.registry.adapters.has(name)) refuse({ message: 'a harness has that name', hint: 'Choose another.' });
+    const harness = reading.registry.adapters.get(name);
+    // An opt-in harness has no runner, so an agent may bear its name.
+    if (harness && !harness.optIn) refuse({ message: 'a harness has that name', hint: 'Choose another.' });
     if ((command === undefined) === (url === undefined)) {
       refuse({ message: 'it needs either command or url', hint: 'command runs a CLI; url names a model endpoint.' });
     }

@@ -38,7 +38,11 @@ function placesOf(host: Host, adapter: Adapter): string[] {
   const records = adapter.records?.(host) ?? [];
   if (!layout) return [...records];
   const configs = [...[...layout.layers, ...layout.ignoredLayers].map(({ file }) => file), ...(layout.settings ?? [])];
-  return [adapter.folder(host), ...records, ...[...new Set(configs.map(({ path }) => path))].flatMap(withBackups)];
+  return [
+    ...(adapter.bulky ? [] : [adapter.folder(host)]),
+    ...records,
+    ...[...new Set(configs.map(({ path }) => path))].flatMap(withBackups),
+  ];
 }
 
 /** acb's backups and a harness's own sit beside the file, and outlast it. */

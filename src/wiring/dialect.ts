@@ -6,8 +6,21 @@ import type { Edit, KeyPath, Value } from '../edit/types.ts';
 
 export type ServerEntry = Readonly<Record<string, Value>>;
 
-export function readServer(dialect: Dialect, name: string, entry: Table): Server {
-  const url = entry.httpUrl ?? entry.url;
+/** The keys that lead from an entry to the table that says what it runs or reaches. */
+export function nesting({ nestedKey }: Dialect, entry: Table): string[] {
+  return nestedKey && isTable(entry[nestedKey]) ? [nestedKey] : [];
+}
+
+export function flattened(dialect: Dialect, entry: Table): Table {
+  const [key] = nesting(dialect, entry);
+  if (!key) return entry;
+  const { [key]: inner, ...outer } = entry;
+  return { ...outer, ...(inner as Table) };
+}
+
+export function readServer(dialect: Dialect, name: string, written: Table): Server {
+  const entry = flattened(dialect, written);
+  const url = entry.httpUrl ?? entry.serverUrl ?? entry.url;
   const program = typeof entry.command === 'string' ? [entry.command] : stringsIn(entry.command);
   const args = dialect.argv === 'split' && program.length > 0 ? stringsIn(entry.args) : [];
   return {

@@ -17,7 +17,7 @@ import { narrowest } from '../api/tool-limits.ts';
 import type { Host } from '../base/host.ts';
 import { canonical, isTable, stringsIn, type Table, tableAt, tablesIn } from '../base/values.ts';
 import { quoted } from '../manifest/table.ts';
-import { readServer } from './dialect.ts';
+import { flattened, readServer } from './dialect.ts';
 import { References } from './references.ts';
 import type { Placed, Survey } from './survey.ts';
 
@@ -43,7 +43,7 @@ const LOGIN = /(?<=^https?:\/\/)((?:(?!\$\{)[^/?#])+)@/;
 export function readPortable(host: Host, survey: Survey, placed: Placed): Reading {
   const { dialect } = survey.layout;
   const { name } = placed.server;
-  const entry = usersEntry(survey, placed);
+  const entry = flattened(dialect, usersEntry(survey, placed));
   const server = readServer(dialect, name, entry);
   const keys = keysOf(dialect, entry);
   const all = (meaning: KeyMeaning) => keys.filter((key) => key.meaning === meaning).map(({ value }) => value);
@@ -89,16 +89,15 @@ export function readPortable(host: Host, survey: Survey, placed: Placed): Readin
         : [],
     ),
   };
+  // Where streamable HTTP has a key of its own, `url` means the older transport.
+  const isSseByDefault = dialect.vocabulary?.sseByDefault ?? 'httpUrl' in dialect.remote('');
   const portable: Portable = {
     ...parts,
     login,
     variables: [...references.variables].sort(),
     files: references.files,
     headersCommand: isRemote && helper ? shellCommand(dialect, helper, name, url) : undefined,
-    // Where streamable HTTP has a key of its own, `url` means the older transport.
-    sse:
-      isRemote &&
-      (transports.includes('sse') || (transports.length === 0 && 'httpUrl' in dialect.remote('') && !entry.httpUrl)),
+    sse: isRemote && (transports.includes('sse') || (transports.length === 0 && isSseByDefault && !entry.httpUrl)),
     oauth: isRemote && all('oauth').some((value) => value !== false && tableAt(value)?.enabled !== false),
     limit: narrowest([...keys.flatMap(limitIn), ...outside.limits]),
   };
@@ -150,7 +149,7 @@ interface Key {
 /** The keys beside the command, the address, the variables and the headers. */
 function keysOf({ vocabulary, envKey, headersKey, forwardsKey }: Dialect, entry: Table): Key[] {
   const meanings = new Map(Object.entries({ ...COMMON, ...vocabulary?.keys }));
-  const basic = ['command', 'args', 'url', 'httpUrl', envKey, headersKey, forwardsKey];
+  const basic = ['command', 'args', 'url', 'httpUrl', 'serverUrl', envKey, headersKey, forwardsKey];
   const read = ([key, value]: [string, unknown]): Key[] => {
     if (isTable(value) && [...meanings.keys()].some((each) => each.startsWith(`${key}.`))) {
       return Object.entries(value).flatMap(([inner, each]) => read([`${key}.${inner}`, each]));

@@ -41,7 +41,7 @@ export class References {
   inValue(value: string): string {
     const own = this.#split(value, this.dialect.vocabulary?.references).join('');
     const text = this.#split(own, BORROWED).join('');
-    this.isUnreadable ||= UNREADABLE.test(text);
+    this.isUnreadable ||= UNREADABLE.test(text) || Boolean(this.dialect.vocabulary?.unreadable?.test(text));
     return text;
   }
 

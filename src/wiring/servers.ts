@@ -2,7 +2,7 @@
 
 import type { Dialect, Layer, Layout, Reader, Server } from '../api/index.ts';
 import { isTable, type Table } from '../base/values.ts';
-import { readServer } from './dialect.ts';
+import { flattened, readServer } from './dialect.ts';
 
 export interface LoadedServer {
   /** What the layers add up to. */
@@ -11,7 +11,7 @@ export interface LoadedServer {
   readonly entries: readonly Placed[];
   /** The winning entry among those that acb may edit and that say what to run; else what stands in acb's own place. */
   readonly own: Placed | undefined;
-  /** The file whose `enabled = false` holds. */
+  /** The file whose `enabled = false`, or `disabled = true`, holds. */
   readonly disabledIn: string | undefined;
   /** Why the harness will not start it. */
   readonly shapeFault: string | undefined;
@@ -48,12 +48,16 @@ export function usersServer({ effective, entries }: LoadedServer, own: Placed): 
 function load({ dialect, target }: Layout, name: string, entries: readonly Placed[]): LoadedServer {
   const counted = dialect.merge === 'keys' ? entries : entries.slice(-1);
   const merged: Table = Object.fromEntries(counted.flatMap(({ entry }) => Object.entries(kept(dialect, entry))));
-  const switched = counted.findLast(({ entry }) => entry.enabled !== undefined);
+  const switchKey = dialect.honoursDisabled ? 'disabled' : 'enabled';
+  const switched = counted.findLast(({ entry }) => entry[switchKey] !== undefined);
+  const isOff = dialect.honoursDisabled
+    ? switched?.entry.disabled === true
+    : dialect.honoursEnabled && switched?.entry.enabled === false;
   const own =
     entries.findLast(({ layer, server }) => layer.own && (server.argv.length > 0 || server.url !== undefined)) ??
     entries.find(({ layer }) => layer.own && layer.file.path === target.file.path);
   const judged = (entry: Table, placed: Placed | undefined) => {
-    const reason = dialect.refuses?.(entry);
+    const reason = dialect.refuses?.(flattened(dialect, entry));
     return reason && placed ? [{ path: placed.layer.file.path, reason }] : [];
   };
   const [whole] = judged(merged, entries.at(-1));
@@ -62,8 +66,8 @@ function load({ dialect, target }: Layout, name: string, entries: readonly Place
     effective: readServer(dialect, name, merged),
     entries,
     own,
-    disabledIn: dialect.honoursEnabled && switched?.entry.enabled === false ? switched.layer.file.path : undefined,
-    shapeFault: whole && ((own && dialect.refuses?.(own.entry)) ?? whole.reason),
+    disabledIn: isOff ? switched?.layer.file.path : undefined,
+    shapeFault: whole && ((own && dialect.refuses?.(flattened(dialect, own.entry))) ?? whole.reason),
     fatal: dialect.strict && { merged: whole, each }[dialect.strict],
   };
 }

@@ -9,7 +9,9 @@ export const DEFAULT_IDENTITY_FILE = 'vault.env';
 /** Where an identity file of this name is looked for, in order. */
 export function identityPlaces(host: Host, name: string, callers: readonly Caller[]): string[] {
   return [
-    ...callers.map(({ folder }) => join(folder, name)),
+    ...callers
+      .flatMap(({ folder, parentFolder }) => [folder, parentFolder ?? []].flat())
+      .map((each) => join(each, name)),
     join(suiteFolder(host), name),
     ...(name === DEFAULT_IDENTITY_FILE ? [join(suiteFolder(host), 'suite.env')] : []),
     join(acbConfigFolder(host), name),

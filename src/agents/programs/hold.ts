@@ -17,7 +17,7 @@ export async function checkRoleHolds({ name, runner }: Program, task: Task): Pro
   const { host, registry, role } = task;
   const adapter = registry.adapters.get(name);
   const layout = adapter?.layout?.(host);
-  if (!role || !adapter || !layout) return;
+  if (!role || !adapter?.runner || !layout) return;
   const desired = desire(task);
   if (layout.withholds || runner.bareServers) {
     const surveyed = await survey(adapter, layout);

@@ -3,6 +3,7 @@ import { AcbError, reasonOf } from '../../base/errors.ts';
 import { detailOf, fixOf, STATUS } from '../../doctor/check.ts';
 import { diagnose } from '../../doctor/diagnose.ts';
 import { excerptOf } from '../../process/excerpt.ts';
+import { harnessesInUse } from '../../wiring/applicable.ts';
 import type { AgentContext } from '../context.ts';
 import { desiredFor, offersOf } from '../offers.ts';
 import { promptOf } from '../prompt.ts';
@@ -44,8 +45,8 @@ async function dispatch(context: AgentContext, name: string, input: unknown, sto
 }
 
 async function doctorTool(context: AgentContext, stop: AbortSignal): Promise<ToolResult> {
-  const { host, registry } = context;
-  const adapters = [...registry.adapters.values()];
+  const { host } = context;
+  const adapters = harnessesInUse(context);
   const installed = installedOf(host, adapters);
   const all = await diagnose(desiredFor(context), { adapters, installed, stop });
   // Under a role, the audit would take the other capabilities' skills for strays.

@@ -1,9 +1,12 @@
 // doctor's face: a matrix, then each fault once.
+
 import { type Check, detailOf, type Fault, fixOf, STATUS, type Verdict } from '../../doctor/check.ts';
 import type { Output } from '../output.ts';
-import { type Cell, count, grid, some } from './layout.ts';
+import { count, some } from './layout.ts';
+import type { Mark } from './matrix.ts';
+import { matrix, wrapped } from './matrix.ts';
 
-const CELLS: Readonly<Record<Verdict, Cell>> = {
+const CELLS: Readonly<Record<Verdict, Mark>> = {
   present_ok: ['ok', 'green'],
   present_broken: ['BROKEN', 'red'],
   absent: ['ABSENT', 'red'],
@@ -29,11 +32,15 @@ export function matrixLines(out: Output, checks: readonly Check[]): string[] {
   const cells = checks.filter((check) => !check.kind);
   const listed = new Set(cells.filter((cell) => cell.verdict !== 'not_applicable').map((cell) => cell.harness));
   const harnesses = [...new Set(cells.map((cell) => `${cell.harness}`))].filter((harness) => listed.has(harness));
-  const rows = new Map<string, Cell[]>();
+  const rows = new Map<string, Mark[]>();
   for (const { capability, harness, verdict } of cells) {
     if (listed.has(harness)) rows.set(`${capability}`, [...(rows.get(`${capability}`) ?? []), CELLS[verdict]]);
   }
-  return rows.size > 0 ? grid(out, [['', ...harnesses], ...[...rows].map(([id, row]) => [id, ...row])]) : [];
+  const caveats = [...new Set(cells.flatMap(({ caveat }) => caveat ?? []))].flatMap((each) => wrapped(out, '', each));
+  return [
+    ...(rows.size > 0 ? matrix(out, harnesses, [...rows], 'ok') : []),
+    ...caveats.map((line) => out.paint('dim', line)),
+  ];
 }
 
 /** What stands behind each `ok`, once for all the capabilities that it holds for. */
@@ -53,7 +60,7 @@ export function faultLines(out: Output, checks: readonly Check[]): string[] {
   return groupFaults(checks).flatMap(({ fault, places }) => [
     '',
     `${fault.status === 'fail' ? out.paint('red', 'FAIL') : out.paint('yellow', 'WARN')}  ${fault.detail}`,
-    ...(places ? [`      for: ${places}`] : []),
+    ...(places ? wrapped(out, '      for: ', places) : []),
     ...(fault.fix ? [`      fix: ${out.paint('cyan', fault.fix)}`] : []),
   ]);
 }
@@ -66,7 +73,7 @@ export function verdictLine(checks: readonly Check[], harness?: string): string 
   const good = listed.filter((check) => check.verdict === 'present_ok').length;
   const rest = [...(failures ? [count(failures, 'fault')] : []), ...(warnings ? [count(warnings, 'warning')] : [])];
   if (listed.length === 0)
-    return `${[`The manifest lists no capability${harness ? ` for ${harness}` : ''}`, ...rest].join('; ')}.`;
+    return `${[`The manifest lists no ${checks.some(({ caveat }) => caveat) ? 'applicable ' : ''}capability${harness ? ` for ${harness}` : ''}`, ...rest].join('; ')}.`;
   return `${[`${good} of ${listed.length} ok`, ...rest].join(', ')}.`;
 }
 

@@ -1,9 +1,11 @@
 import type { Adapter } from '../../api/index.ts';
+import { isUsual } from '../../api/installed.ts';
 import { adapterOf } from '../../api/registry.ts';
 import { type Check, detailOf, fixOf } from '../../doctor/check.ts';
 import { loadManifest } from '../../manifest/load.ts';
 import { locateManifest } from '../../manifest/locate.ts';
 import { emptyManifest } from '../../manifest/parse.ts';
+import { harnessesInUse } from '../../wiring/applicable.ts';
 import { desire, wantedIn } from '../../wiring/desired.ts';
 import { readFormers } from '../../wiring/former/store.ts';
 import type { Step } from '../../wiring/plan.ts';
@@ -27,7 +29,7 @@ export async function run(call: Call<Options>): Promise<number> {
   const [name = ''] = call.words;
   const named = name === 'all' ? undefined : adapterOf(call.registry, name);
   // Naming a harness prepares its folder, so it counts as installed.
-  const defaultHarnesses = () => [...call.registry.defaultHarnesses(), ...(named?.proven ? [name] : [])];
+  const defaultHarnesses = () => [...call.registry.defaultHarnesses(), ...(named && isUsual(named) ? [name] : [])];
   const registry = { ...call.registry, defaultHarnesses };
   // Uninstalling needs only the manifest's place, so it works when the file is broken or gone.
   const manifest = uninstall
@@ -39,7 +41,7 @@ export async function run(call: Call<Options>): Promise<number> {
     adapter.layout?.(host).layers.some(({ file }) => adopted.includes(file.path));
   const isIncluded = (adapter: Adapter) =>
     adapter.proven ? uninstall || wantedIn(desired, adapter.name).length > 0 : wasAdopted(adapter);
-  const adapters = named ? [named] : [...registry.adapters.values()].filter(isIncluded);
+  const adapters = named ? [named] : harnessesInUse(desired).filter(isIncluded);
   const purpose = `install-harness${uninstall ? ' --uninstall' : ''}${user === null ? '' : ` for ${user}`}`;
   const steps = await converge(out, desired, adapters, { dryRun, uninstall, purpose });
   const checks = uninstall ? [] : await examine(out, desired, adapters);

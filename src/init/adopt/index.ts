@@ -7,6 +7,7 @@ import { AcbError, expected } from '../../base/errors.ts';
 import { approvalFault } from '../../policy/approval/require.ts';
 import { requireHuman } from '../../policy/human.ts';
 import { failing, refusing, startAct } from '../../provenance/record.ts';
+import { harnessesInUse } from '../../wiring/applicable.ts';
 import { apply } from '../../wiring/apply.ts';
 import type { Adoptee } from '../../wiring/compare/comparison.ts';
 import { desire } from '../../wiring/desired.ts';
@@ -45,7 +46,7 @@ export async function adopt(host: Host, registry: Registry, request: AdoptReques
   const former = manifestNow(host);
   const draft = await draftManifest(host, registry, { store: request.store });
   const workspace = { host, registry, manifest: draft.manifest };
-  const adapters = installedOf(host, [...registry.adapters.values()]);
+  const adapters = installedOf(host, harnessesInUse(workspace));
   const tokens = draft.adoptions.flatMap(({ secrets }) => secrets);
   const unready = () => storeFault(workspace, tokens);
   if (request.dryRun) {

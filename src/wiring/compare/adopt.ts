@@ -116,7 +116,20 @@ function carriedKeys({ envKey, headersKey, vocabulary }: Dialect): string[] {
   const own = Object.entries(vocabulary?.keys ?? {}).flatMap(([key, meaning]) =>
     CARRIED.includes(meaning) ? key : [],
   );
-  return ['type', 'transport', 'transportType', 'command', 'args', 'cwd', 'url', 'httpUrl', envKey, headersKey, ...own];
+  return [
+    'type',
+    'transport',
+    'transportType',
+    'command',
+    'args',
+    'cwd',
+    'url',
+    'httpUrl',
+    'serverUrl',
+    envKey,
+    headersKey,
+    ...own,
+  ];
 }
 
 /** A harness that withholds a variable gave it to this server because its entry named it, so acb's entry does too. */

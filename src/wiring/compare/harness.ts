@@ -3,6 +3,7 @@
 import type { Adapter } from '../../api/index.ts';
 import { writeFault } from '../../base/files.ts';
 import { approvalFault } from '../../policy/approval/require.ts';
+import { serverLack, whyNotApplicable } from '../applicable.ts';
 import { type Desired, type Wanted, wantedIn } from '../desired.ts';
 import type { Finding, Outcome } from '../finding.ts';
 import { keyOf, type Ledger, type Owned } from '../ledger.ts';
@@ -52,7 +53,9 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
     adoptees: intent.adopt?.filter(({ harness }) => harness === adapter.name) ?? [],
     restore: intent.uninstall ? 'install-harness --uninstall' : intent.restore ? 'reconcile --restore' : undefined,
   };
-  const wanted = wantedIn(desired, adapter.name).filter(({ capability }) => !capability.unusable);
+  const wanted = wantedIn(desired, adapter.name).filter(
+    ({ capability, wiring }) => !capability.unusable && !whyNotApplicable(layout, wiring),
+  );
   const canEdit = !surveyed.faults.some((fault) => fault.own);
   const names = new Set(wanted.filter(({ wiring }) => wiring.server).map(({ capability }) => capability.shim));
   const spare = new Set([...surveyed.servers.values()].filter(({ effective }) => !names.has(effective.name)));
@@ -60,9 +63,11 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
     ifSetUp(
       ifApproved(desired, each, [
         ...setupFindings(desired, each, adapter.name, intent.upgrade),
-        ...compareSkill(comparison, each),
+        ...(layout.lacks?.skills ? [] : compareSkill(comparison, each)),
         ...compareRule(comparison, each),
-        ...(each.wiring.server && canEdit ? compareServer(comparison, each, spare) : []),
+        ...(each.wiring.server && canEdit && !serverLack(layout, each.wiring)
+          ? compareServer(comparison, each, spare)
+          : []),
       ]),
     ),
   );
@@ -112,9 +117,10 @@ export function ifApproved(
   const ids = [capability.id, ...(provider.requires?.(capability) ?? [])];
   const fault = approvalFault(host, manifest, 'capability', ids);
   if (!fault) return findings;
+  const reporter = findings.some(({ part }) => part === 'skill') ? 'skill' : 'server';
   const refused = { detail: fault.message, fix: fault.extras.hint, action: undefined, blocked: 'refused' } as const;
   return findings.map((finding) =>
-    finding.action || (finding.part === 'skill' && !manifest.project)
+    finding.action || (finding.part === reporter && !manifest.project)
       ? { ...finding, ...refused, state: finding.state === 'absent' ? 'absent' : 'broken', clobbered: false }
       : finding,
   );

@@ -5,7 +5,7 @@ import { valueHash } from '../../base/hash.ts';
 import { sameValue, stringsIn } from '../../base/values.ts';
 import { entryLines, lineDiff } from '../../edit/diff.ts';
 import type { Edit } from '../../edit/types.ts';
-import { readServer, remoteEntry, replaceWords, type ServerEntry } from '../dialect.ts';
+import { nesting, readServer, remoteEntry, replaceWords, type ServerEntry } from '../dialect.ts';
 import type { Action, ConfigChange } from '../finding.ts';
 import { launcherWords } from '../launcher.ts';
 import type { Owned } from '../ledger.ts';
@@ -41,7 +41,7 @@ export function writeEntry(
 
 /** Changes a remote server's address and headers. Keys that the user added stay. */
 export function updateRemote(dialect: Dialect, owner: Owner, placed: Placed, entry: ServerEntry): Action {
-  const key = keyOfEntry(placed);
+  const key = keyOfBody(dialect, placed);
   const changed = Object.entries(entry).filter(([name, value]) => !sameValue(placed.entry[name], value));
   const edits = changed.map(([name, value]): Edit => ({ op: 'set', path: [...key, name], value }));
   const { headersKey } = dialect;
@@ -64,7 +64,7 @@ export function updateLauncher(
   missing: readonly string[],
 ): Action {
   const key = keyOfEntry(placed);
-  const edits = replaceWords(dialect, key, launcherWords(placed.server.argv), argv);
+  const edits = replaceWords(dialect, keyOfBody(dialect, placed), launcherWords(placed.server.argv), argv);
   const { forwardsKey } = dialect;
   if (forwardsKey && missing.length > 0) {
     const start = stringsIn(placed.entry[forwardsKey]).length;
@@ -90,7 +90,7 @@ export function repairLauncher(
   return {
     verb: 'repair',
     diff: () => wordsDiff(launcher, words),
-    change: changeOf(placed, replaceWords(dialect, keyOfEntry(placed), launcher.length, words)),
+    change: changeOf(placed, replaceWords(dialect, keyOfBody(dialect, placed), launcher.length, words)),
     owned: { ...owner, part: 'server', path: placed.layer.file.path, name, hash: valueHash(words), repair },
   };
 }
@@ -101,7 +101,7 @@ export function restoreLauncher(dialect: Dialect, placed: Placed, repair: NonNul
   return {
     verb: 'restore',
     diff: () => wordsDiff(launcherIn(placed), repair.launcher),
-    change: changeOf(placed, replaceWords(dialect, keyOfEntry(placed), count, repair.launcher)),
+    change: changeOf(placed, replaceWords(dialect, keyOfBody(dialect, placed), count, repair.launcher)),
   };
 }
 
@@ -116,6 +116,10 @@ export function removeEntry(placed: Placed): Action {
 
 export function keyOfEntry({ layer, server }: Placed): string[] {
   return [...layer.key, server.name];
+}
+
+function keyOfBody(dialect: Dialect, placed: Placed): string[] {
+  return [...keyOfEntry(placed), ...nesting(dialect, placed.entry)];
 }
 
 export function changeOf(placed: Placed, edits: readonly Edit[]): ConfigChange {

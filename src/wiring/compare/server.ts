@@ -1,3 +1,4 @@
+import type { Dialect } from '../../api/adapter.ts';
 import { isFile } from '../../base/files.ts';
 import { isRunnable } from '../../base/programs.ts';
 import { canonical, sameValue, stringsIn } from '../../base/values.ts';
@@ -43,7 +44,7 @@ function compareEntry(
   const isReplaced = outcome.action?.verb === 'replace' && loaded?.entries.length === 1;
   const outcomes = [
     outcome,
-    loaded && !isReplaced ? overridden(loaded) : undefined,
+    loaded && !isReplaced ? overridden(loaded, survey.layout.dialect) : undefined,
     switchedOff(comparison, 'server', name),
   ];
   const place = { harness: goal.owner.harness, capability: goal.owner.capability, part: 'server', name, path } as const;
@@ -158,7 +159,10 @@ function launched(comparison: Comparison, goal: Goal, placed: Placed, owned: Own
 }
 
 /** What other layers, or the entry's own shape, make of it. */
-function overridden({ effective, own, entries, disabledIn, shapeFault, fatal }: LoadedServer): Outcome | undefined {
+function overridden(
+  { effective, own, entries, disabledIn, shapeFault, fatal }: LoadedServer,
+  { honoursDisabled }: Dialect,
+): Outcome | undefined {
   const broken = (cause: string, fix: string): Outcome => ({
     state: 'broken',
     detail: `the server ${effective.name} ${cause}`,
@@ -166,7 +170,10 @@ function overridden({ effective, own, entries, disabledIn, shapeFault, fatal }: 
   });
   const winner = entries.at(-1)?.layer.file.path;
   if (disabledIn)
-    return broken(`is switched off in ${disabledIn}`, `Remove its \`enabled\` setting from ${disabledIn}`);
+    return broken(
+      `is switched off in ${disabledIn}`,
+      `Remove its \`${honoursDisabled ? 'disabled' : 'enabled'}\` setting from ${disabledIn}`,
+    );
   // That is reported once, for the whole config.
   if (fatal) return undefined;
   if (shapeFault) return broken(`cannot load: ${shapeFault}`, `Correct it in ${winner}`);

@@ -88,3 +88,67 @@ export const HARNESSES = {
     permit: () => ['--yolo'],
   },
 };
+
+const asKilo = (env) =>
+  Object.fromEntries(Object.entries(env).map(([name, value]) => [name.replace(/^OPENCODE_/, 'KILO_'), value]));
+
+/** Each has a short run of its own, and is in no other loop. `files` are written into the working directory. */
+export const OPT_IN_HARNESSES = {
+  copilot: {
+    env: (url) => ({
+      COPILOT_PROVIDER_BASE_URL: `${url}/v1`,
+      COPILOT_PROVIDER_API_KEY: KEY,
+      COPILOT_MODEL: 'mock',
+      // No login and no telemetry.
+      COPILOT_OFFLINE: 'true',
+      COPILOT_AUTO_UPDATE: 'false',
+    }),
+    task: (prompt) => ['-p', prompt],
+    permit: () => ['--allow-all-tools', '--allow-all-paths'],
+  },
+  cline: {
+    env: () => ({
+      CLINE_PROVIDER_SETTINGS_PATH: '.cline-model.json',
+      CLINE_TELEMETRY_DISABLED: '1',
+      CLINE_NO_AUTO_UPDATE: '1',
+      // Otherwise it leaves a daemon behind.
+      CLINE_SESSION_BACKEND_MODE: 'local',
+    }),
+    files(url) {
+      const provider = 'openai-compatible';
+      const settings = { provider, apiKey: KEY, model: 'mock', baseUrl: `${url}/v1` };
+      const providers = { [provider]: { settings, updatedAt: new Date(0), tokenSource: 'manual' } };
+      return { '.cline-model.json': JSON.stringify({ version: 1, lastUsedProvider: provider, providers }) };
+    },
+    task: (prompt) => ['--act', prompt],
+    permit: () => ['--auto-approve', 'true'],
+  },
+  kilo: {
+    env: (url) => ({ ...asKilo(HARNESSES.opencode.env(url)), KILO_TELEMETRY_LEVEL: 'off' }),
+    task: HARNESSES.opencode.task,
+    permitEnv: asKilo(HARNESSES.opencode.permitEnv),
+  },
+  crush: {
+    env: () => ({
+      CRUSH_DISABLE_METRICS: '1',
+      CRUSH_DISABLE_PROVIDER_AUTO_UPDATE: '1',
+      CRUSH_DISABLE_DEFAULT_PROVIDERS: '1',
+    }),
+    files(url) {
+      const models = [{ id: 'mock', name: 'mock', context_window: 128_000, default_max_tokens: 4096 }];
+      const mock = { type: 'openai-compat', base_url: `${url}/v1`, api_key: KEY, models };
+      return { '.crush.json': JSON.stringify({ providers: { mock } }) };
+    },
+    task: (prompt) => ['run', '--quiet', '--model', 'mock/mock', prompt],
+  },
+  pi: {
+    env: () => ({ PI_OFFLINE: '1', PI_TELEMETRY: '0' }),
+    files(url) {
+      const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+      const models = [{ id: 'mock', name: 'mock', input: ['text'], contextWindow: 128_000, maxTokens: 4096, cost }];
+      const provider = JSON.stringify({ baseUrl: `${url}/v1`, apiKey: KEY, api: 'openai-completions', models });
+      return { '.pi-model.js': `export default (pi) => pi.registerProvider('mock', ${provider});` };
+    },
+    task: (prompt) => ['--extension', './.pi-model.js', '--model', 'mock/mock', '-p', prompt],
+  },
+};

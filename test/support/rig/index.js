@@ -3,12 +3,15 @@ import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { ROOT } from '../home.js';
 import { requireRealTier } from '../tier.js';
-import { HARNESSES } from './harnesses.js';
+import { HARNESSES, OPT_IN_HARNESSES } from './harnesses.js';
 import { startModel } from './model.js';
 
 export { startModel } from './model.js';
 export { shell, tool } from './steps.js';
 export const HARNESS_NAMES = Object.keys(HARNESSES);
+export const OPT_IN_NAMES = Object.keys(OPT_IN_HARNESSES);
+const ALL = { ...HARNESSES, ...OPT_IN_HARNESSES };
+const FOLDERS = ['harnesses/node_modules/.bin', 'more-harnesses/node_modules/.bin', 'crush/bin'];
 
 /** The argv of a stdio MCP server whose one tool is `ping_<label>`. */
 export const pingServer = (label) => [process.execPath, join(ROOT, 'test/support/rig/ping-server.js'), label];
@@ -17,8 +20,8 @@ export const pingServer = (label) => [process.execPath, join(ROOT, 'test/support
 export function harnessProgram(name) {
   requireRealTier(name);
   refuseOpenNetwork();
-  const program = join(ROOT, '.parts/harnesses/node_modules/.bin', name);
-  if (!existsSync(program)) throw new Error(`${name} is not installed. npm test installs it.`);
+  const program = FOLDERS.map((folder) => join(ROOT, '.parts', folder, name)).find(existsSync);
+  if (!program) throw new Error(`${name} is not installed. npm test installs it.`);
   return program;
 }
 
@@ -28,10 +31,11 @@ export function harnessProgram(name) {
  */
 export function useHarness(home, name, model, servers = []) {
   const program = harnessProgram(name);
-  const { env, flags, workspace } = HARNESSES[name];
+  const { env, flags, workspace, files } = ALL[name];
   const variables = Object.entries({ SHELL: '/bin/bash', ...env(model.url) }).map((pair) => pair.join('='));
   const words = [...variables, program, ...(flags?.(model.url, servers) ?? [])];
   home.write(join(home.bin, name), `#!/bin/sh\nexec env ${words.map(quote).join(' ')} "$@"\n`, 0o755);
+  for (const [file, text] of Object.entries(files?.(model.url) ?? {})) home.write(join(home.cwd, file), text);
   if (workspace) home.write(join(home.cwd, `.${name}/settings.json`), JSON.stringify(workspace));
 }
 
@@ -40,7 +44,7 @@ export function useHarness(home, name, model, servers = []) {
  * The shell and the MCP `servers` named run unasked, unless `permissive` is false.
  */
 export async function runHarness(home, name, steps, { permissive = true, servers = [], args = [], env } = {}) {
-  const { task, permit, permitEnv } = HARNESSES[name];
+  const { task, permit, permitEnv } = ALL[name];
   const model = await startModel(steps);
   useHarness(home, name, model, permissive ? servers : []);
   const argv = [...task('Run the check.'), ...((permissive && permit?.(servers)) || []), ...args];

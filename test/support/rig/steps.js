@@ -2,7 +2,8 @@
 
 const SHELL_TOOLS = {
   Bash: (command) => ({ command, description: 'check' }),
-  bash: (command) => ({ command }),
+  bash: (command) => ({ command, description: 'check' }),
+  run_commands: (command) => ({ commands: [command] }),
   // A login shell would reset PATH on Debian.
   exec_command: (cmd) => ({ cmd, login: false, yield_time_ms: 30_000 }),
   run_shell_command: (command) => ({ command }),

@@ -2,7 +2,7 @@
 import type { ConfigFile, Present, Reader, Setting, Switch, ToolLimit } from '../../src/api/index.ts';
 import { isTable } from '../../src/base/values.ts';
 import { matchesWildcard } from '../../src/base/wildcard.ts';
-import { inToolName, patternsAfter } from '../common/tool-names.ts';
+import { inToolName, patternsAfter } from './tool-names.ts';
 
 interface Rule extends Setting {
   readonly tool: string;

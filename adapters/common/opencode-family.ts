@@ -1,0 +1,170 @@
+// Kilo is a fork of opencode, and keeps its files in the same way.
+
+import { dirname, join, resolve } from 'node:path';
+import type { Host, Layer, Layout, Table } from '../../src/api/index.ts';
+import { type Kinds, lacksAll, wrongKind } from '../../src/api/shapes.ts';
+import { exists } from '../../src/base/files.ts';
+import { pathFromVariable, xdgFolder } from '../../src/base/places.ts';
+import { shellLine } from '../../src/base/shell.ts';
+import { configHome } from './layout.ts';
+import { displaced, opencodeSwitches, overruledBy, toolLimit } from './opencode-permissions.ts';
+import { foldersAbove, movedTo, projectFolders, projectLayout } from './project.ts';
+
+const LOCAL: Kinds = { command: 'a list of strings', environment: 'a table of strings' };
+const REMOTE: Kinds = { url: 'a string', headers: 'a table of strings' };
+
+export interface Fork {
+  readonly name: string;
+  /** What its variables start with. */
+  readonly prefix: string;
+  /** The names of its config files, less the extension. A later one wins. */
+  readonly stems: readonly string[];
+  /** Its folders in a project and in the home. */
+  readonly dotFolders: readonly string[];
+  folder(host: Host): string;
+}
+
+export const OPENCODE: Fork = {
+  name: 'opencode',
+  prefix: 'OPENCODE',
+  stems: ['opencode'],
+  dotFolders: ['.opencode'],
+  folder(host) {
+    const named = pathFromVariable(host, 'ACB_OPENCODE_CONFIG');
+    return named ? dirname(named) : join(configHome(host), 'opencode');
+  },
+};
+
+export function forkRecords(host: Host, fork: Fork): string[] {
+  const data = xdgFolder(host, 'XDG_DATA_HOME') ?? join(host.home, '.local', 'share');
+  const state = xdgFolder(host, 'XDG_STATE_HOME') ?? join(host.home, '.local', 'state');
+  const database = host.env[`${fork.prefix}_DB`];
+  const moved = database && resolve(data, fork.name, database);
+  return [join(data, fork.name), join(state, fork.name), ...(moved ? [moved, `${moved}-wal`] : [])];
+}
+
+export function forkLayout(host: Host, fork: Fork): Layout {
+  const folder = fork.folder(host);
+  const target = pathFromVariable(host, `ACB_${fork.prefix}_CONFIG`) ?? targetIn(folder, fork);
+  const extra = pathFromVariable(host, `${fork.prefix}_CONFIG`);
+  const own = [join(folder, 'config.json'), ...configsIn(folder, fork), target, ...(extra ? [extra] : [])];
+  const later = [...searchedFolders(host), ...extensionFolders(host, fork)].flatMap((each) => configsIn(each, fork));
+  const layer = (path: string): Layer => ({
+    file: { path, format: 'jsonc', vital: true },
+    key: ['mcp'],
+    own: own.includes(path),
+  });
+  const layers = [...new Set([...own, ...later])].map(layer);
+  const files = layers.map(({ file }) => file);
+  return {
+    skills: join(folder, 'skills'),
+    // Which copy of a name wins varies from run to run.
+    rivalSkills: [
+      join(folder, 'skill'),
+      ...[...extensionFolders(host, fork), ...borrowedFolders(host, fork)].map((each) => join(each, 'skills')),
+    ],
+    sharedSkills: [
+      join(folder, 'skill'),
+      ...[...fork.dotFolders, ...borrowedNames(host, fork)].map((name) => join(host.home, name, 'skills')),
+    ],
+    instructions: {
+      path: join(folder, 'AGENTS.md'),
+      fallbacks:
+        host.env[`${fork.prefix}_DISABLE_CLAUDE_CODE`] || host.env[`${fork.prefix}_DISABLE_CLAUDE_CODE_PROMPT`]
+          ? []
+          : [join(host.home, '.claude', 'CLAUDE.md')],
+    },
+    ignoredSkills: (name) => ['command', 'commands'].map((each) => join(folder, each, `${name}.md`)),
+    target: layer(target),
+    layers,
+    ignoredLayers: [{ ...layer(target), key: ['mcpServers'] }],
+    switches: (read, present) => opencodeSwitches(files, read, present),
+    toolLimits: (read, server) => [
+      toolLimit(
+        files.filter(({ path }) => own.includes(path)),
+        read,
+        server,
+      ),
+    ],
+    rules: {
+      type: 'table',
+      file: layer(target).file,
+      otherFiles: files.filter(({ path }) => path !== target && own.includes(path)),
+      key: ['permission', 'bash'],
+      spell: (command) => (/[*?]|\{(env|file):/.test(command.join()) ? undefined : shellLine(command)),
+      overruledBy: (read, command) => overruledBy(files, read, command),
+      displaces: (read, file) => displaced(files, file, read),
+    },
+    dialect: {
+      argv: 'list',
+      merge: 'keys',
+      envKey: 'environment',
+      headersKey: 'headers',
+      local: { type: 'local' },
+      remote: (url) => ({ type: 'remote', url }),
+      honoursEnabled: true,
+      refuses,
+      strict: 'each',
+      expands: /\{(env|file):/,
+      vocabulary: {
+        references: /\{(?:env:(?<name>[A-Za-z_]\w*)|file:(?<file>[^}]+))\}/g,
+        keys: { cwd: 'cwd', oauth: 'oauth' },
+      },
+    },
+  };
+}
+
+export function forkProject(host: Host, user: Layout, fork: Fork): Layout {
+  return projectLayout(
+    user,
+    {
+      skills: join(host.cwd, `.${fork.name}`, 'skills'),
+      rivalSkills: [user.skills],
+      sharedSkills: [join(host.cwd, '.claude', 'skills')],
+      instructions: { path: join(host.cwd, 'AGENTS.md'), fallbacks: [join(host.cwd, 'CLAUDE.md')] },
+      target: movedTo(user, targetIn(host.cwd, fork)),
+    },
+    configsIn(host.cwd, { ...fork, stems: [fork.name] }),
+  );
+}
+
+function refuses(entry: Table): string | undefined {
+  if (entry.type !== 'local' && entry.type !== 'remote') return '`type` must be "local" or "remote"';
+  const [main, kinds] = entry.type === 'local' ? ['command', LOCAL] : ['url', REMOTE];
+  return lacksAll(entry, main) ?? wrongKind(entry, { ...kinds, enabled: 'true or false', timeout: 'a number' });
+}
+
+/** Outside a repository, opencode looks all the way up. */
+function searchedFolders(host: Host): string[] {
+  return projectFolders(host, foldersAbove(host));
+}
+
+function configsIn(folder: string, { stems }: Fork): string[] {
+  return stems.flatMap((stem) => ['json', 'jsonc'].map((extension) => join(folder, `${stem}.${extension}`)));
+}
+
+function targetIn(folder: string, fork: Fork): string {
+  return configsIn(folder, { ...fork, stems: [fork.name] }).find(exists) ?? join(folder, `${fork.name}.json`);
+}
+
+function extensionFolders(host: Host, fork: Fork): string[] {
+  const named = pathFromVariable(host, `${fork.prefix}_CONFIG_DIR`);
+  return [
+    ...[...searchedFolders(host), host.home].flatMap((each) => fork.dotFolders.map((name) => join(each, name))),
+    ...(named ? [named] : []),
+  ];
+}
+
+/** Other harnesses' folders, whose skills opencode loads too. */
+function borrowedFolders(host: Host, fork: Fork): string[] {
+  return [host.home, ...searchedFolders(host)].flatMap((each) =>
+    borrowedNames(host, fork).map((name) => join(each, name)),
+  );
+}
+
+function borrowedNames({ env }: Host, fork: Fork): string[] {
+  if (env[`${fork.prefix}_DISABLE_EXTERNAL_SKILLS`]) return [];
+  return env[`${fork.prefix}_DISABLE_CLAUDE_CODE`] || env[`${fork.prefix}_DISABLE_CLAUDE_CODE_SKILLS`]
+    ? ['.agents']
+    : ['.agents', '.claude'];
+}

@@ -1,0 +1,51 @@
+// Written from its documentation; no test drives it.
+
+import { join } from 'node:path';
+import type { Adapter, Dialect } from '../../src/api/index.ts';
+import { listFolder } from '../../src/base/files.ts';
+import { applicationFolder, pathFromVariable } from '../../src/base/places.ts';
+import { copilotFolder, EDITOR_DIALECT, layoutOf, skillsIn } from '../common/layout.ts';
+import { movedTo, projectLayout, projectRoot } from '../common/project.ts';
+
+const DIALECT: Partial<Dialect> = {
+  ...EDITOR_DIALECT,
+  local: { type: 'stdio' },
+  remote: (url) => ({ type: 'http', url }),
+};
+
+export const vscode: Adapter = {
+  name: 'vscode',
+  description: 'VS Code',
+  markers: [],
+  program: 'code',
+  optIn: true,
+  bulky: true,
+  folder(host) {
+    const portable = pathFromVariable(host, 'VSCODE_PORTABLE');
+    return join(portable ? join(portable, 'user-data') : applicationFolder(host, 'Code'), 'User');
+  },
+  records(host) {
+    const workspaces = join(vscode.folder(host), 'workspaceStorage');
+    const chats = listFolder(workspaces).map((name) => join(workspaces, name, 'chatSessions'));
+    return [...chats, join(vscode.folder(host), 'globalStorage', 'emptyWindowChatSessions')];
+  },
+  layout: (host) =>
+    layoutOf({
+      // It has no folder of its own for these, and reads Copilot CLI's.
+      skills: join(copilotFolder(host), 'skills'),
+      sharedSkills: skillsIn(host.home, '.agents'),
+      instructions: { path: join(copilotFolder(host), 'copilot-instructions.md') },
+      config: join(vscode.folder(host), 'mcp.json'),
+      later: [join(projectRoot(host), '.vscode', 'mcp.json')],
+      key: 'servers',
+      syntax: { format: 'jsonc' },
+      dialect: DIALECT,
+    }),
+  project: (host, user) =>
+    projectLayout(user, {
+      skills: join(host.cwd, '.github', 'skills'),
+      sharedSkills: skillsIn(host.cwd, '.agents', '.claude'),
+      instructions: { path: join(host.cwd, 'AGENTS.md') },
+      target: movedTo(user, join(host.cwd, '.vscode', 'mcp.json')),
+    }),
+};

@@ -1,0 +1,51 @@
+// Capabilities by harness, in the width of the terminal.
+import { printable } from '../../base/escapes.ts';
+import type { Colour, Output } from '../output.ts';
+import { grid } from './layout.ts';
+
+export type Mark = readonly [text: string, colour: Colour];
+type Row = readonly [name: string, marks: readonly Mark[]];
+
+/** A longer name takes a line of its own. */
+const NAME_WIDTH = 30;
+/** So few columns are clearer as a grid, even one that wraps. */
+const FEW = 3;
+
+/** A grid where that fits. Otherwise each row counts its `good` marks and names the harnesses of the others. */
+export function matrix(out: Output, harnesses: readonly string[], rows: readonly Row[], good: string): string[] {
+  const widest = (texts: readonly string[]) => Math.max(...texts.map((text) => printable(text).length)) + 2;
+  const names = widest(rows.map(([name]) => name));
+  const columns = harnesses.map((harness, at) => widest([harness, ...rows.map(([, marks]) => marks[at]?.[0] ?? '')]));
+  if (harnesses.length <= FEW || columns.reduce((sum, each) => sum + each, names - 2) <= out.width) {
+    return grid(out, [['', ...harnesses], ...rows.map(([name, marks]) => [name, ...marks])]);
+  }
+  const indent = Math.min(names, NAME_WIDTH);
+  const heading = wrapped(out, 'Harnesses: ', harnesses.join(', ')).map((line) => out.paint('bold', line));
+  return heading.concat(
+    rows.flatMap(([name, marks]) => {
+      const said = [...new Map(marks)].flatMap(([text, colour]) => {
+        const holders = harnesses.filter((_, at) => marks[at]?.[0] === text);
+        if (text === '-') return [];
+        const isCounted = text === good && holders.length > FEW;
+        const some = isCounted ? `${holders.length}` : holders.join(', ');
+        const where = holders.length === harnesses.length ? `all ${holders.length}` : some;
+        return wrapped(out, ' '.repeat(indent), `${text} in ${where}`).map((line) =>
+          out.paint(colour, line.slice(indent)),
+        );
+      });
+      const label = printable(name);
+      const isInline = label.length + 2 <= indent;
+      const lines = (said.length > 0 ? said : ['-']).map(
+        (line, at) => (at === 0 && isInline ? label : '').padEnd(indent) + line,
+      );
+      return isInline ? lines : [label, ...lines];
+    }),
+  );
+}
+
+/** The text after `lead`, broken at spaces, with later lines indented as far. */
+export function wrapped(out: Output, lead: string, text: string): string[] {
+  const room = Math.max(out.width - lead.length, 20);
+  const lines = text.match(new RegExp(`\\S.{0,${room - 1}}(?= |$)|\\S+`, 'gs')) ?? [];
+  return lines.map((line, at) => (at === 0 ? lead : ' '.repeat(lead.length)) + line);
+}

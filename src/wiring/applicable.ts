@@ -1,0 +1,30 @@
+// Which harnesses a manifest reaches, and what of a capability each can take.
+
+import type { Adapter, Layout, Wiring, Workspace } from '../api/index.ts';
+import { adapterOf } from '../api/registry.ts';
+import { attempt } from '../base/errors.ts';
+import { readLedger } from './ledger.ts';
+
+/** The one that `--harness` names, else all, less the opt-in ones that are not listed and have no wiring left. */
+export function harnessesInUse(
+  { host, registry, manifest }: Omit<Workspace, 'manifest'> & { readonly manifest: Workspace['manifest'] | undefined },
+  named?: string,
+): Adapter[] {
+  if (named !== undefined) return [adapterOf(registry, named)];
+  const listed = [...(manifest?.capabilities.values() ?? [])].flatMap(({ harnesses }) => harnesses);
+  // A ledger that cannot be read is the planner's to report.
+  const wired = [...(attempt(() => readLedger(host))?.entries.values() ?? [])].map(({ harness }) => harness);
+  const used = new Set([...listed, ...wired]);
+  return [...registry.adapters.values()].filter(({ name, optIn }) => !optIn || used.has(name));
+}
+
+/** Why the harness cannot have the capability's server. */
+export function serverLack({ lacks }: Layout, { remote }: Wiring): string | undefined {
+  return lacks?.servers ?? (remote && lacks?.remote);
+}
+
+/** Why the harness can take no part of the capability that is of any use. */
+export function whyNotApplicable(layout: Layout, wiring: Wiring): string | undefined {
+  if (!wiring.server) return layout.lacks?.skills;
+  return wiring.needsServer || layout.lacks?.skills ? serverLack(layout, wiring) : undefined;
+}

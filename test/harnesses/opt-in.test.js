@@ -1,0 +1,116 @@
+import { expect, test } from 'vitest';
+import { MANIFEST, makeHome } from '../support/home.js';
+import { pingServer } from '../support/rig/index.js';
+
+const CONFIGS = {
+  copilot: '.copilot/mcp-config.json',
+  cline: '.cline/data/settings/cline_mcp_settings.json',
+  kilo: '.config/kilo/kilo.json',
+  crush: '.config/crush/crush.json',
+  pi: '.pi/agent/settings.json',
+  cursor: '.cursor/mcp.json',
+  vscode: '.config/Code/User/mcp.json',
+  'claude-desktop': '.config/Claude/claude_desktop_config.json',
+  windsurf: '.codeium/windsurf/mcp_config.json',
+};
+const NAMES = Object.keys(CONFIGS);
+const each = (text) => Object.fromEntries(Object.values(CONFIGS).map((file) => [file, text]));
+const table = (id, harnesses, rest) =>
+  `[capability."${id}"]\n${harnesses ? `harnesses = ${JSON.stringify(harnesses)}\n` : ''}${rest}\n`;
+const cred = (name, harnesses) => table(`cred:${name}`, harnesses, 'source = "env"\nfrom_env = "USER"');
+const server = (harnesses) => table('mcp:ping', harnesses, `command = ${JSON.stringify(pingServer('x'))}`);
+
+test('a manifest that names none of them neither wires nor mentions one, however broken its files', async () => {
+  const agent = '[agent.copilot]\ncommand = ["true"]\n';
+  const home = makeHome({ ...each('{ broken'), '.claude.json': '{}', [MANIFEST]: cred('a') + server() + agent });
+  for (const args of [
+    ['install-harness', 'all'],
+    ['doctor'],
+    ['shims', '--all'],
+    ['install-harness', 'all', '--uninstall'],
+  ]) {
+    const { exitCode, stdout } = await home.acb([...args, '--json']);
+    expect(exitCode, stdout).toBe(0);
+    expect(stdout).not.toMatch(new RegExp(`\\b(${NAMES.join('|')})\\b`));
+  }
+  for (const file of Object.values(CONFIGS)) expect(home.read(file)).toBe('{ broken');
+});
+
+test('a dozen harnesses and forty capabilities are wired, fit in 80 columns, and are taken back', async () => {
+  const all = ['claude', 'codex', 'opencode', ...NAMES];
+  const creds = Array.from({ length: 39 }, (_, at) => cred(at ? `service-${at}` : 'long'.repeat(12), all));
+  const files = {
+    ...each('{}\n'),
+    '.claude.json': '{}',
+    '.codex/config.toml': '',
+    '.config/opencode/opencode.json': '{}',
+  };
+  const home = makeHome({ ...files, [MANIFEST]: creds.join('') + server(all) });
+  const applied = await home.acb(['reconcile', '--apply']);
+  expect(applied.exitCode, applied.stdout).toBe(0);
+
+  const cline = JSON.parse(home.read(CONFIGS.cline));
+  home.write(
+    CONFIGS.cline,
+    JSON.stringify({ mcpServers: { 'mcp-ping': { transport: cline.mcpServers['mcp-ping'], disabled: true } } }),
+  );
+  const [doctor, shims, { json }] = await Promise.all([
+    home.acb(['doctor']),
+    home.acb(['shims']),
+    home.json(['doctor']),
+  ]);
+  for (const { stdout } of [doctor, shims]) {
+    const lines = stdout.split('\n').filter((line) => !line.includes('~/'));
+    expect(lines.filter((line) => line.length > 80)).toEqual([]);
+    expect(lines.length).toBeLessThan(70);
+  }
+  expect(doctor.stdout).toMatch(/^mcp:ping +ok in 10\n +BROKEN in cline$/m);
+  expect(doctor.stdout).toContain('Remove its `disabled` setting');
+  expect(shims.exitCode).toBe(0);
+  const checks = Object.fromEntries(json.checks.map((check) => [check.name, check]));
+  expect(checks['mcp:ping@pi']).toMatchObject({ verdict: 'not_applicable', detail: 'pi has no MCP client' });
+  expect(checks['cred:service-1@claude-desktop']).toMatchObject({
+    verdict: 'not_applicable',
+    detail: expect.stringContaining('no skills'),
+  });
+  expect(checks['mcp:ping@claude-desktop']).toMatchObject({
+    verdict: 'present_ok',
+    detail: expect.stringContaining('unproven'),
+  });
+
+  home.write(MANIFEST, '');
+  expect((await home.acb(['reconcile', '--apply'])).exitCode).toBe(0);
+  expect(home.filesHolding('acb exec').filter((path) => path.endsWith('SKILL.md'))).toEqual([]);
+  expect(home.read(CONFIGS.vscode)).toBe('{}\n');
+});
+
+test('init carries each dialect, and leaves out what a manifest cannot say', async () => {
+  const json = (key, servers) => JSON.stringify({ [key]: servers });
+  const run = (name) => ({ command: '/bin/echo', args: [name] });
+  const home = makeHome({
+    [CONFIGS.copilot]: json('mcpServers', { one: { ...run('one'), tools: ['read'], env: { A: '$OUTER' } } }),
+    [CONFIGS.cline]: json('mcpServers', { two: { transport: { type: 'stdio', ...run('two') } } }),
+    [CONFIGS.crush]: json('mcp', {
+      three: { type: 'stdio', ...run('three'), disabled_tools: ['write'] },
+      shell: { type: 'stdio', ...run('shell'), env: { A: '$(date)' } },
+    }),
+    [CONFIGS.vscode]: json('servers', { asks: { ...run('asks'), env: { A: '${input:a}' } } }),
+    [CONFIGS.windsurf]: json('mcpServers', { four: { serverUrl: 'http://127.0.0.1:9/mcp' } }),
+  });
+  const { stdout } = await home.acb(['init', '--apply']);
+  const manifest = home.read(MANIFEST);
+  expect(manifest.match(/(?<=^\[capability."mcp:)\w+/gm)).toEqual(['one', 'two', 'three', 'four']);
+  for (const text of ['["read"]', '["write"]', '${OUTER}', 'harnesses = ["copilot", "cline", "crush"]'])
+    expect(manifest).toContain(text);
+  expect(stdout + manifest).toMatch(/Left out: crush's "shell".*Left out: vscode's "asks"/s);
+});
+
+test.for([
+  [{ KILO: '1', OPENCODE: '1' }, '.config/opencode'],
+  [{ COPILOT_CLI: '1', CLAUDECODE: '1' }, '.claude'],
+])('with %o set, the identity file in %s still serves', async ([env, folder]) => {
+  const home = makeHome({ [MANIFEST]: table('cred:v', ['claude'], 'vault = "kv/a"') });
+  home.write(`${folder}/vault.env`, 'VAULT_ADDR=http://127.0.0.1:9\nVAULT_TOKEN=made-up\n', 0o600);
+  const { stderr } = await home.acb(['exec', 'cred:v', '--', 'true'], { env });
+  expect(stderr).toContain('127.0.0.1:9');
+});
