@@ -20,8 +20,9 @@ export class Output {
     readonly json: boolean,
   ) {}
 
+  /** A pipe has no width, unless `$COLUMNS` gives one. */
   get width(): number {
-    return process.stdout.columns || 80;
+    return process.stdout.columns || Number(this.host.env.COLUMNS) || Number.POSITIVE_INFINITY;
   }
 
   /** A verb's result: the document under `--json`, else the lines. */

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { MANIFEST, makeHome } from '../support/home.js';
 import { pingServer } from '../support/rig/index.js';
 
@@ -21,7 +23,7 @@ const cred = (name, harnesses) => table(`cred:${name}`, harnesses, 'source = "en
 const server = (harnesses) => table('mcp:ping', harnesses, `command = ${JSON.stringify(pingServer('x'))}`);
 
 test('a manifest that names none of them neither wires nor mentions one, however broken its files', async () => {
-  const agent = '[agent.copilot]\ncommand = ["true"]\n';
+  const agent = '[agent.copilot]\ncommand = ["echo", "{prompt}"]\n';
   const home = makeHome({ ...each('{ broken'), '.claude.json': '{}', [MANIFEST]: cred('a') + server() + agent });
   for (const args of [
     ['install-harness', 'all'],
@@ -45,7 +47,7 @@ test('a dozen harnesses and forty capabilities are wired, fit in 80 columns, and
     '.codex/config.toml': '',
     '.config/opencode/opencode.json': '{}',
   };
-  const home = makeHome({ ...files, [MANIFEST]: creds.join('') + server(all) });
+  const home = makeHome({ ...files, [MANIFEST]: creds.join('') + server(all) }, { env: { COLUMNS: '80' } });
   const applied = await home.acb(['reconcile', '--apply']);
   expect(applied.exitCode, applied.stdout).toBe(0);
 
@@ -95,7 +97,7 @@ test('init carries each dialect, and leaves out what a manifest cannot say', asy
       shell: { type: 'stdio', ...run('shell'), env: { A: '$(date)' } },
     }),
     [CONFIGS.vscode]: json('servers', { asks: { ...run('asks'), env: { A: '${input:a}' } } }),
-    [CONFIGS.windsurf]: json('mcpServers', { four: { serverUrl: 'http://127.0.0.1:9/mcp' } }),
+    [CONFIGS.windsurf]: json('mcpServers', { four: { serverUrl: 'https://example.invalid/mcp' } }),
   });
   const { stdout } = await home.acb(['init', '--apply']);
   const manifest = home.read(MANIFEST);
@@ -109,8 +111,19 @@ test.for([
   [{ KILO: '1', OPENCODE: '1' }, '.config/opencode'],
   [{ COPILOT_CLI: '1', CLAUDECODE: '1' }, '.claude'],
 ])('with %o set, the identity file in %s still serves', async ([env, folder]) => {
-  const home = makeHome({ [MANIFEST]: table('cred:v', ['claude'], 'vault = "kv/a"') });
-  home.write(`${folder}/vault.env`, 'VAULT_ADDR=http://127.0.0.1:9\nVAULT_TOKEN=made-up\n', 0o600);
+  const home = makeHome({ [MANIFEST]: table('cred:v', ['claude'], 'vault = "kv/a"\nfield = "k"') });
+  const tokens = [];
+  const vault = createServer((request, response) => {
+    tokens.push(request.headers['x-vault-token']);
+    response.writeHead(403).end('{}');
+  });
+  await once(vault.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => vault.close());
+  home.write(
+    `${folder}/vault.env`,
+    `VAULT_ADDR=http://127.0.0.1:${vault.address().port}\nVAULT_TOKEN=made-up\n`,
+    0o600,
+  );
   const { stderr } = await home.acb(['exec', 'cred:v', '--', 'true'], { env });
-  expect(stderr).toContain('127.0.0.1:9');
+  expect(tokens, stderr).toContain('made-up');
 });

@@ -53,7 +53,7 @@ export function provedLines(out: Output, checks: readonly Check[]): string[] {
   const lines = [...groups].map(([proved, ids]) => `${some(ids, 2)}: ${proved}`);
   const shown =
     lines.length > 12 ? [...lines.slice(0, 10), `and ${lines.length - 10} more; --json has them all`] : lines;
-  return shown.map((line) => out.paint('dim', line));
+  return shown.flatMap((line) => wrapped(out, '', line)).map((line) => out.paint('dim', line));
 }
 
 export function faultLines(out: Output, checks: readonly Check[]): string[] {

@@ -45,7 +45,8 @@ export function matrix(out: Output, harnesses: readonly string[], rows: readonly
 
 /** The text after `lead`, broken at spaces, with later lines indented as far. */
 export function wrapped(out: Output, lead: string, text: string): string[] {
-  const room = Math.max(out.width - lead.length, 20);
+  const room = Math.max(Math.floor(out.width) - lead.length, 20);
+  if (text.length <= room) return [lead + text];
   const lines = text.match(new RegExp(`\\S.{0,${room - 1}}(?= |$)|\\S+`, 'gs')) ?? [];
   return lines.map((line, at) => (at === 0 ? lead : ' '.repeat(lead.length)) + line);
 }
