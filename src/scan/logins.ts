@@ -1,5 +1,6 @@
 import { asCaller } from '../api/callers.ts';
 import type { Workspace } from '../api/index.ts';
+import { isInstalled } from '../api/installed.ts';
 import { realPath } from '../base/files.ts';
 import type { Grant } from '../broker/grant.ts';
 import { isMaskable } from '../secrets/mask/forms.ts';
@@ -19,7 +20,9 @@ export async function readLogins(
   all: ReadonlyMap<string, Grant>,
   chosen: readonly string[],
 ): Promise<Logins> {
-  const everyone = [...registry.adapters.values()].map((adapter) => asCaller(host, adapter));
+  const everyone = [...registry.adapters.values()]
+    .filter((adapter) => !adapter.optIn || isInstalled(host, adapter))
+    .map((adapter) => asCaller(host, adapter));
   const sought: Sought[] = [];
   const unsearched: Unsearched[] = [];
   const homes = new Set<string>();

@@ -10,7 +10,7 @@ test.each([
   [['doctor', '--ha'], ['--harness']],
   [
     ['doctor', '--harness', 'c'],
-    ['claude', 'codex', 'cron'],
+    ['claude', 'codex', 'cron', 'copilot', 'cline', 'crush', 'cursor', 'claude-desktop'],
   ],
   [['install-harness', 'a'], ['all']],
   [

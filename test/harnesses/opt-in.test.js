@@ -1,8 +1,7 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { MANIFEST, makeHome } from '../support/home.js';
 import { pingServer } from '../support/rig/index.js';
+import { listen } from '../support/server.js';
 
 const CONFIGS = {
   copilot: '.copilot/mcp-config.json',
@@ -113,17 +112,11 @@ test.for([
 ])('with %o set, the identity file in %s still serves', async ([env, folder]) => {
   const home = makeHome({ [MANIFEST]: table('cred:v', ['claude'], 'vault = "kv/a"\nfield = "k"') });
   const tokens = [];
-  const vault = createServer((request, response) => {
+  const vault = await listen((request, response) => {
     tokens.push(request.headers['x-vault-token']);
     response.writeHead(403).end('{}');
   });
-  await once(vault.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => vault.close());
-  home.write(
-    `${folder}/vault.env`,
-    `VAULT_ADDR=http://127.0.0.1:${vault.address().port}\nVAULT_TOKEN=made-up\n`,
-    0o600,
-  );
+  home.write(`${folder}/vault.env`, `VAULT_ADDR=${vault.address}\nVAULT_TOKEN=made-up\n`, 0o600);
   const { stderr } = await home.acb(['exec', 'cred:v', '--', 'true'], { env });
   expect(tokens, stderr).toContain('made-up');
 });
