@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { ConfigFile, Host, Layout, Reader } from '../../src/api/index.ts';
 import { mainCheckout, projectLayout, projectRoot } from '../common/project.ts';
+import { codexSandbox } from './sandbox.ts';
 
 export function trustsFolder(host: Host, config: ConfigFile, read: Reader): boolean {
   return [host.cwd, projectRoot(host), mainCheckout(host)].some(
@@ -18,6 +19,7 @@ export function project(host: Host, user: Layout): Layout {
     skills: join(host.cwd, '.codex', 'skills'),
     instructions: { path: join(host.cwd, 'AGENTS.md'), hiddenBy: [join(host.cwd, 'AGENTS.override.md')] },
     target: { file: { path: join(host.cwd, '.codex', 'config.toml'), format: 'toml', vital: true }, key },
+    sandbox: (read) => codexSandbox(host, file, read, false),
     awaits: (read, servers) => (servers.length === 0 || trustsFolder(host, file, read) ? undefined : distrust),
   });
 }

@@ -4,7 +4,7 @@ import { absolutePath, stateFolder } from '../../src/base/places.ts';
 import { isTable, stringsIn } from '../../src/base/values.ts';
 
 /** exec needs to write its record, and the network to reach a secret store. Codex's default sandbox gives it neither. */
-export function codexSandbox(host: Host, config: ConfigFile, read: Reader) {
+export function codexSandbox(host: Host, config: ConfigFile, read: Reader, canAllow = true) {
   const state = stateFolder(host);
   const grants = grantsOf(config, read);
   if (!grants) return undefined;
@@ -20,7 +20,7 @@ export function codexSandbox(host: Host, config: ConfigFile, read: Reader) {
   return {
     detail: `Codex's sandbox will not let acb exec ${lacks.join(' or ')}`,
     fix:
-      `Give the credential \`trusted_argv\` and \`allow = true\`; or, in ${config.path}, set sandbox_mode = "workspace-write" ` +
+      `${canAllow ? 'Give the credential `trusted_argv` and `allow = true`; or, in' : 'In'} ${config.path}, set sandbox_mode = "workspace-write" ` +
       `and under [sandbox_workspace_write] network_access = true and writable_roots = ${JSON.stringify([state])}`,
   };
 }

@@ -43,7 +43,7 @@ export function projectLayout(
   const layers = user.layers.map((layer) =>
     isTarget(layer) ? target : { ...layer, own: alsoOwn.includes(layer.file.path) },
   );
-  const { dialect, settings, switches, sandbox } = user;
+  const { dialect, settings, switches } = user;
   return {
     dialect,
     rivalSkills: [],
@@ -52,7 +52,7 @@ export function projectLayout(
     layers: layers.some(isTarget) ? layers : [...layers, target],
     ...(settings && { settings }),
     ...(switches && { switches }),
-    ...(sandbox && { sandbox }),
+
     ...own,
     target,
   };

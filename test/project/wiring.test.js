@@ -105,3 +105,17 @@ test("init drafts from the project's files, with no absolute path or token", asy
   for (const word of [token, home.base, '/opt', 'personal']) expect(text).not.toContain(word);
   expect(existsSync(home.path(MANIFEST))).toBe(false);
 });
+
+test("a skill that the user and the project both have is a warning on each side, and set finds the project's id", async () => {
+  const table = (id) =>
+    `[capability."cred:${id}"]\nharnesses = ["opencode"]\nsource = "file"\npath = "~/${id}.env"\nfield = "KEY"\n`;
+  const home = makeProject(table('both') + table('theirs'), { [MANIFEST]: table('both'), '.config/opencode/x': '' });
+  await wire(home);
+  await succeed(home, ['reconcile', '--apply']);
+  for (const id of ['both', 'theirs']) await succeed(home, ['set', `cred:${id}`], { input: 'made-up-value-5512' });
+  for (const flags of [[], ['--project']]) {
+    const { json } = await home.json(['doctor', ...flags]);
+    expect(json.ok).toBe(true);
+    expect(json.checks.find(({ name }) => name === 'cred:both@opencode').detail).toContain('both have the skill');
+  }
+});

@@ -4,6 +4,7 @@ import { Scope } from '../../base/scope.ts';
 import type { Part } from '../../broker/credentials.ts';
 import { authorize } from '../../broker/gate.ts';
 import { loadManifest } from '../../manifest/load.ts';
+import { manifestWith } from '../../manifest/project.ts';
 import { requireHuman } from '../../policy/human.ts';
 import { failing, refusing, startAct } from '../../provenance/record.ts';
 import type { Call } from '../call.ts';
@@ -13,7 +14,10 @@ import { readPiped, readUnseen } from '../stdin.ts';
 
 export async function run({ host, registry, options, words, out }: Call<{ delete?: boolean }>): Promise<number> {
   const [id = '', named] = words;
-  const manifest = loadManifest(host, registry, options.manifest);
+  const manifest =
+    options.manifest === undefined
+      ? manifestWith(host, registry, [id])
+      : loadManifest(host, registry, options.manifest);
   const callers = callersOf(host, registry);
   const summary = options.delete ? 'delete a value' : 'store a value';
   const act = { action: 'set', capability: id, target: manifest.path, summary, callers };

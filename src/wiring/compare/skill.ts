@@ -3,6 +3,7 @@ import { isFile, textOrError } from '../../base/files.ts';
 import { isRunnable } from '../../base/programs.ts';
 import type { Wanted } from '../desired.ts';
 import type { Action, Finding, Outcome } from '../finding.ts';
+import { PROJECT } from '../launcher.ts';
 import { keyOf } from '../ledger.ts';
 import { readSeal } from '../seal.ts';
 import { isOriginalSkill, saysExec, skillText } from '../skill-text.ts';
@@ -72,7 +73,12 @@ function rivalCopy(comparison: Comparison, wanted: Wanted): Outcome | undefined 
     const path = skillPath(folder, wanted.capability.shim);
     const text = textOrError(path);
     if (typeof text !== 'string' || text === wanted.skill || stillWorks(comparison, wanted, text)) continue;
-    const isAcbs = readSeal(text)?.intact || isOriginalSkill(text);
+    const seal = readSeal(text);
+    if (seal && (seal.manifest === PROJECT) !== (desired.facts.manifest === PROJECT)) {
+      const detail = `you and this project both have the skill ${wanted.capability.shim}, and ${survey.adapter.name} may use ${path}`;
+      return { state: 'unknown', detail, fix: 'Give one of the two another `shim` name' };
+    }
+    const isAcbs = seal?.intact || isOriginalSkill(text);
     if (!isAcbs && saysExec(text, wanted.capability.id)) continue;
     // While our own is stale or missing, a stale copy in another harness's folder is one fault with it.
     const own = survey.skills.get(wanted.capability.shim);
