@@ -3,7 +3,7 @@
 import type { Server } from '../api/index.ts';
 import { textOrError } from '../base/files.ts';
 import { hashOf, valueHash } from '../base/hash.ts';
-import { isAdopted, launcherWords, parseLauncher } from './launcher.ts';
+import { isAdopted, launcherWords, PROJECT, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
 import { listedRules, listsOf, ruleFileNames, rulePath } from './rules.ts';
 import { readSeal, remoteMark } from './seal.ts';
@@ -83,7 +83,7 @@ function* ownedServers(ledger: Ledger, { adapter, servers, skills }: Survey): It
         const { manifest, capability } = launcher;
         const words = launcherWords(server.argv);
         // A server that acb added has a skill of the same name, and no command of its own.
-        const wasAdded = skills.has(name) && server.argv.length === words;
+        const wasAdded = (manifest === PROJECT || skills.has(name)) && server.argv.length === words;
         const repair = known || wasAdded || isAdopted(server.argv) ? known?.repair : { launcher: [], inserted: words };
         const hash = known?.hash ?? serverHash(server);
         yield { manifest, harness: adapter.name, capability, ...place, hash, ...(repair && { repair }) };

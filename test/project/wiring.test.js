@@ -119,3 +119,18 @@ test("a skill that the user and the project both have is a warning on each side,
     expect(json.checks.find(({ name }) => name === 'cred:both@opencode').detail).toContain('both have the skill');
   }
 });
+
+test('a table with no harnesses goes to the same five on any machine, and a listed one is wired the same in a clone', async () => {
+  const more = ['copilot', 'kilo', 'crush', 'cursor', 'vscode'];
+  const author = makeProject(
+    `${projectText()}[capability."mcp:more"]\nharnesses = ${JSON.stringify(more)}\ncommand = ["more"]\n`,
+  );
+  await approve(author);
+  const { actions } = (await author.json(['reconcile', '--project', '--apply'])).json;
+  const wired = (id) =>
+    [...new Set(actions.flatMap(({ capability, harness }) => (capability === id ? harness : [])))].sort();
+  expect([wired('mcp:api'), wired('mcp:more')]).toEqual([FIVE.toSorted(), more.toSorted()]);
+  expect(actions.filter(({ target }) => !target.startsWith(author.cwd))).toEqual([]);
+  const home = await cloneOf(author);
+  expect((await home.json(['reconcile', '--project'])).json.actions).toEqual([]);
+});
