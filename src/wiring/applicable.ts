@@ -3,7 +3,11 @@
 import type { Adapter, Layout, Wiring, Workspace } from '../api/index.ts';
 import { adapterOf } from '../api/registry.ts';
 import { attempt } from '../base/errors.ts';
+import { textOrError } from '../base/files.ts';
+import { PROJECT } from './launcher.ts';
 import { readLedger } from './ledger.ts';
+import { readSeal } from './seal.ts';
+import { skillNames, skillPath } from './survey.ts';
 
 /** The one that `--harness` names, else all, less the opt-in ones that are not listed and have no wiring left. */
 export function harnessesInUse(
@@ -15,7 +19,19 @@ export function harnessesInUse(
   // A ledger that cannot be read is the planner's to report.
   const wired = [...(attempt(() => readLedger(host))?.entries.values() ?? [])].map(({ harness }) => harness);
   const used = new Set([...listed, ...wired]);
-  return [...registry.adapters.values()].filter(({ name, optIn }) => !optIn || used.has(name));
+  const isCommitted = ({ layout }: Adapter) => manifest?.project && layout && holdsProjectWiring(layout(host));
+  return [...registry.adapters.values()].filter((each) => !each.optIn || used.has(each.name) || isCommitted(each));
+}
+
+/** A clone has no ledger to say so. */
+function holdsProjectWiring({ lacks, skills, target }: Layout): boolean {
+  const files = [
+    ...(lacks?.servers ? [] : [target.file.path]),
+    ...(lacks?.skills ? [] : skillNames(skills).map((name) => skillPath(skills, name))),
+  ];
+  return files
+    .map(textOrError)
+    .some((text) => typeof text === 'string' && (text.includes('"--project"') || readSeal(text)?.manifest === PROJECT));
 }
 
 /** Why the harness cannot have the capability's server. */

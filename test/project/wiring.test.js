@@ -130,7 +130,10 @@ test('a table with no harnesses goes to the same five on any machine, and a list
   const wired = (id) =>
     [...new Set(actions.flatMap(({ capability, harness }) => (capability === id ? harness : [])))].sort();
   expect([wired('mcp:api'), wired('mcp:more')]).toEqual([FIVE.toSorted(), more.toSorted()]);
-  expect(actions.filter(({ target }) => !target.startsWith(author.cwd))).toEqual([]);
+  expect(actions.filter(({ path }) => !path.startsWith(author.cwd))).toEqual([]);
   const home = await cloneOf(author);
   expect((await home.json(['reconcile', '--project'])).json.actions).toEqual([]);
+  home.write(join(home.cwd, 'capabilities.toml'), projectText());
+  await wire(home);
+  expect(filesOf(home).filter(([, text]) => text.includes('mcp:more'))).toEqual([]);
 });
