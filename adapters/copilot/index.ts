@@ -13,7 +13,9 @@ export const copilot: Adapter = {
   program: 'copilot',
   proven: true,
   optIn: true,
-  passes: (name) => !/^(GITHUB_TOKEN|COPILOT_GITHUB_TOKEN|COPILOT_PROVIDER_API_KEY)$/.test(name),
+  // It keeps back the keys that it could use itself.
+  passes: (name) =>
+    !/^((COPILOT_)?GITHUB(_PERSONAL_ACCESS)?_TOKEN|(COPILOT_PROVIDER|ANTHROPIC|(AZURE_)?OPENAI)_API_KEY)$/.test(name),
   folder: copilotFolder,
   layout(host) {
     const folder = copilotFolder(host);
