@@ -18,6 +18,7 @@ export const crush: Adapter = {
   records: (host) => [dataFolder(host), join(host.cwd, '.crush')],
   layout(host) {
     const folder = crush.folder(host);
+    const file = { path: join(folder, 'crush.json'), ...SYNTAX };
     const named = pathFromVariable(host, 'CRUSH_SKILLS_DIR');
     const shared = named ? [] : skillsIn(configHome(host), 'agents');
     const inProject = foldersAbove(host).flatMap((each) => [join(each, 'crush.json'), join(each, '.crush.json')]);
@@ -25,10 +26,11 @@ export const crush: Adapter = {
       skills: named ?? join(configHome(host), 'crush', 'skills'),
       sharedSkills: shared,
       rivalSkills: shared,
-      config: join(folder, 'crush.json'),
+      instructions: { path: join(folder, 'CRUSH.md'), listedIn: { file, key: ['options', 'context_paths'] } },
+      config: file.path,
       later: [join(dataFolder(host), 'crush.json'), ...inProject],
       key: 'mcp',
-      syntax: { format: 'json', vital: true },
+      syntax: SYNTAX,
       dialect: DIALECT,
     });
   },
@@ -40,6 +42,8 @@ export const crush: Adapter = {
       target: movedTo(user, join(host.cwd, 'crush.json')),
     }),
 };
+
+const SYNTAX = { format: 'json', vital: true } as const;
 
 const DIALECT: Partial<Dialect> = {
   merge: 'keys',

@@ -90,6 +90,8 @@ export interface Layout {
 export interface Instructions {
   /** The file that acb writes blocks into. It need not exist. */
   readonly path: string;
+  /** It reads `path` only when this list in a config names it, so acb adds it there. */
+  readonly listedIn?: Pick<Layer, 'file' | 'key'>;
   /** Files that it reads as well. */
   readonly alsoReads?: readonly string[];
   /** It reads the first of these that exists, but only while `path` does not. */

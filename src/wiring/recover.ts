@@ -5,7 +5,7 @@ import { textOrError } from '../base/files.ts';
 import { hashOf, valueHash } from '../base/hash.ts';
 import { isAdopted, launcherWords, PROJECT, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
-import { listedRules, listsOf, ruleFileNames, rulePath } from './rules.ts';
+import { listedRules, listsIn, ruleFileNames, rulePath } from './rules.ts';
 import { readSeal, remoteMark } from './seal.ts';
 import { type Placed, type Survey, skillPath } from './survey.ts';
 
@@ -40,16 +40,16 @@ function ownedSkills(ledger: Ledger, { adapter, layout, skills }: Survey): Owned
   });
 }
 
-function ownedRules(ledger: Ledger, { adapter, layout: { rules }, read }: Survey): Owned[] {
-  if (!rules) return [];
-  if (rules.type === 'files') {
+function ownedRules(ledger: Ledger, { adapter, layout, read }: Survey): Owned[] {
+  const { rules } = layout;
+  if (rules?.type === 'files') {
     return withKnownNames(ledger, adapter.name, 'rule', ruleFileNames(rules)).flatMap((name) => {
       const path = rulePath(rules, name);
       return ownedFile(ledger, { harness: adapter.name, part: 'rule', path, name }, textOrError(path));
     });
   }
   // A listed rule bears no mark, so only the ledger knows that it is acb's. Last first, as removals must go.
-  return listsOf(rules).flatMap((list) =>
+  return listsIn(layout).flatMap((list) =>
     (listedRules(list, read) ?? [])
       .toReversed()
       .flatMap((rule) => ledger.entries.get(keyOf({ part: 'rule', path: list.file.path, name: `${rule}` })) ?? []),
@@ -106,8 +106,7 @@ function wasSurveyed({ part, path, name }: Owned, { layout, faults }: Survey): b
   if (faults.some((fault) => fault.path === path)) return false;
   if (part === 'server') return layout.layers.some((layer) => layer.own && layer.file.path === path);
   const { rules } = layout;
-  if (!rules) return false;
-  return rules.type === 'files'
+  return rules?.type === 'files'
     ? path === rulePath(rules, name)
-    : listsOf(rules).some(({ file }) => file.path === path);
+    : listsIn(layout).some(({ file }) => file.path === path);
 }

@@ -1,5 +1,7 @@
 // The ways in which harnesses keep permission rules.
+
 import { join } from 'node:path';
+import type { Layout } from '../api/adapter.ts';
 import type { Reader, RuleFiles, RuleList } from '../api/index.ts';
 import { listFolder } from '../base/files.ts';
 import { isTable } from '../base/values.ts';
@@ -20,6 +22,17 @@ export function ruleFileNames({ folder, extension }: RuleFiles): string[] {
 /** The list as each of its files has it. */
 export function listsOf(rules: RuleList): RuleList[] {
   return [rules, ...(rules.otherFiles ?? []).map((file) => ({ ...rules, file }))];
+}
+
+/** The list that must name the file of instructions. acb keeps its entry there as it keeps a listed rule. */
+export function instructionsList({ instructions }: Layout): RuleList | undefined {
+  return instructions?.listedIn && { type: 'list', ...instructions.listedIn, spell: () => undefined };
+}
+
+/** Every list in which acb may have an entry. */
+export function listsIn(layout: Layout): RuleList[] {
+  const { rules } = layout;
+  return [rules && rules.type !== 'files' ? listsOf(rules) : [], instructionsList(layout) ?? []].flat();
 }
 
 /** What is allowed now; undefined when something else stands where the rules should be. */

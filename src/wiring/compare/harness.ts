@@ -14,7 +14,7 @@ import type { Adoptee } from './comparison.ts';
 import { type Comparison, isAnothers } from './comparison.ts';
 import { ifProjectAllows } from './project.ts';
 import { prune } from './prune.ts';
-import { compareRule } from './rule.ts';
+import { compareListing, compareRule } from './rule.ts';
 import { compareServer } from './server.ts';
 import { compareSkill } from './skill.ts';
 
@@ -65,12 +65,14 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
         ...setupFindings(desired, each, adapter.name, intent.upgrade),
         ...(layout.lacks?.skills ? [] : compareSkill(comparison, each)),
         ...compareRule(comparison, each),
+
         ...(each.wiring.server && canEdit && !serverLack(layout, each.wiring)
           ? compareServer(comparison, each, spare)
           : []),
       ]),
     ),
   );
+  findings.push(...compareListing(comparison, findings));
   const prunes = intent.uninstall || hasHiddenWiring(desired, surveyed, ledger);
   const blanks = surveyed.blanks.filter((path) => !findings.some((each) => each.action && each.path === path));
   const faults = configFindings({ ...surveyed, blanks: wanted.length > 0 ? blanks : [] }, wanted, prunes);

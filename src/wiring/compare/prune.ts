@@ -8,7 +8,7 @@ import type { Action, Finding, Outcome } from '../finding.ts';
 import { isAdopted, launcherWords } from '../launcher.ts';
 import type { Owned } from '../ledger.ts';
 import { placedAt } from '../recover.ts';
-import { listsOf, removeListed } from '../rules.ts';
+import { listsIn, removeListed } from '../rules.ts';
 import { readSeal } from '../seal.ts';
 import { skillPath } from '../survey.ts';
 import { giveBack } from './adopt.ts';
@@ -28,8 +28,8 @@ function pruneSkill(comparison: Comparison, owned: Owned): Outcome | undefined {
 
 function pruneRule(comparison: Comparison, owned: Owned): Outcome {
   const { layout, read } = comparison.survey;
-  if (!layout.rules || layout.rules.type === 'files') return pruneFile(comparison, owned);
-  const list = listsOf(layout.rules).find(({ file }) => file.path === owned.path) ?? layout.rules;
+  const list = listsIn(layout).find(({ file }) => file.path === owned.path);
+  if (!list) return pruneFile(comparison, owned);
   return unwanted(comparison, owned, removeListed(list, read, owned.name));
 }
 

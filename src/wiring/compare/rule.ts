@@ -8,7 +8,7 @@ import { shellLine } from '../../base/shell.ts';
 import type { Wanted } from '../desired.ts';
 import type { Finding, Outcome } from '../finding.ts';
 import { keyOf } from '../ledger.ts';
-import { addListed, listedRules, listsOf, rulePath } from '../rules.ts';
+import { addListed, instructionsList, listedRules, listsOf, rulePath } from '../rules.ts';
 import { readSeal, sealed } from '../seal.ts';
 import { execWords } from '../skill-text.ts';
 import { type Comparison, conflict, isAnothers, mendable, WIRED } from './comparison.ts';
@@ -43,6 +43,26 @@ export function compareRule(comparison: Comparison, { capability, wiring }: Want
   const cause = rules ? 'would take part of trusted_argv for a wildcard' : 'has no rule that covers just one command';
   const detail = `${survey.adapter.name} ${cause}, so acb writes none and it may ask before running this one`;
   return [{ ...at(capability.shim, target.file.path), state: 'unknown', detail }];
+}
+
+/** Where a config must name the file of instructions. The first capability that needs the entry owns it. */
+export function compareListing(comparison: Comparison, findings: readonly Finding[]): Finding[] {
+  const { desired, survey } = comparison;
+  const list = instructionsList(survey.layout);
+  const name = survey.layout.instructions?.path;
+  const users = findings.filter(({ path }) => path === name);
+  const user = users.find(({ blocked }) => !blocked) ?? users[0];
+  if (!list || !name || !user || survey.faults.some(({ path }) => path === list.file.path)) return [];
+  const { path } = list.file;
+  const place: Place = { harness: survey.adapter.name, capability: user.capability, part: 'rule', name, path };
+  const listed = listedRules(list, survey.read);
+  const where = `\`${list.key.join('.')}\` in ${path}`;
+  if (listed?.includes(name)) return [{ ...place, ...WIRED }];
+  if (user.blocked) return [];
+  const action = listed && addListed(list, survey.read, name);
+  if (!action) return [{ ...place, state: 'broken', detail: `${where} is not a list`, fix: 'Make it a list of files' }];
+  const owned = { manifest: desired.manifest.path, ...place, hash: hashOf(name) };
+  return [{ ...place, ...mendable(comparison, 'absent', `${where} does not name ${name}`, { ...action, owned }) }];
 }
 
 function ruleFile(comparison: Comparison, rules: RuleFiles, place: Place, command: readonly string[]): Outcome {
