@@ -15,7 +15,7 @@ export interface Adapter {
   readonly program?: string;
   /** True when tests drive its real CLI. Only such a harness is part of `install-harness all`. */
   readonly proven?: boolean;
-  /** It is wired and checked only where a capability's `harnesses` names it, however installed it is. */
+  /** It is wired and checked only where a capability goes to it. `register` and a project's default leave it out. */
   readonly optIn?: boolean;
   /** The harness that it is a fork of, and whose markers it sets too. That one's identity file also serves it. */
   readonly parent?: Pick<Adapter, 'name' | 'folder'>;

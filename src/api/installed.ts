@@ -14,16 +14,17 @@ export function installedOf(host: Host, adapters: Iterable<Adapter>): Adapter[] 
   return [...adapters].filter((adapter) => isInstalled(host, adapter));
 }
 
-/** Whether a capability with no `harnesses` goes to it. */
+/** Whether acb picks it unasked: for `register`, and for a project's table with no `harnesses`. */
 export function isUsual({ proven, optIn }: Adapter): boolean {
   return Boolean(proven && !optIn);
 }
 
+/** Where a table of the user's with no `harnesses` goes. */
 export function installedAndProven(host: Host, adapters: Iterable<Adapter>): string[] {
-  return [...adapters].filter((adapter) => isUsual(adapter) && isInstalled(host, adapter)).map(({ name }) => name);
+  return [...adapters].filter((adapter) => adapter.proven && isInstalled(host, adapter)).map(({ name }) => name);
 }
 
-/** The names of those that `install-harness all` stands for; of them, the installed ones if there are any. */
+/** The names of the usual harnesses; of them, the installed ones if there are any. */
 export function usualHarnesses(host: Host, registry: Registry): string[] {
   const proven = [...registry.adapters.values()].filter(isUsual);
   const installed = installedAndProven(host, proven);

@@ -55,7 +55,8 @@ export async function draftManifest(
   const base = former === undefined ? undefined : parse(former);
   const drafted = await draftTables({ host, registry, origin, machine, store, base });
   const { harnesses } = machine;
-  const implied = usualHarnesses(host, registry);
+  const installed = registry.defaultHarnesses();
+  const implied = installed.length > 0 ? installed : usualHarnesses(host, registry);
   const text = await (former === undefined ? manifestText(drafted, implied) : extendedText(former, drafted, implied));
   const manifest = parse(text);
   const exists = isTaken(path);

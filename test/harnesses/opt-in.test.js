@@ -23,7 +23,8 @@ const server = (harnesses) => table('mcp:ping', harnesses, `command = ${JSON.str
 
 test('a manifest that names none of them neither wires nor mentions one, however broken its files', async () => {
   const agent = '[agent.copilot]\ncommand = ["echo", "{prompt}"]\n';
-  const home = makeHome({ ...each('{ broken'), '.claude.json': '{}', [MANIFEST]: cred('a') + server() + agent });
+  const manifest = cred('a', ['claude']) + server(['claude']) + agent;
+  const home = makeHome({ ...each('{ broken'), '.claude.json': '{}', [MANIFEST]: manifest });
   for (const args of [
     ['install-harness', 'all'],
     ['doctor'],
@@ -35,6 +36,14 @@ test('a manifest that names none of them neither wires nor mentions one, however
     expect(stdout).not.toMatch(new RegExp(`\\b(${NAMES.join('|')})\\b`));
   }
   for (const file of Object.values(CONFIGS)) expect(home.read(file)).toBe('{ broken');
+});
+
+test('a table with no harnesses goes to the installed ones that are proven, and to no other', async () => {
+  const home = makeHome({ ...each('{}\n'), [MANIFEST]: cred('a') });
+  const { json } = await home.json(['install-harness', 'all']);
+  expect(json.results.map(({ harness, status }) => [harness, status])).toEqual(
+    ['copilot', 'cline', 'kilo', 'crush', 'pi'].map((name) => [name, 'installed']),
+  );
 });
 
 test('a dozen harnesses and forty capabilities are wired, fit in 80 columns, and are taken back', async () => {

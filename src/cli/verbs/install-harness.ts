@@ -1,5 +1,4 @@
 import type { Adapter } from '../../api/index.ts';
-import { isUsual } from '../../api/installed.ts';
 import { adapterOf } from '../../api/registry.ts';
 import { type Check, detailOf, fixOf } from '../../doctor/check.ts';
 import { loadManifest } from '../../manifest/load.ts';
@@ -29,7 +28,7 @@ export async function run(call: Call<Options>): Promise<number> {
   const [name = ''] = call.words;
   const named = name === 'all' ? undefined : adapterOf(call.registry, name);
   // Naming a harness prepares its folder, so it counts as installed.
-  const defaultHarnesses = () => [...call.registry.defaultHarnesses(), ...(named && isUsual(named) ? [name] : [])];
+  const defaultHarnesses = () => [...call.registry.defaultHarnesses(), ...(named?.proven ? [name] : [])];
   const registry = { ...call.registry, defaultHarnesses };
   // Uninstalling needs only the manifest's place, so it works when the file is broken or gone.
   const manifest = uninstall
