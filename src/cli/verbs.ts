@@ -157,7 +157,6 @@ export const VERBS: readonly Verb[] = [
     mutability: 'read-only',
     flags: {
       ...MANIFEST,
-      ...PROJECT,
       ...ONE_HARNESS,
       ...ROLE,
       '--format <format>': "table, prompt (for any model's system prompt) or tools (the tool schema)",
