@@ -1,4 +1,6 @@
+import { basename, dirname, resolve } from 'node:path';
 import type { Capability, Provider, StartSpec, Usage } from '../../src/api/index.ts';
+import { isFile } from '../../src/base/files.ts';
 import { type Host, variableKey } from '../../src/base/host.ts';
 import { ownScript } from '../../src/base/places.ts';
 import { findProgram } from '../../src/base/programs.ts';
@@ -40,7 +42,8 @@ export const mcpProvider: Provider<Settings> = {
   },
 
   async probe(capability, context) {
-    const { settings, origin } = capability;
+    const { origin } = capability;
+    const settings = settingsOf(capability);
     const { url, headers = {}, headers_from: headersFrom, command = [] } = settings;
     const { host, start } = context;
     const request = packageCommand(command)?.request;
@@ -80,8 +83,20 @@ export const mcpProvider: Provider<Settings> = {
 };
 
 /** A project's server starts in the project's root, whichever subfolder the harness is in. */
-function settingsOf({ settings, origin: { project } }: Capability<Settings>): Settings {
-  return project && settings.command ? { cwd: project, ...settings } : settings;
+function settingsOf({ settings, origin: { project, includedBy, path } }: Capability<Settings>): Settings {
+  if (!settings.command || settings.cwd !== undefined) return settings;
+  const command = includedBy ? anchored(settings.command, dirname(path)) : settings.command;
+  return { ...settings, command, ...(project && { cwd: project }) };
+}
+
+/** Else a team's `./server` would be the one in whichever repository the agent has open. */
+function anchored(command: readonly string[], folder: string): string[] {
+  if (packageCommand(command)) return [...command];
+  return command.map((word, at) => {
+    if (/^~|\$\{/.test(word)) return word;
+    const isPath = at === 0 ? basename(word) !== word : /[./\\]/.test(word) && isFile(resolve(folder, word));
+    return isPath ? resolve(folder, word) : word;
+  });
 }
 
 function startSpec({ command, cwd, env = {}, expand = false }: Settings): StartSpec | undefined {

@@ -1,5 +1,7 @@
 // Decides, for each id, which file's table counts.
+import { dirname, resolve } from 'node:path';
 import type { Disabled, Registry } from '../api/index.ts';
+import { isFile, realPath } from '../base/files.ts';
 import { isTable, sameValue, type Table, tableAt } from '../base/values.ts';
 import { placeIn, refuseIn, type Source, TABLES } from './source.ts';
 import { quoted } from './table.ts';
@@ -32,7 +34,7 @@ export function merge(files: ReadonlyMap<Source, readonly Source[]>, registry: R
       if (rival) {
         refuseIn(rival, [table, name], {
           message: `${table} ${quoted(name)} differs from the one at ${placeIn(source, [table, name])}`,
-          hint: 'In the manifest that includes both, declare the table that you want, or set enabled = false in it.',
+          hint: 'A relative path starts at its own file. In the manifest that includes both, declare the table that you want, or set enabled = false in it.',
         });
       }
       if (value === undefined) disabled.push({ table, name, origin: source.origin, isIdle });
@@ -50,7 +52,7 @@ function entriesOf(table: string, files: ReadonlyMap<Source, readonly Source[]>,
     entries = new Map();
     for (const [name, entry] of included.flatMap((each) => [...(done.get(each) ?? [])])) {
       const first = entries.get(name) ?? entry;
-      const differs = first !== entry && !sameValue([first.value ?? []], [entry.value ?? []]);
+      const differs = first !== entry && !isSame(first, entry);
       entries.set(name, { ...first, rival: first.rival ?? (differs ? entry.source : entry.rival) });
     }
     for (const [name, value] of Object.entries(tableAt(source.document, table) ?? {})) {
@@ -59,6 +61,19 @@ function entriesOf(table: string, files: ReadonlyMap<Source, readonly Source[]>,
     done.set(source, entries);
   }
   return entries;
+}
+
+function isSame(first: Entry, second: Entry): boolean {
+  if (!sameValue([first.value ?? []], [second.value ?? []])) return false;
+  const folders = [first, second].map(({ source }) => dirname(source.origin.path));
+  const isRelative = (path: unknown): path is string => typeof path === 'string' && !/^(~|\$\{)/.test(path);
+  const { path, key_file, cwd, executable, command } = tableAt(first.value) ?? { command: first.value };
+  // A command's word is a path only if it names a file.
+  const words = [command, executable].flat().filter(isRelative);
+  const files = words.filter((word) => folders.some((folder) => isFile(resolve(folder, word))));
+  return [...[path, key_file, cwd].filter(isRelative), ...files].every(
+    (each) => new Set(folders.map((folder) => realPath(resolve(folder, each)))).size === 1,
+  );
 }
 
 function entryOf(

@@ -41,8 +41,17 @@ test('each kind of table is replaced whole or dropped, and carries its file', ()
 
 const chain = Object.fromEntries([...Array(10).keys()].map((n) => [`f${n}`, include(`f${n + 1}`)]));
 const big = `#${'x'.repeat(3 << 20)}`;
+const twice = (keys) => {
+  const text = `[capability."cred:x"]\n${keys}\n`;
+  return { m: include('a/t', 'b/t'), 'a/t': text, 'b/t': text, 'b/get.sh': '' };
+};
 
 test.each([
+  ['b/t:1: capability "cred:x" differs', twice('source = "file"\nfield = "token"\npath = "token"')],
+  ['b/t:1: capability "cred:x" differs', twice('source = "command"\ncommand = ["sh", "get.sh"]')],
+  ['accepted', twice('source = "file"\nfield = "token"\npath = "../token"')],
+  ['accepted', twice('source = "file"\nfield = "token"\npath = "~/token"')],
+  ['accepted', twice('source = "command"\ncommand = ["pass", "team/db"]')],
   ['accepted', { m: include('a', 'b'), a: include('c'), b: include('c'), c: envCred() }],
   ['accepted', { m: include('a', 'b'), a: envCred(), b: envCred() }],
   ['accepted', { m: include('n') + off('cred:x'), n: include('a', 'b'), a: envCred(), b: other }],
@@ -150,4 +159,24 @@ test("a team's credential is listed, read from the team's folder, and approved o
   expect((await exec()).stderr).toContain(`from ${team}, has changed, and is not approved`);
   home.write(MANIFEST, include('~/copy/c.toml'));
   expect((await exec()).stderr).toContain('is not approved');
+});
+
+test.each([
+  [['./serve'], 'team'],
+  [['sh', 'serve.sh'], 'team'],
+  [['sh', 'here.sh'], 'here'],
+])("a team's server %j is not taken from the working directory if the team has it", async (command, said) => {
+  const home = makeHome({
+    [MANIFEST]: include('~/team/c.toml'),
+    'team/c.toml': `[capability."mcp:s"]\ncommand = ${JSON.stringify(command)}\n`,
+  });
+  for (const name of ['serve', 'serve.sh']) home.write(`team/${name}`, '#!/bin/sh\necho team\n', 0o755);
+  for (const name of ['serve', 'serve.sh', 'here.sh'])
+    home.write(`${home.cwd}/${name}`, '#!/bin/sh\necho here\n', 0o755);
+  expect((await home.acb(['exec', 'mcp:s'])).stdout.trim()).toBe(said);
+});
+
+test("list refuses --project, and does not pass off the user's capabilities as a project's", async () => {
+  const { exitCode, stderr } = await makeHome({ [MANIFEST]: envCred() }).acb(['list', '--project']);
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining('--project')]);
 });
