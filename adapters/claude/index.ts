@@ -55,6 +55,7 @@ export const claude: Adapter = {
           .filter((name) => name.endsWith('.md'))
           .map((name) => join(folder, 'rules', name)),
         imports: true,
+        importsAnywhere: true,
       },
       ignoredSkills: (name) => [join(host.home, '.agents', 'skills', name, 'SKILL.md')],
       target,

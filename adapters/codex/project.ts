@@ -17,7 +17,15 @@ export function project(host: Host, user: Layout): Layout {
   };
   return projectLayout(user, {
     skills: join(host.cwd, '.codex', 'skills'),
-    instructions: { path: join(host.cwd, 'AGENTS.md'), hiddenBy: [join(host.cwd, 'AGENTS.override.md')] },
+    instructions: {
+      path: join(host.cwd, 'AGENTS.md'),
+      hiddenBy: [join(host.cwd, 'AGENTS.override.md')],
+      limit(read) {
+        const setting = 'project_doc_max_bytes';
+        const given = read(file, setting);
+        return { bytes: typeof given === 'number' ? given : 32 * 1024, setting: { path: file.path, setting } };
+      },
+    },
     target: { file: { path: join(host.cwd, '.codex', 'config.toml'), format: 'toml', vital: true }, key },
     sandbox: (read) => codexSandbox(host, file, read, false),
     awaits: (read, servers) => (servers.length === 0 || trustsFolder(host, file, read) ? undefined : distrust),

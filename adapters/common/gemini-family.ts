@@ -27,13 +27,11 @@ export interface Family {
   /** The name of its folder in a project. */
   readonly projectName: string;
   readonly remote: Dialect['remote'];
-  /** The files of instructions that it reads unless a setting names others. acb writes into the first. */
-  readonly contextFiles: readonly [string, ...string[]];
   /** It does not start while it cannot read a settings file, a blank one included. */
   readonly vital?: boolean;
 }
 
-export function familyLayout(host: Host, { folder, projectName, remote, contextFiles, vital }: Family): Layout {
+export function familyLayout(host: Host, { folder, projectName, remote, vital }: Family): Layout {
   const settingsIn = (each: string): ConfigFile => ({
     path: join(each, 'settings.json'),
     format: 'jsonc',
@@ -48,11 +46,6 @@ export function familyLayout(host: Host, { folder, projectName, remote, contextF
     skills: join(folder, 'skills'),
     rivalSkills: project === folder ? [] : [join(project, 'skills'), join(host.cwd, '.agents', 'skills')],
     sharedSkills: [join(host.home, '.agents', 'skills')],
-    instructions: {
-      path: join(folder, contextFiles[0]),
-      alsoReads: contextFiles.slice(1).map((name) => join(folder, name)),
-      imports: true,
-    },
     ignoredSkills: () => [],
     target,
     layers,

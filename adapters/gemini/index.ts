@@ -33,7 +33,7 @@ export const gemini: Adapter = {
     const family = familyLayout(host, {
       folder,
       projectName: '.gemini',
-      contextFiles: ['GEMINI.md'],
+
       vital: true,
       remote: (url) => ({ type: 'http', url }),
     });
@@ -44,6 +44,7 @@ export const gemini: Adapter = {
       ...family,
       rivalSkills: [...family.rivalSkills, join(folder, '..', '.agents', 'skills')],
       sharedSkills: [join(folder, '..', '.agents', 'skills')],
+      instructions: { path: join(folder, 'GEMINI.md'), imports: true },
       settings: [enablement, marks, ...policies],
       toolLimits: (read, server) => [...(family.toolLimits?.(read, server) ?? []), policyLimit(policies, read, server)],
       // It takes either for a sign of GitHub Actions, and then passes on only the variables in a list of its own.

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
-import type { Adapter } from '../../src/api/index.ts';
+import type { Adapter, Instructions, Layer, Layout, Reader } from '../../src/api/index.ts';
 import { pathFromVariable } from '../../src/base/places.ts';
+import { stringsIn } from '../../src/base/values.ts';
 import { familyLayout, familyProject } from '../common/gemini-family.ts';
 import { inspect, runner } from './cli.ts';
 
@@ -15,17 +16,25 @@ export const qwen: Adapter = {
   inspect,
   folder: (host) => pathFromVariable(host, 'QWEN_HOME') ?? join(host.home, '.qwen'),
   records: (host) => [pathFromVariable(host, 'QWEN_RUNTIME_DIR') ?? qwen.folder(host)],
-  project: (host, user) =>
-    familyProject(host, user, '.qwen', {
-      path: join(host.cwd, 'QWEN.md'),
-      alsoReads: [join(host.cwd, 'AGENTS.md')],
-      imports: true,
-    }),
-  layout: (host) =>
-    familyLayout(host, {
-      folder: qwen.folder(host),
-      projectName: '.qwen',
-      contextFiles: ['QWEN.md', 'AGENTS.md'],
-      remote: (httpUrl) => ({ httpUrl }),
-    }),
+  project: (host, user) => familyProject(host, user, '.qwen', instructionsIn(host.cwd, user)),
+  layout(host) {
+    const folder = qwen.folder(host);
+    const family = familyLayout(host, { folder, projectName: '.qwen', remote: (httpUrl) => ({ httpUrl }) });
+    return { ...family, instructions: instructionsIn(folder, family) };
+  },
 };
+
+/** Unlike Gemini CLI's, its `context.fileName` takes the place of the usual names. */
+function instructionsIn(folder: string, { layers }: Layout): Instructions {
+  const namesIn = (read: Reader, { file }: Layer) => stringsIn([read(file, 'context', 'fileName')].flat());
+  return {
+    path: join(folder, 'QWEN.md'),
+    alsoReads: [join(folder, 'AGENTS.md')],
+    imports: true,
+    limit(read) {
+      const deciding = layers.findLast((layer) => namesIn(read, layer).length > 0);
+      if (!deciding || namesIn(read, deciding).includes('QWEN.md')) return undefined;
+      return { bytes: 0, setting: { path: deciding.file.path, setting: 'context.fileName' } };
+    },
+  };
+}

@@ -13,7 +13,7 @@ export interface Offer extends Omit<Usage, 'summary'> {
   readonly provider: string;
   readonly description: string;
   readonly harnesses: readonly string[];
-  /** The words that a shell needs before `--`. */
+  /** The words that a shell needs before `--`. None for what the harness loads by itself. */
   readonly exec: readonly string[];
   /** The one command that it allows. */
   readonly trusted_argv: readonly string[] | null;
@@ -25,12 +25,12 @@ export function offersOf(context: AgentContext, harness?: string): Offer[] {
   const { wanted, facts } = desiredFor(context);
   return wanted
     .filter(({ capability }) => !listed || capability.harnesses.includes(listed))
-    .map(({ capability, wiring }) => {
+    .map(({ capability, wiring, source }) => {
       const { summary, ...usage } = wiring.usage;
       const { id, provider, harnesses, description = summary } = capability;
       const part = partOrFault(host, registry, capability);
       const trusted_argv = part instanceof AcbError ? null : (part.spec.trustedArgv ?? null);
-      return { id, provider, description, harnesses, exec: execWords(id, facts), trusted_argv, ...usage };
+      return { id, provider, description, harnesses, exec: source ? [] : execWords(id, facts), trusted_argv, ...usage };
     });
 }
 

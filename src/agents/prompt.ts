@@ -21,7 +21,9 @@ const RULES =
 /** A system prompt: two lines for each capability, and with `inFull` all that its skill says. */
 export function promptOf(offers: readonly Offer[], role: Role | undefined, door: Door, inFull = false): string {
   const objective = role?.settings.objective?.trim();
-  const entries = offers.map((offer) => linesOf(offer, role, door, inFull).join('\n  '));
+  const entries = offers
+    .filter(({ exec }) => exec.length > 0)
+    .map((offer) => linesOf(offer, role, door, inFull).join('\n  '));
   return [
     ...(objective ? [`Your objective: ${objective}`] : []),
     ...(entries.length > 0 ? [OPENINGS[door], entries.join('\n'), RULES] : ['acb has no capability for you.']),

@@ -100,6 +100,8 @@ export interface Instructions {
   readonly hiddenBy?: readonly string[];
   /** It replaces a word such as `@notes.md` with that file's text. */
   readonly imports?: boolean;
+  /** Such a file may lie outside the folder of `path`. */
+  readonly importsAnywhere?: boolean;
   /** How many bytes of the file it reads. A setting that turns the file off gives 0. */
   limit?(read: Reader): { readonly bytes: number; readonly setting?: Setting } | undefined;
 }

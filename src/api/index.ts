@@ -3,6 +3,7 @@ export type { Environment, Host } from '../base/host.ts';
 export type { Scope } from '../base/scope.ts';
 export type { Table } from '../base/values.ts';
 export type * from './adapter.ts';
+export type { Content, ContentHooks, InstructionsContent, SkillContent } from './content.ts';
 export type * from './drafting.ts';
 export type * from './inspection.ts';
 export type * from './manifest.ts';

@@ -2,6 +2,7 @@ import type { AcbError } from '../base/errors.ts';
 import type { Environment, Host } from '../base/host.ts';
 import type { Scope } from '../base/scope.ts';
 import type { Server } from './adapter.ts';
+import type { Content, ContentHooks } from './content.ts';
 import type { Drafting, Match, Portable } from './drafting.ts';
 import type { Capability, Keys, Manifest, Problem } from './manifest.ts';
 import type { OnboardRequest, OnboardStep } from './onboarding.ts';
@@ -12,6 +13,8 @@ export interface Provider<Settings = unknown> extends ProviderCore<Settings> {
   execSpec(capability: Capability<Settings>, command: readonly string[], host: Host): ExecSpec;
   /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
   validate?(capability: Capability<Settings>): Problem[];
+  /** For a capability that harnesses get as files. It has no skill of acb's, and no command can borrow it. */
+  readonly content?: ContentHooks<Settings>;
   readonly reconcile?: ReconcileHooks<Settings>;
   readonly doctor?: DoctorHooks<Settings>;
   readonly secrets?: SecretHooks<Settings>;
@@ -104,6 +107,8 @@ export interface Caller {
 export interface Wiring {
   /** Its skill is of no use in a harness that cannot have its server. */
   readonly needsServer?: boolean;
+  /** The user's own files take the place of acb's skill. */
+  readonly content?: Content['type'];
   readonly usage: Usage;
   /** True when harnesses also get an MCP server, which is `acb exec <id>` with no command. */
   readonly server: boolean;

@@ -10,7 +10,7 @@ import {
   type Stats,
   statSync,
 } from 'node:fs';
-import { dirname, isAbsolute, relative } from 'node:path';
+import { dirname, isAbsolute, relative, sep } from 'node:path';
 import { AcbError, attempt, orFault, systemCode, wrapError } from './errors.ts';
 
 export const MIB = 1024 * 1024;
@@ -105,4 +105,10 @@ export function leadsOut(root: string, path: string): boolean {
     if (!exists(place) || isAbsolute(inner) || /^(\.\.|\.git)($|[\\/])/i.test(inner)) return true;
   }
   return false;
+}
+
+/** True for the folder itself too. Links are not followed. */
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return !isAbsolute(way) && way.split(sep)[0] !== '..';
 }

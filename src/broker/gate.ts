@@ -65,8 +65,13 @@ export function authorize(request: GrantRequest): Grant {
   const parts = withRequired(request, named);
   const declared = rules.formerly ? [] : parts.map(({ capability }) => capability.id);
   requireApproved(host, manifest, 'capability', declared);
-  for (const { capability, spec } of parts) {
+  for (const { capability, provider, spec } of parts) {
     const { id } = capability;
+    if (provider.content && (rules.command || rules.sends)) {
+      throw new AcbError('EXEC_ERROR', `${id} has nothing to lend to a command: a harness loads it by itself`, {
+        hint: 'Run the command without it. `acb reconcile --apply` gives it to each harness.',
+      });
+    }
     if (rules.trust || spec.needsTrust) {
       requireTrusted(capability.origin, `${id} is not ${use === 'set' ? 'set' : 'fetched'}`);
     }

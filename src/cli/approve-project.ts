@@ -11,7 +11,7 @@ import { approvalsIn } from '../policy/approval/store.ts';
 import { requireHuman } from '../policy/human.ts';
 import { type Act, failing, refusing, startAct } from '../provenance/record.ts';
 import type { Call } from './call.ts';
-import { changeLines } from './report/changes.ts';
+import { changeLines, contentNote } from './report/changes.ts';
 import { withTilde } from './report/layout.ts';
 import { workspaceOf } from './workspace.ts';
 
@@ -64,6 +64,7 @@ export async function approveProject(call: Call<{ apply?: boolean; expect?: stri
       ...secrets.flatMap(askLines),
       '',
       'Its programs run as you, with your environment. Approval does not cover their own code.',
+      ...contentNote(workspace.registry, workspace.manifest),
       ...(body.some((line) => line.includes(WITHHELD))
         ? [`${WITHHELD} may be a secret: read it in the manifest.`]
         : []),

@@ -24,7 +24,9 @@ import { keyringSource } from '../../providers/cred/sources/keyring/index.ts';
 import { suiteSource } from '../../providers/cred/sources/suite/index.ts';
 import { vaultSource } from '../../providers/cred/sources/vault/index.ts';
 import { e2eProvider } from '../../providers/e2e/index.ts';
+import { instructionsProvider } from '../../providers/instructions/index.ts';
 import { mcpProvider } from '../../providers/mcp/index.ts';
+import { skillProvider } from '../../providers/skill/index.ts';
 import type { Parts, Provider, Registry } from '../api/index.ts';
 import { installedAndProven } from '../api/installed.ts';
 import { exists, listFolder } from '../base/files.ts';
@@ -34,7 +36,7 @@ import { acbConfigFolder } from '../base/places.ts';
 /** Parts that are newer than plugin library 1. A plugin that has one of their names keeps it. */
 const NEWER: Parts = {
   adapters: [copilot, cline, kilo, crush, pi, cursor, vscode, claudeDesktop, windsurf],
-  providers: [],
+  providers: [skillProvider, instructionsProvider],
   sources: [azureSource, fileSource, keyringSource, commandSource],
 };
 

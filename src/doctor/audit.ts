@@ -41,7 +41,13 @@ function clobber({ harness, capability, detail, fix }: Finding): Check {
 }
 
 function leftover({ harness, capability, part, name, detail, fix }: Finding): Check {
-  const place = { server: ['mcp', name], rule: ['rule', name], skill: [name], setup: [name] }[part];
+  const place = {
+    server: ['mcp', name],
+    rule: ['rule', name],
+    instructions: ['instructions', name],
+    skill: [name],
+    setup: [name],
+  }[part];
   return { ...auditCheck('rogue', harness, place, { status: 'warn', detail, fix }), capability };
 }
 

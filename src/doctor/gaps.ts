@@ -1,9 +1,10 @@
 import type { Layout } from '../api/adapter.ts';
 import type { Adapter } from '../api/index.ts';
+import { isFile } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { whyNotApplicable } from '../wiring/applicable.ts';
 import type { Desired } from '../wiring/desired.ts';
-import { skillNames } from '../wiring/survey.ts';
+import { skillNames, skillPath } from '../wiring/survey.ts';
 
 export interface SkillGaps {
   /** The skills in each harness's own folder. */
@@ -28,6 +29,11 @@ export function skillGaps(
   const surfaces = new Map([...layouts].map(([name, { skills }]) => [name, new Set(skillNames(skills))]));
   const expected = new Map<string, readonly string[]>();
   for (const { capability, wiring } of desired?.wanted ?? []) {
+    if (wiring.content === 'instructions') continue;
+    for (const [harness, { sharedSkills = [] }] of wiring.content ? layouts : []) {
+      const { shim } = capability;
+      if (sharedSkills.some((folder) => isFile(skillPath(folder, shim)))) surfaces.get(harness)?.add(shim);
+    }
     const takesIt = (harness: string) => {
       const layout = layouts.get(harness);
       return layout && !whyNotApplicable(layout, wiring);

@@ -44,7 +44,7 @@ export async function withProber<T>(
   const probe = (capability: Capability, context: Context): Promise<Health> =>
     context.scope.once(`probe ${capability.id} ${context.callers[0]?.name}`, async () => {
       try {
-        const { start } = check(capability, context);
+        const start = providerOf(registry, capability).content ? undefined : check(capability, context).start;
         const [own, ...lent] = await Promise.all([
           providerOf(registry, capability)
             .probe(capability, { ...context, start: start?.preview })

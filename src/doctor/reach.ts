@@ -13,7 +13,7 @@ import { auditCheck, type Check, type Fault } from './check.ts';
 const LOGIN_SHELL_SECONDS = 3;
 
 export async function reach(desired: Desired, { adapter, survey }: Compared): Promise<Check[]> {
-  const wanted = wantedIn(desired, adapter.name);
+  const wanted = wantedIn(desired, adapter.name).filter(({ source }) => !source);
   if (!survey || wanted.length === 0) return [];
   // A server runs outside the sandbox, and so does a command that a rule allows.
   const isConfined = wanted.some(({ wiring }) => !wiring.server && !wiring.allowed);

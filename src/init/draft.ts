@@ -4,6 +4,7 @@ import type { Draft, Drafting, Provider } from '../api/index.ts';
 import { isUnlimited } from '../api/tool-limits.ts';
 import { AcbError } from '../base/errors.ts';
 import { disabledIn } from '../manifest/load.ts';
+import { draftContent } from './content.ts';
 import { copyServers } from './copy.ts';
 import { matchDeclared } from './declared.ts';
 import type { Found } from './machine.ts';
@@ -49,6 +50,7 @@ export async function draftTables(setting: Setting): Promise<Drafted> {
   }
   const copier = [...drafters].find(([, drafting]) => drafting.copy);
   if (copier) await copyServers(work, ...copier);
+  for (const provider of registry.providers.values()) await draftContent(work, provider);
   work.leftOut.push(...machine.elsewhere);
   return work;
 }

@@ -124,6 +124,7 @@ function setAside(id: string, table: unknown, error: AcbError, reading: Reading)
 
 function asCapability(id: string, provider: string, table: Table, { originOf, registry }: Reading): Capability {
   const common = table as SettingsOf<ReturnType<typeof commonKeys>>;
+  const isSkill = registry.providers.get(provider)?.content?.type === 'skill';
   return {
     id,
     origin: originOf('capability', id),
@@ -134,7 +135,7 @@ function asCapability(id: string, provider: string, table: Table, { originOf, re
       return [...new Set(common.harnesses ?? registry.defaultHarnesses())];
     },
     description: common.description?.replace(/\s+/g, ' ').trim() || undefined,
-    shim: common.shim ?? defaultShim(id),
+    shim: common.shim ?? (isSkill ? id.slice(provider.length + 1) : defaultShim(id)),
     timeoutSeconds: common.timeout_seconds,
     settings: table,
   };

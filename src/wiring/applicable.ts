@@ -1,9 +1,11 @@
 // Which harnesses a manifest reaches, and what of a capability each can take.
 
+import { join } from 'node:path';
 import type { Adapter, Layout, Wiring, Workspace } from '../api/index.ts';
 import { adapterOf } from '../api/registry.ts';
 import { attempt } from '../base/errors.ts';
 import { textOrError } from '../base/files.ts';
+import { readReceipt } from './content/copy.ts';
 import { PROJECT } from './launcher.ts';
 import { readLedger } from './ledger.ts';
 import { readSeal } from './seal.ts';
@@ -25,6 +27,7 @@ export function harnessesInUse(
 
 /** A clone has no ledger to say so. */
 function holdsProjectWiring({ lacks, skills, target }: Layout): boolean {
+  if (!lacks?.skills && skillNames(skills).some((name) => readReceipt(join(skills, name)))) return true;
   const files = [
     ...(lacks?.servers ? [] : [target.file.path]),
     ...(lacks?.skills ? [] : skillNames(skills).map((name) => skillPath(skills, name))),
@@ -41,6 +44,7 @@ export function serverLack({ lacks }: Layout, { remote }: Wiring): string | unde
 
 /** Why the harness can take no part of the capability that is of any use. */
 export function whyNotApplicable(layout: Layout, wiring: Wiring): string | undefined {
+  if (wiring.content === 'instructions') return layout.instructions ? undefined : 'has no file of instructions for acb';
   if (!wiring.server) return layout.lacks?.skills;
   return wiring.needsServer || layout.lacks?.skills ? serverLack(layout, wiring) : undefined;
 }

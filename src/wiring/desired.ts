@@ -1,8 +1,9 @@
 // What the manifest asks for, worked out once for all harnesses.
 
-import type { Capability, Provider, Wiring, Workspace } from '../api/index.ts';
+import { requireOwnFolder, sourceOf } from '../api/content.ts';
+import type { Capability, Content, Provider, Wiring, Workspace } from '../api/index.ts';
 import { providerOf, requiredBy } from '../api/registry.ts';
-import { attempt } from '../base/errors.ts';
+import { type AcbError, attempt, orFault } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
 import { shellLine } from '../base/shell.ts';
@@ -24,6 +25,15 @@ export interface Wanted {
   readonly provider: Provider;
   readonly wiring: Wiring;
   readonly skill: string;
+  /** For the user's own skill or instructions, which take the place of `skill`. */
+  readonly source: Source | undefined;
+}
+
+export interface Source {
+  /** With links resolved. */
+  readonly path: string;
+  /** The disk is read once. */
+  read(): Content | AcbError;
 }
 
 export function desire({ host, registry, manifest }: Workspace): Desired {
@@ -52,7 +62,8 @@ export function desire({ host, registry, manifest }: Workspace): Desired {
     const own = provider.wiring(capability);
     const lent = requiredBy(registry, manifest, capability).map((each) => providerOf(registry, each).wiring(each));
     const wiring = { ...own, inherits: [...[own, ...lent].flatMap(({ inherits }) => inherits ?? []), ...ofRuns] };
-    return { capability, provider, wiring, skill: skillText(capability, wiring.usage, facts, wiring.remote) };
+    const source = sourceFor(host, provider, capability);
+    return { capability, provider, wiring, skill: skillText(capability, wiring.usage, facts, wiring.remote), source };
   });
   const command = (verb: string, ...words: readonly string[]) => shellLine(['acb', verb, ...words, ...flag]);
   return { host, registry, manifest, facts, wanted, command, isThisManifest };
@@ -60,4 +71,16 @@ export function desire({ host, registry, manifest }: Workspace): Desired {
 
 export function wantedIn({ wanted }: Desired, harness: string): Wanted[] {
   return wanted.filter(({ capability }) => capability.harnesses.includes(harness));
+}
+
+function sourceFor(host: Host, provider: Provider, capability: Capability): Source | undefined {
+  const { content: hooks } = provider;
+  const path = sourceOf(host, provider, capability);
+  if (!hooks || path === undefined) return undefined;
+  let content: Content | AcbError | undefined;
+  const read = () => {
+    requireOwnFolder(path, capability);
+    return hooks.read(path, capability.shim);
+  };
+  return { path, read: () => (content ??= orFault(read)) };
 }

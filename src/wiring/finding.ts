@@ -1,6 +1,8 @@
 // What comparing the manifest with a harness gives. doctor prints the findings; reconcile runs their actions.
 
-import type { ConfigFile } from '../api/index.ts';
+import type { ConfigFile, SkillContent } from '../api/index.ts';
+import { AcbError } from '../base/errors.ts';
+import type { Mark } from '../edit/text/blocks.ts';
 import type { Edit, KeyPath } from '../edit/types.ts';
 import type { Former } from './former/store.ts';
 import type { Owned } from './ledger.ts';
@@ -32,7 +34,7 @@ export interface Action {
   readonly verb: 'add' | 'update' | 'replace' | 'repair' | 'adopt' | 'restore' | 'remove' | 'run';
   /** acb's own lines, each with `+` or `-`. It never shows what a user wrote. */
   diff(): readonly string[];
-  readonly change: FileChange | ConfigChange | Task;
+  readonly change: FileChange | ConfigChange | CopyChange | BlockChange | Task;
   /** What the ledger holds afterwards; nothing when the place is no longer acb's. */
   readonly owned?: Owned;
 }
@@ -58,6 +60,25 @@ export interface ConfigChange {
   readonly restores?: Former;
 }
 
+/** The folder of a copied skill. */
+export interface CopyChange {
+  readonly type: 'copy';
+  readonly mark: Mark;
+  /** Undefined removes it. */
+  readonly after: SkillContent | undefined;
+  /** What is there may go into a backup although it is not acb's. */
+  readonly replaces: boolean;
+}
+
+/** A block in a file of instructions. Undefined stands for no block. */
+export interface BlockChange {
+  readonly type: 'block';
+  readonly mark: Mark;
+  readonly before: string | undefined;
+  readonly after: string | undefined;
+  readonly backup: boolean;
+}
+
 export interface Task {
   readonly type: 'task';
   readonly concurrent?: boolean | undefined;
@@ -74,4 +95,10 @@ export function hasAction(finding: Finding): finding is Actionable {
 /** The action's name in JSON and in provenance, such as `add_skill`. */
 export function actionKind({ action, part }: Finding): string {
   return `${action?.verb ?? 'keep'}_${part}`;
+}
+
+export function changedMeanwhile(path: string): AcbError {
+  return new AcbError('CONFIG_ERROR', `${path} changed while acb was working on it`, {
+    hint: 'Run the command again.',
+  });
 }

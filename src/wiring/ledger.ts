@@ -10,13 +10,15 @@ import { stateFolder } from '../base/places.ts';
 import { jsonIn, valueAt } from '../base/values.ts';
 import type { Traces } from '../edit/types.ts';
 
-const VERSION = 1;
+const VERSION = 2;
 
 const ownedSchema = z.object({
   manifest: z.string(),
   harness: z.string(),
   capability: z.string(),
-  part: z.enum(['skill', 'server', 'rule']),
+  part: z.enum(['skill', 'server', 'rule', 'instructions']),
+  /** The skill is a copy of the user's folder. */
+  copy: z.optional(z.literal(true)),
   path: z.string(),
   name: z.string(),
   hash: z.string(),
@@ -81,12 +83,14 @@ export function ledgerText({ entries, files, folders, unfinished }: Ledger): str
     folders: [...folders],
     ...(unfinished.size > 0 && { unfinished: Object.fromEntries(unfinished) }),
   };
-  return `${JSON.stringify({ version: VERSION, ...stored }, null, 1)}\n`;
+  // A reader of version 1 would misread these entries. Any other ledger stays one that it can open.
+  const version = stored.entries.some(({ part, copy }) => copy || part === 'instructions') ? VERSION : 1;
+  return `${JSON.stringify({ version, ...stored }, null, 1)}\n`;
 }
 
 /** Equal entries must give equal text, or a run with nothing to do would rewrite the ledger. */
-function inOrder({ manifest, harness, capability, part, path, name, hash, formerHash, repair }: Owned): Owned {
-  return { manifest, harness, capability, part, path, name, hash, formerHash, repair };
+function inOrder({ manifest, harness, capability, part, copy, path, name, hash, formerHash, repair }: Owned): Owned {
+  return { manifest, harness, capability, part, copy, path, name, hash, formerHash, repair };
 }
 
 function storedBytes(host: Host): Buffer | undefined {

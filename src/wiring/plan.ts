@@ -1,4 +1,5 @@
 import type { Adapter } from '../api/index.ts';
+import { realPath } from '../base/files.ts';
 import { type Compared, compare, type Intent, ifApproved } from './compare/harness.ts';
 import type { Desired } from './desired.ts';
 import { type Finding, hasAction } from './finding.ts';
@@ -29,7 +30,7 @@ export async function plan(desired: Desired, adapters: readonly Adapter[], inten
   const ledger = readLedger(desired.host);
   const stored = ledgerText(ledger);
   const harnesses: Compared[] = [];
-  for (const adapter of adapters) harnesses.push(await compare(desired, adapter, ledger, intent));
+  for (const adapter of adapters) harnesses.push(await compare(desired, adapter, ledger, intent, adapters));
   const setups =
     intent.uninstall || intent.only
       ? []
@@ -48,8 +49,13 @@ export function stepsOf({ harnesses, setups }: Plan): Step[] {
   // A setup serves every harness, and a config's fault touches every capability: each is one step.
   const isRepeat = ({ part, name, path, detail }: Finding) =>
     (part === 'setup' || name === '') && seen.size === seen.add(`${path}\0${detail}`).size;
+  // Harnesses that share a copy or a file of instructions need it written once.
+  const isShared = ({ action, capability, path }: Finding) =>
+    (action?.change.type === 'copy' || action?.change.type === 'block') &&
+    seen.size === seen.add(`${realPath(path)}\0${capability}\0${action.verb}`).size;
   return harnesses
     .flatMap(({ findings }) => findings)
+    .filter((finding) => !isShared(finding))
     .concat(setups)
     .filter((finding) => (finding.action || finding.blocked || finding.state !== 'ok') && !isRepeat(finding))
     .map((finding) =>

@@ -1,8 +1,13 @@
 // Brings the ledger, in memory, in line with the files: they may have been edited, or the ledger lost.
 
+import { dirname } from 'node:path';
 import type { Server } from '../api/index.ts';
-import { textOrError } from '../base/files.ts';
+import { AcbError } from '../base/errors.ts';
+import { listFolder, textOrError } from '../base/files.ts';
 import { hashOf, valueHash } from '../base/hash.ts';
+import { blocksIn } from '../edit/text/blocks.ts';
+import { readReceipt } from './content/copy.ts';
+import { instructionsText } from './content/instructions.ts';
 import { isAdopted, launcherWords, PROJECT, parseLauncher } from './launcher.ts';
 import { keyOf, type Ledger, type Owned } from './ledger.ts';
 import { listedRules, listsIn, ruleFileNames, rulePath } from './rules.ts';
@@ -11,7 +16,12 @@ import { type Placed, type Survey, skillPath } from './survey.ts';
 
 /** Returns the entries for wiring that this harness now has. */
 export function recover(ledger: Ledger, survey: Survey): Owned[] {
-  const present = [...ownedSkills(ledger, survey), ...ownedServers(ledger, survey), ...ownedRules(ledger, survey)];
+  const present = [
+    ...ownedSkills(ledger, survey),
+    ...ownedServers(ledger, survey),
+    ...ownedRules(ledger, survey),
+    ...ownedBlocks(ledger, survey),
+  ];
   const keys = new Set(present.map(keyOf));
   for (const [key, owned] of ledger.entries) {
     if (!keys.has(key) && wasSurveyed(owned, survey)) ledger.entries.delete(key);
@@ -30,13 +40,44 @@ export function placedAt(survey: Survey, { name, path }: Owned): Placed | undefi
 }
 
 function ownedSkills(ledger: Ledger, { adapter, layout, skills }: Survey): Owned[] {
-  return withKnownNames(ledger, adapter.name, 'skill', skills.keys()).flatMap((name) => {
+  // A copy that a killed run left has no SKILL.md yet.
+  const listed = layout.lacks?.skills ? [] : listFolder(layout.skills);
+  return withKnownNames(ledger, adapter.name, 'skill', listed).flatMap((name): Owned[] => {
     const path = skillPath(layout.skills, name);
+    const receipt = readReceipt(dirname(path));
+    if (receipt) {
+      const { manifest, capability } = receipt;
+      return [
+        {
+          manifest,
+          harness: adapter.name,
+          capability,
+          part: 'skill',
+          copy: true,
+          path,
+          name,
+          hash: valueHash(receipt.files),
+        },
+      ];
+    }
+    // Without its receipt, a copy is the user's.
+    if (ledger.entries.get(keyOf({ part: 'skill', path, name }))?.copy) return [];
     return ownedFile(
       ledger,
       { harness: adapter.name, part: 'skill', path, name },
       skills.get(name) ?? textOrError(path),
     );
+  });
+}
+
+function ownedBlocks({ entries }: Ledger, { adapter, layout }: Survey): Owned[] {
+  const path = layout.instructions?.path;
+  if (path === undefined) return [];
+  const text = instructionsText(path);
+  if (text instanceof AcbError) return [...entries.values()].filter((owned) => owned.path === path);
+  return blocksIn(text ?? '').map(({ manifest, capability, body }) => {
+    const name = capability.slice(capability.indexOf(':') + 1);
+    return { manifest, harness: adapter.name, capability, part: 'instructions', path, name, hash: hashOf(body) };
   });
 }
 
@@ -102,6 +143,7 @@ function* ownedServers(ledger: Ledger, { adapter, servers, skills }: Survey): It
 
 /** False for a place in a relocated folder or an unreadable file, of which this survey can say nothing. */
 function wasSurveyed({ part, path, name }: Owned, { layout, faults }: Survey): boolean {
+  if (part === 'instructions') return path === layout.instructions?.path;
   if (part === 'skill') return path === skillPath(layout.skills, name);
   if (faults.some((fault) => fault.path === path)) return false;
   if (part === 'server') return layout.layers.some((layer) => layer.own && layer.file.path === path);

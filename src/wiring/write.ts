@@ -12,7 +12,15 @@ import { stateFolder } from '../base/places.ts';
 import { sameValue, valueAt } from '../base/values.ts';
 import { parseDocument } from '../edit/document.ts';
 import { type UpdateOptions, updateFile } from '../edit/update-file.ts';
-import type { Actionable, ConfigChange, FileChange, Finding, Task } from './finding.ts';
+import { writeBlocks, writeCopy } from './content/write.ts';
+import {
+  type Actionable,
+  type ConfigChange,
+  changedMeanwhile,
+  type FileChange,
+  type Finding,
+  type Task,
+} from './finding.ts';
 import { editEntries, filledIn, forget, remember } from './former/write.ts';
 import { isNoise, keyOf, type Ledger, ledgerPath, ledgerText } from './ledger.ts';
 import type { Step } from './plan.ts';
@@ -144,6 +152,10 @@ async function writeOne(
 ): Promise<Result> {
   const [{ path, action }] = group;
   const { change } = action;
+  if (change.type === 'copy') return { status: 'applied', ...writeCopy(host, path, change) };
+  const blocks = group.flatMap(({ action: { change } }) => (change.type === 'block' ? change : []));
+  if (blocks.length > 0)
+    return { status: 'applied', backup: (await writeBlocks(host, path, blocks, manner(path).backupAs)).backup };
   const { backup } = await (change.type === 'file'
     ? writeFile(host, path, change, manner)
     : editConfig(host, ledger, group, manner));
@@ -214,12 +226,6 @@ function removeEmptyFolders({ folders }: Ledger, path: string, hasOwnFolder: boo
     }
     folders.delete(folder);
   }
-}
-
-function changedMeanwhile(path: string): AcbError {
-  return new AcbError('CONFIG_ERROR', `${path} changed while acb was working on it`, {
-    hint: 'Run the command again.',
-  });
 }
 
 function failure(error: unknown): Result {

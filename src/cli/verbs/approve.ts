@@ -11,7 +11,7 @@ import { type Act, failing, refusing, startActs } from '../../provenance/record.
 import { desire } from '../../wiring/desired.ts';
 import { approveProject } from '../approve-project.ts';
 import type { Call } from '../call.ts';
-import { changeLines } from '../report/changes.ts';
+import { changeLines, contentNote } from '../report/changes.ts';
 import { count, withTilde } from '../report/layout.ts';
 
 export async function run(call: Call<{ apply?: boolean; expect?: string; project?: boolean }>): Promise<number> {
@@ -81,6 +81,7 @@ export async function run(call: Call<{ apply?: boolean; expect?: string; project
       ...(body.some((line) => line.includes(WITHHELD))
         ? [`${WITHHELD} may be a secret: read it in the manifest.`]
         : []),
+      ...contentNote(registry, manifest),
       ...others.map((name) => `What was approved in ${withTilde(host, name)} counts too.`),
       ...(store ? [] : ['From the first approval on, acb refuses every definition that is not approved.']),
       pending ? withTilde(host, verdict) : 'Nothing has changed since the last approval.',

@@ -34,7 +34,7 @@ export function run(call: Call<{ harness?: string; role?: string; format?: strin
       ...(hasIncludes ? [withTilde(host, origin)] : []),
       harnesses.join(',') || '-',
       variables.map(({ name }) => name).join(',') || '-',
-      exampleLine(exec, example?.command),
+      exampleLine(exec, example?.command) || '-',
     ]);
     const heading = ['capability', ...(hasIncludes ? ['from'] : []), 'harnesses', 'variables', 'example'];
     out.result(document, () => (rows.length > 0 ? grid(out, [heading, ...rows]) : ['There is no capability to list.']));

@@ -26,8 +26,8 @@ export function lockOf(target: string): string {
 export interface StageOptions {
   readonly mode?: number | undefined;
   readonly durable: boolean;
-  /** Whose owner and mode to take; the target's own unless given. */
-  readonly like?: Pick<fs.Stats, 'uid' | 'gid' | 'mode'> | undefined;
+  /** Whose owner and mode to take; the target's own unless given, and with null nobody's. */
+  readonly like?: Pick<fs.Stats, 'uid' | 'gid' | 'mode'> | null | undefined;
 }
 
 /** Writes a temporary file beside the target and returns its path. */

@@ -1,5 +1,6 @@
 // What the comparers of skills and servers share.
 
+import type { Adapter, Layout } from '../../api/index.ts';
 import type { AcbError } from '../../base/errors.ts';
 import { isFile } from '../../base/files.ts';
 import type { Desired, Wanted } from '../desired.ts';
@@ -14,6 +15,8 @@ export interface Comparison {
   readonly survey: Survey;
   /** acb's wiring in this harness, by the ledger's key. */
   readonly owned: ReadonlyMap<string, Owned>;
+  /** The harnesses that are planned along with this one. */
+  readonly peers: readonly Adapter[];
   readonly force: boolean;
   readonly adoptees: readonly Adoptee[];
   /** The command by which a person asked for moved tokens back. */
@@ -63,4 +66,17 @@ export function switchedOff({ survey }: Comparison, part: 'skill' | 'server', na
   if (!off) return undefined;
   const detail = `the ${part} ${name} is switched off by \`${off.setting}\` in ${off.path}`;
   return { state: 'broken', detail, fix: `${off.allBut ? 'Add it to' : 'Change'} that setting in ${off.path}` };
+}
+
+export function failed({ message, extras }: AcbError, state: Outcome['state'] = 'broken'): Outcome {
+  return { state, detail: message, fix: extras.hint, blocked: 'failed' };
+}
+
+/** The other harnesses that a capability lists. One that `isPlanned` gets its wiring in this same run. */
+export function othersOf({ desired, survey, peers }: Comparison, { capability }: Wanted) {
+  return capability.harnesses.flatMap((name): { layout: Layout; isPlanned: boolean }[] => {
+    const layout =
+      name === survey.adapter.name ? undefined : desired.registry.adapters.get(name)?.layout?.(desired.host);
+    return layout ? [{ layout, isPlanned: peers.some((peer) => peer.name === name) }] : [];
+  });
 }

@@ -1,6 +1,7 @@
 // The planner: what one harness should have, beside what it has and what acb wrote there.
 
-import type { Adapter } from '../../api/index.ts';
+import type { Adapter, InstructionsContent, SkillContent } from '../../api/index.ts';
+import type { AcbError } from '../../base/errors.ts';
 import { writeFault } from '../../base/files.ts';
 import { approvalFault } from '../../policy/approval/require.ts';
 import { serverLack, whyNotApplicable } from '../applicable.ts';
@@ -10,8 +11,10 @@ import { keyOf, type Ledger, type Owned } from '../ledger.ts';
 import { recover } from '../recover.ts';
 import { setupFindings } from '../setup.ts';
 import { type Survey, survey } from '../survey.ts';
+import { compareBlock } from './block.ts';
 import type { Adoptee } from './comparison.ts';
 import { type Comparison, isAnothers } from './comparison.ts';
+import { compareCopy } from './copy.ts';
 import { ifProjectAllows } from './project.ts';
 import { prune } from './prune.ts';
 import { compareListing, compareRule } from './rule.ts';
@@ -40,7 +43,13 @@ export interface Compared {
 }
 
 /** Writes nothing, but brings `ledger` in line with the harness's files. */
-export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger, intent: Intent): Promise<Compared> {
+export async function compare(
+  desired: Desired,
+  adapter: Adapter,
+  ledger: Ledger,
+  intent: Intent,
+  peers: readonly Adapter[],
+): Promise<Compared> {
   const layout = adapter.layout?.(desired.host);
   if (!layout) return { adapter, findings: [] };
   const surveyed = await survey(adapter, layout);
@@ -49,6 +58,7 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
     desired,
     survey: surveyed,
     owned,
+    peers,
     force: intent.force ?? false,
     adoptees: intent.adopt?.filter(({ harness }) => harness === adapter.name) ?? [],
     restore: intent.uninstall ? 'install-harness --uninstall' : intent.restore ? 'reconcile --restore' : undefined,
@@ -63,7 +73,8 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
     ifSetUp(
       ifApproved(desired, each, [
         ...setupFindings(desired, each, adapter.name, intent.upgrade),
-        ...(layout.lacks?.skills ? [] : compareSkill(comparison, each)),
+        ...(layout.lacks?.skills || each.source ? [] : compareSkill(comparison, each)),
+        ...compareContent(comparison, each),
         ...compareRule(comparison, each),
 
         ...(each.wiring.server && canEdit && !serverLack(layout, each.wiring)
@@ -88,6 +99,14 @@ export async function compare(desired: Desired, adapter: Adapter, ledger: Ledger
       .filter(isMeant)
       .map((each) => ifWritable(ifProjectAllows(desired, each))),
   };
+}
+
+function compareContent(comparison: Comparison, wanted: Wanted): Finding[] {
+  const { source, wiring } = wanted;
+  if (!source) return [];
+  return wiring.content === 'skill'
+    ? compareCopy(comparison, wanted, source.path, source.read() as SkillContent | AcbError)
+    : compareBlock(comparison, wanted, source.path, source.read() as InstructionsContent | AcbError);
 }
 
 /** So that a dry run promises, and doctor suggests, no change that would fail. */
@@ -119,7 +138,7 @@ export function ifApproved(
   const ids = [capability.id, ...(provider.requires?.(capability) ?? [])];
   const fault = approvalFault(host, manifest, 'capability', ids);
   if (!fault) return findings;
-  const reporter = findings.some(({ part }) => part === 'skill') ? 'skill' : 'server';
+  const reporter = findings.find(({ part }) => part === 'skill' || part === 'instructions')?.part ?? 'server';
   const refused = { detail: fault.message, fix: fault.extras.hint, action: undefined, blocked: 'refused' } as const;
   return findings.map((finding) =>
     finding.action || (finding.part === reporter && !manifest.project)

@@ -12,18 +12,35 @@ import { listsIn, removeListed } from '../rules.ts';
 import { readSeal } from '../seal.ts';
 import { skillPath } from '../survey.ts';
 import { giveBack } from './adopt.ts';
-import { type Comparison, mendable } from './comparison.ts';
+import { pruneBlock } from './block.ts';
+import { type Comparison, mendable, othersOf } from './comparison.ts';
+import { pruneCopy } from './copy.ts';
 import { removeOwned } from './file-actions.ts';
 import { removeEntry, restoreLauncher } from './server-actions.ts';
 
 export function prune(comparison: Comparison, owned: Owned): Finding[] {
   const { harness, capability, part, name, path } = owned;
-  const outcome = { skill: pruneSkill, server: pruneServer, rule: pruneRule }[part](comparison, owned);
+  const outcome = { skill: pruneSkill, server: pruneServer, rule: pruneRule, instructions: pruneInstructions }[part](
+    comparison,
+    owned,
+  );
   return outcome ? [{ harness, capability, part, name, path, ...outcome }] : [];
 }
 
 function pruneSkill(comparison: Comparison, owned: Owned): Outcome | undefined {
-  return isWantedThroughLink(comparison, owned) ? undefined : pruneFile(comparison, owned);
+  if (isWantedThroughLink(comparison, owned)) return undefined;
+  return owned.copy ? pruneCopy(comparison, owned) : pruneFile(comparison, owned);
+}
+
+/** Harnesses share a file of instructions by a link, or in a project by its name. */
+function pruneInstructions(comparison: Comparison, owned: Owned): Outcome | undefined {
+  const wanted = comparison.desired.wanted.find(({ capability }) => capability.id === owned.capability);
+  const isShared =
+    wanted &&
+    othersOf(comparison, wanted).some(
+      ({ layout: { instructions } }) => instructions && realPath(instructions.path) === realPath(owned.path),
+    );
+  return isShared ? undefined : pruneBlock(comparison, owned);
 }
 
 function pruneRule(comparison: Comparison, owned: Owned): Outcome {

@@ -1,6 +1,7 @@
 import { AcbError } from '../../base/errors.ts';
 import { isFile, textOrError } from '../../base/files.ts';
 import { isRunnable } from '../../base/programs.ts';
+import { frontMatterFault, hidesFromModel } from '../../edit/read/front-matter.ts';
 import type { Wanted } from '../desired.ts';
 import type { Action, Finding, Outcome } from '../finding.ts';
 import { PROJECT } from '../launcher.ts';
@@ -54,7 +55,7 @@ function ownCopy(comparison: Comparison, wanted: Wanted, place: Place): Outcome 
     return mendable(comparison, 'broken', 'the skill is the one that the Python acb wrote', write('update'));
   }
   const wasOurs = seal !== undefined || comparison.owned.has(keyOf(place));
-  const works = saysExec(text, capability) && hasFrontMatter(text, name);
+  const works = saysExec(text, capability) && !frontMatterFault(text, name) && !hidesFromModel(text);
   const fault = saysExec(text, capability)
     ? `its front matter must give \`name: ${name}\` and a description, and not hide it from the model`
     : '';
@@ -97,14 +98,5 @@ function stillWorks({ desired }: Comparison, { capability, wiring }: Wanted, tex
   if (!node || (node !== desired.facts.node && !isRunnable(node))) return false;
   return (
     skillText(capability, wiring.usage, { ...desired.facts, node }, wiring.remote) === text.replaceAll('\r\n', '\n')
-  );
-}
-
-/** Harnesses drop a skill whose front matter is not first, or lacks either key. Claude Code also hides one on request. */
-function hasFrontMatter(text: string, name: string): boolean {
-  const matter = /^---\r?\n(.*?\n)---/s.exec(text)?.[1] ?? '';
-  const named = /^name:[ \t]*["']?([^"'\s]*)/m.exec(matter)?.[1];
-  return (
-    named === name && /^description:\s*\S/m.test(matter) && !/^disable-model-invocation:\s*["']?true/m.test(matter)
   );
 }

@@ -1,0 +1,35 @@
+import { requireOwnFolder, sourceOf } from '../../src/api/content.ts';
+import type { Content, ContentHooks, Health, Provider } from '../../src/api/index.ts';
+import { text } from '../../src/manifest/keys.ts';
+
+interface Settings {
+  readonly path: string;
+}
+
+interface Kind extends Pick<Provider<Settings>, 'description' | 'validate'>, Pick<ContentHooks<Settings>, 'read'> {
+  readonly name: Content['type'];
+  /** For `acb list`. */
+  readonly summary: string;
+  /** What doctor says of content that could be read. */
+  judge(content: Content, source: string): Health;
+}
+
+/** A provider of the user's own files. It lends nothing to a command. */
+export function contentProvider({ summary, read, judge, ...rest }: Kind): Provider<Settings> {
+  const provider: Provider<Settings> = {
+    ...rest,
+    get keys() {
+      return { path: text('must be a path in quotes') };
+    },
+    content: { type: rest.name, path: ({ path }) => path, read },
+    wiring: () => ({ server: false, content: rest.name, usage: { summary, examples: [], variables: [], notes: [] } }),
+    async probe(capability, { host }) {
+      const source = sourceOf(host, provider, capability) ?? '';
+      requireOwnFolder(source, capability);
+      return judge(read(source, capability.shim), source);
+    },
+    execSpec: () => ({}),
+    checkout: async () => ({}),
+  };
+  return provider;
+}

@@ -1,0 +1,22 @@
+import { contentProvider } from '../common/content.ts';
+import { readSkill } from './read.ts';
+
+export const skillProvider = contentProvider({
+  name: 'skill',
+  description: 'A skill of your own: a folder with a SKILL.md',
+  summary: "A skill of the user's own, which the harness lists.",
+  validate({ shim }) {
+    if (/^[A-Za-z0-9][\w-]{0,63}$/.test(shim)) return [];
+    return [{ message: 'its name must be up to 64 letters, digits, - and _', hint: 'Use the `name` in its SKILL.md.' }];
+  },
+  read: readSkill,
+  judge(content, source) {
+    const leftOut = content.type === 'skill' ? content.leftOut : [];
+    if (leftOut.length === 0) return { state: 'ok', detail: `${source} has front matter that every harness loads` };
+    return {
+      state: 'unknown',
+      detail: `copies of ${source} lack ${leftOut.join(', ')}, since acb copies no secrets and no installed packages`,
+      fix: 'Move that out of the folder. A secret belongs in a credential',
+    };
+  },
+});

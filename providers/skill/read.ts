@@ -1,0 +1,62 @@
+import { basename, join, relative, sep } from 'node:path';
+import type { SkillContent } from '../../src/api/index.ts';
+import { AcbError } from '../../src/base/errors.ts';
+import {
+  decodeText,
+  encodingOf,
+  isFile,
+  isFolder,
+  isInside,
+  MIB,
+  readBytes,
+  realPath,
+  statsOf,
+} from '../../src/base/files.ts';
+import { filesIn, MOST_BYTES, RECEIPT } from '../../src/edit/read/folder.ts';
+import { frontMatterFault } from '../../src/edit/read/front-matter.ts';
+
+const HISTORY = /^\.(git|hg|svn)$/;
+const PACKAGES = /^(node_modules|\.?venv)$/;
+const SECRETS =
+  /^(\.env(rc)?|\.env\.(?!example$|sample$|template$).*|.*\.(env|pem|key|p12|pfx)|id_(rsa|dsa|ecdsa|ed25519)|\.(netrc|npmrc|pypirc|pgpass|git-credentials|ssh|aws)|\.?(credentials|secrets?|token)(\.(json|toml|ya?ml|txt))?)$/i;
+
+export function readSkill(source: string, name: string): SkillContent {
+  const main = join(source, 'SKILL.md');
+  if (!isFile(main)) {
+    const fault = isFolder(source) ? 'has no SKILL.md' : isFile(source) ? 'is a file' : 'does not exist';
+    refuse(`${source} ${fault}`, 'Set `path` to the folder that holds the SKILL.md.');
+  }
+  const paths = filesIn(source, isSkipped);
+  if (paths.includes(RECEIPT)) {
+    refuse(
+      `${source} is a copy that acb made`,
+      `Name the original, or make this one yours by removing its ${RECEIPT}.`,
+    );
+  }
+  const files = new Map<string, { bytes: Buffer; isProgram: boolean }>();
+  let size = 0;
+  for (const path of paths.filter((each) => !isSkipped(basename(each)))) {
+    const real = realPath(join(source, path));
+    const stats = statsOf(real);
+    if (!stats?.isFile() || !isInside(source, real) || relative(source, real).split(sep).some(isSkipped)) {
+      refuse(`${join(source, path)} is not a file, or a link to one of the skill's own`, 'Put the file itself there.');
+    }
+    size += stats.size;
+    if (size > MOST_BYTES)
+      refuse(`${source} holds more than ${MOST_BYTES / MIB} MiB`, 'Move out what it does not need.');
+    files.set(path, { bytes: readBytes(real, MOST_BYTES) ?? Buffer.of(), isProgram: (stats.mode & 0o100) > 0 });
+  }
+  const { bytes } = files.get('SKILL.md') ?? refuse(`${source} has no SKILL.md`, 'Spell its name with those capitals.');
+  decodeText(bytes, main);
+  const fault = encodingOf(bytes) === 'utf-8' ? frontMatterFault(bytes.toString(), name) : 'it is not saved as UTF-8';
+  if (fault) refuse(`not every harness would load ${main} as ${name}: ${fault}`, `Correct ${main}`);
+  return { type: 'skill', files, leftOut: paths.filter((path) => !files.has(path) && !HISTORY.test(basename(path))) };
+}
+
+function isSkipped(name: string): boolean {
+  return [HISTORY, PACKAGES, SECRETS].some((pattern) => pattern.test(name));
+}
+
+function refuse(message: string, hint: string): never {
+  throw new AcbError('FILE_ERROR', message, { hint });
+}

@@ -1,0 +1,23 @@
+// Not read as YAML, since harnesses take more than YAML does, such as a colon in a description with no quotes.
+
+/** Why some harness would drop the skill, or list it under another name. */
+export function frontMatterFault(text: string, name: string): string | undefined {
+  if (text.startsWith('\uFEFF')) return 'it starts with a byte order mark; save it as plain UTF-8';
+  const matter = matterOf(text);
+  if (matter === undefined) return 'its first line must be `---`, with the front matter and another `---` after it';
+  const named = /^name:[ \t]+(["']?)(\S+?)\1[ \t]*(?:[ \t]#.*)?\r?$/m.exec(matter)?.[2];
+  if (named !== name) return `its front matter must say \`name: ${name}\``;
+  const description = /^description:(?:[ \t]+(.*))?((?:\s*\n[ \t].*)*)/m.exec(matter)?.slice(1).join(' ') ?? '';
+  return /^\s*(#.*|[>|][-+]?|""|''|~|null)?\s*$/.test(description)
+    ? 'its front matter must give a `description`'
+    : undefined;
+}
+
+/** Claude Code then offers the skill to the user alone. */
+export function hidesFromModel(text: string): boolean {
+  return /^disable-model-invocation:\s*["']?true/m.test(matterOf(text) ?? '');
+}
+
+function matterOf(text: string): string | undefined {
+  return /^---\r?\n(.*?\n)---/s.exec(text)?.[1];
+}

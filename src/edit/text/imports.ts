@@ -1,0 +1,28 @@
+// `@notes.md` in a file of instructions. Claude Code, Gemini CLI and Qwen Code put that file's text there, unless the
+// word is in code. Each finds code in its own way, so only what is code to all of them counts as such here.
+
+/** Markdown's: a closed fence, or a span on one line. A backslash takes the next character out of play. */
+const MARKDOWN_CODE = /^ {0,3}(`{3,})[^`\n]*\n.*?^ {0,3}\1`*[ \t]*$|\\.|(?<!`)(`+)(?!`)[^\n]*?(?<!`)\2(?!`)/gms;
+/** Gemini CLI's: between any two equal runs of backticks. */
+const TICKED = /(`{1,20}).*?\1/gs;
+const IMPORT = /\\[\\@]|(?<![A-Za-z0-9/])@(?=([\p{L}\p{N}_.~/-][^\s`]{0,4096}))/gu;
+
+/** The paths that the text imports, as written, each with the place of its `@`. */
+export function importsIn(text: string): { path: string; at: number }[] {
+  const [inMarkdown, inTicks] = [MARKDOWN_CODE, TICKED].map((pattern) => {
+    const covered = new Uint8Array(text.length);
+    for (const { index, 0: code } of text.matchAll(pattern)) covered.fill(1, index, index + code.length);
+    return covered;
+  });
+  return [...text.matchAll(IMPORT)].flatMap(({ 1: path, index: at }) => {
+    // Text outside the block can change what is code, so a word that is plainly a path never counts as in it.
+    const isPlain = /^(\.{0,2}|~)\//.test(path ?? '') && /\s/.test(text[at - 1] ?? ' ');
+    return path && (isPlain || !inMarkdown?.[at] || !inTicks?.[at]) ? [{ path, at }] : [];
+  });
+}
+
+/** With Markdown's own escape before each such `@`, so that it stays text in every harness. */
+export function withoutImports(text: string): string {
+  const cuts = [0, ...importsIn(text).map(({ at }) => at)];
+  return cuts.map((at, index) => text.slice(at, cuts[index + 1])).join('\\');
+}

@@ -1,0 +1,217 @@
+// The user's own instructions: whether a harness gives them to the model, once, and hides nothing for them.
+
+import { dirname } from 'node:path';
+import type { Instructions, InstructionsContent } from '../../api/index.ts';
+import { AcbError } from '../../base/errors.ts';
+import { exists, isFile, isInside, realPath } from '../../base/files.ts';
+import { hashOf } from '../../base/hash.ts';
+import { absolutePath } from '../../base/places.ts';
+import { withoutMark } from '../../edit/read/decode.ts';
+import { asBody, blockOf, blocksIn, usersText, withBlock } from '../../edit/text/blocks.ts';
+import { importsIn, withoutImports } from '../../edit/text/imports.ts';
+import { instructionsText, overrideOf, readableText } from '../content/instructions.ts';
+import { type Wanted, wantedIn } from '../desired.ts';
+import type { Action, Finding, Outcome } from '../finding.ts';
+import type { Owned } from '../ledger.ts';
+import { type Comparison, conflict, failed, isAnothers, mendable, othersOf, WIRED } from './comparison.ts';
+
+type Place = Pick<Finding, 'harness' | 'capability' | 'name' | 'path'> & { readonly part: 'instructions' };
+
+export function compareBlock(
+  comparison: Comparison,
+  wanted: Wanted,
+  source: string,
+  content: InstructionsContent | AcbError,
+): Finding[] {
+  const {
+    adapter,
+    layout: { instructions },
+  } = comparison.survey;
+  if (!instructions) return [];
+  const { id, name } = wanted.capability;
+  const at = (path: string, ...outcomes: (Outcome | undefined)[]) =>
+    outcomes.flatMap((outcome): Finding[] => (outcome ? [{ ...placeAt(path), ...outcome }] : []));
+  const placeAt = (path: string): Place => ({
+    harness: adapter.name,
+    capability: id,
+    part: 'instructions',
+    name,
+    path,
+  });
+  // The block stays while its source is at fault.
+  if (content instanceof AcbError) return at(instructions.path, failed(content));
+  const override = overrideOf(instructions);
+  const fallback = fallbackInUse(comparison, instructions);
+  const read = [override ?? fallback ?? instructions.path, ...(instructions.alsoReads ?? [])];
+  const held = read.find((path) => holds(comparison, wanted, path));
+  if (held) {
+    const isRepeated = held === instructions.path && blockOf(readableText(held), id);
+    const repeated = isRepeated ? pruneBlock(comparison, { capability: id, path: held }, 'broken') : undefined;
+    return at(held, repeated ?? WIRED, cutShort(comparison, held, usersText(readableText(held)) ?? ''));
+  }
+  const lent = override ? undefined : read.find((path) => isLent(comparison, wanted, path));
+  if (!lent && fallback) {
+    const detail = `making ${instructions.path} would hide ${fallback} from ${adapter.name}`;
+    return at(instructions.path, { state: 'absent', detail, fix: wayOut(instructions, fallback), blocked: 'conflict' });
+  }
+  const path = lent ?? instructions.path;
+  const overridden: Outcome = {
+    state: 'broken',
+    detail: `${adapter.name} reads ${override} in place of ${path}`,
+    fix: `Move its text into ${path}, and remove it`,
+  };
+  if (override && holds(comparison, wanted, path)) return at(path, overridden);
+  const body = withoutImports(asBody(content.text));
+  const after = withBlock(readableText(path), { capability: id, manifest: comparison.desired.facts.manifest }, body);
+  return at(
+    path,
+    blockAt(comparison, placeAt(path), source, body),
+    override ? overridden : cutShort(comparison, path, after.slice(0, blockOf(after, id)?.end)),
+    fallback ? undefined : hiding(comparison, instructions),
+    lostImports(comparison, source, content.text),
+  );
+}
+
+export function pruneBlock(
+  comparison: Comparison,
+  { capability, path }: Pick<Owned, 'capability' | 'path'>,
+  state: Outcome['state'] = 'leftover',
+): Outcome {
+  const text = instructionsText(path);
+  if (text instanceof AcbError) return failed(text, state);
+  const block = blockOf(text, capability);
+  if (!block?.intact) {
+    const detail = `the block of ${capability} in ${path} is no longer wanted, but was edited by hand`;
+    return { state, detail, fix: 'Remove it yourself when you no longer need it' };
+  }
+  return mendable(comparison, state, 'this block is no longer needed', {
+    verb: 'remove',
+    diff: () => [`- ${sizeOf(block.body)}`],
+    change: { type: 'block', mark: block, before: block.body, after: undefined, backup: false },
+  });
+}
+
+function blockAt(comparison: Comparison, place: Place, source: string, body: string): Outcome {
+  const { path, capability } = place;
+  const text = instructionsText(path);
+  if (text instanceof AcbError) return failed(text);
+  const [block, second] = blocksIn(text ?? '').filter((each) => each.capability === capability);
+  const where = `the block of ${capability} in ${path}`;
+  if (second || (block && block.end === undefined)) {
+    const detail = `${where} ${second ? 'is there twice' : 'has lost its last line'}`;
+    return { state: 'broken', detail, fix: 'Remove it by hand, then reconcile', blocked: 'conflict' };
+  }
+  const mark = { capability, manifest: comparison.desired.facts.manifest };
+  const write = (verb: Action['verb']): Action => ({
+    verb,
+    diff: () => [`+ ${sizeOf(body)} from ${source}`],
+    change: {
+      type: 'block',
+      mark,
+      before: block?.body,
+      after: body,
+      backup: verb === 'replace' || (verb === 'add' && usersText(text) !== undefined),
+    },
+    owned: { ...place, ...mark, hash: hashOf(body) },
+  });
+  if (!block) return mendable(comparison, 'absent', 'the instructions are not installed', write('add'));
+  if (isAnothers(comparison, block.manifest)) {
+    return conflict(
+      comparison,
+      `${where} was written for another manifest, ${block.manifest}`,
+      'Rename this capability',
+      write('replace'),
+    );
+  }
+  if (block.body === body) {
+    const isCurrent = block.intact && comparison.desired.isThisManifest(block.manifest);
+    return isCurrent ? WIRED : mendable(comparison, 'ok', "the block's first line is out of date", write('update'));
+  }
+  if (block.intact) return mendable(comparison, 'broken', 'the instructions are out of date', write('update'));
+  return conflict(comparison, `${where} was edited by hand`, `Move the change to ${source}`, write('replace'));
+}
+
+/** Whether the file gives the text with no block: it is the source, repeats it or imports it. */
+function holds({ desired, survey }: Comparison, { source }: Wanted, path: string): boolean {
+  const content = source?.read();
+  if (realPath(path) === source?.path) return true;
+  if (!source || !content || content instanceof AcbError || content.type !== 'instructions') return false;
+  const own = withoutMark(usersText(readableText(path)) ?? '');
+  if (`\n${asBody(own)}`.includes(`\n${asBody(content.text)}`)) return true;
+  const { imports, importsAnywhere } = survey.layout.instructions ?? {};
+  const folder = realPath(dirname(path));
+  if (!imports || !(importsAnywhere || isInside(folder, source.path))) return false;
+  return importsIn(own).some((each) => realPath(absolutePath(desired.host, each.path, folder)) === source.path);
+}
+
+/** Whether the file is another harness's, and has the block or gets it in this run. */
+function isLent(comparison: Comparison, wanted: Wanted, path: string): boolean {
+  return othersOf(comparison, wanted).some(({ layout, isPlanned }) => {
+    if (layout.instructions?.path !== path || path === comparison.survey.layout.instructions?.path) return false;
+    const asOther = { ...comparison, survey: { ...comparison.survey, layout } };
+    const needsNone = [path, ...(layout.instructions.alsoReads ?? [])].some((each) => holds(asOther, wanted, each));
+    return !needsNone && (isPlanned || blockOf(readableText(path), wanted.capability.id) !== undefined);
+  });
+}
+
+/** The file that the harness is to go on reading for want of its own, if that serves or if the user's text is there. */
+function fallbackInUse(comparison: Comparison, { path, fallbacks = [] }: Instructions): string | undefined {
+  const fallback = fallbacks.find(exists) ?? fallbacks[0];
+  if (!fallback || hasUsersFile(path)) return undefined;
+  const serves = wantedIn(comparison.desired, comparison.survey.adapter.name)
+    .filter(({ wiring }) => wiring.content === 'instructions')
+    .every((each) => holds(comparison, each, fallback) || isLent(comparison, each, fallback));
+  return serves || (!exists(path) && hasUsersWords(fallback)) ? fallback : undefined;
+}
+
+/** The user wrote a fallback after acb had made the file that hides it. */
+function hiding({ survey }: Comparison, instructions: Instructions): Outcome | undefined {
+  const hidden = hasUsersFile(instructions.path) ? undefined : instructions.fallbacks?.find(hasUsersWords);
+  if (!hidden) return undefined;
+  const detail = `${instructions.path}, which acb made, hides ${hidden} from ${survey.adapter.name}`;
+  return { state: 'broken', detail, fix: wayOut(instructions, hidden) };
+}
+
+function wayOut({ path }: Instructions, fallback: string): string {
+  return `List the harness that owns ${fallback} for these instructions too, or write a line of your own in ${path}`;
+}
+
+function cutShort({ survey }: Comparison, path: string, needed: string): Outcome | undefined {
+  const { instructions } = survey.layout;
+  const limit = path === instructions?.path ? instructions.limit?.(survey.read) : undefined;
+  if (!limit || Buffer.byteLength(needed) <= limit.bytes) return undefined;
+  const { bytes, setting } = limit;
+  const reads = bytes === 0 ? 'does not read' : `reads only the first ${bytes} bytes of`;
+  const ways = [bytes > 0 && 'Shorten the file', setting && `Change \`${setting.setting}\` in ${setting.path}`];
+  return {
+    state: 'broken',
+    detail: `${survey.adapter.name} ${reads} ${path}`,
+    fix: ways.filter(Boolean).join('. Or: '),
+  };
+}
+
+function lostImports({ desired }: Comparison, source: string, text: string): Outcome | undefined {
+  const lost = importsIn(text).find(({ path }) => isFile(absolutePath(desired.host, path, dirname(source))));
+  if (!lost) return undefined;
+  return {
+    state: 'unknown',
+    detail: `${source} imports @${lost.path}, and a copy of it imports nothing`,
+    fix: 'Declare that file as instructions too, and take the import out',
+  };
+}
+
+function hasUsersFile(path: string): boolean {
+  const text = instructionsText(path);
+  return text instanceof AcbError || usersText(text) !== undefined;
+}
+
+function hasUsersWords(path: string): boolean {
+  const text = instructionsText(path);
+  return text instanceof AcbError || Boolean(usersText(text)?.trim());
+}
+
+/** A plan never shows what a user wrote. */
+function sizeOf(body: string): string {
+  const lines = body.split('\n').length - 1;
+  return `a block of ${lines} line${lines === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,159 @@
+// The user's own skill: whether a harness lists it, once, and as the source has it.
+
+import { lstatSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import type { SkillContent } from '../../api/index.ts';
+import { AcbError, attempt, orFault } from '../../base/errors.ts';
+import { isFile, isInside, realPath } from '../../base/files.ts';
+import { valueHash } from '../../base/hash.ts';
+import { sameValue } from '../../base/values.ts';
+import { loadManifest } from '../../manifest/load.ts';
+import { differences, editsIn, readCopy, readReceipt, sumsOf } from '../content/copy.ts';
+import { desire, type Wanted } from '../desired.ts';
+import type { Action, Finding, Outcome } from '../finding.ts';
+import type { Owned } from '../ledger.ts';
+import { type Comparison, conflict, failed, isAnothers, mendable, othersOf, switchedOff, WIRED } from './comparison.ts';
+
+type Place = Pick<Finding, 'harness' | 'capability' | 'name' | 'path'> & { readonly part: 'skill' };
+
+export function compareCopy(
+  comparison: Comparison,
+  wanted: Wanted,
+  source: string,
+  content: SkillContent | AcbError,
+): Finding[] {
+  const { adapter, layout } = comparison.survey;
+  const { id, shim: name } = wanted.capability;
+  const placeAt = (folder: string): Place => ({
+    harness: adapter.name,
+    capability: id,
+    part: 'skill',
+    name,
+    path: join(folder, 'SKILL.md'),
+  });
+  const own = join(layout.skills, name);
+  // The copy stays while its source is at fault.
+  if (content instanceof AcbError) return [{ ...placeAt(own), ...failed(content) }];
+  const shared = layout.sharedSkills ?? [];
+  const listed = [own, ...shared.map((folder) => join(folder, name))];
+  const isUsersTwin = (folder: string) => !readReceipt(folder) && isSame(comparison, folder, content);
+  const isLent = (folder: string) =>
+    othersOf(comparison, wanted).some(
+      ({ layout: other, isPlanned }) =>
+        join(other.skills, name) === folder &&
+        (isPlanned
+          ? !isFile(join(folder, 'SKILL.md')) || readReceipt(folder)
+          : readReceipt(folder) && isSame(comparison, folder, content)),
+    );
+  const holder = [layout.skills, ...shared].find((folder) => realPath(folder) === dirname(source));
+  const held =
+    listed.find((folder) => realPath(folder) === source) ??
+    (holder && join(holder, basename(source))) ??
+    listed.find(isUsersTwin);
+  const folder = held ?? listed.slice(1).find(isLent) ?? own;
+  const place = placeAt(folder);
+  const rival = [...listed, ...layout.rivalSkills.map((each) => join(each, name))].find(
+    (each) =>
+      ![source, realPath(folder)].includes(realPath(each)) &&
+      isFile(join(each, 'SKILL.md')) &&
+      !readReceipt(each) &&
+      !isUsersTwin(each),
+  );
+  const outcomes: (Outcome | undefined)[] = [
+    held ? misnamed(held, name) : copyAt(comparison, place, source, content),
+    switchedOff(comparison, 'skill', name),
+    rival === undefined
+      ? undefined
+      : {
+          state: 'broken',
+          detail: `${adapter.name} also finds ${rival}, which differs, as the skill ${name}`,
+          fix: 'Rename or remove that folder',
+        },
+  ];
+  return outcomes.flatMap((outcome) => (outcome ? [{ ...place, ...outcome }] : []));
+}
+
+/** Undefined for a folder that is not this harness's to remove. */
+export function pruneCopy(comparison: Comparison, { path, capability, manifest }: Owned): Outcome | undefined {
+  const folder = dirname(path);
+  if (attempt(() => lstatSync(folder))?.isSymbolicLink() || holdsSource(comparison, realPath(folder))) return undefined;
+  const copy = orFault(() => readCopy(folder));
+  if (copy instanceof AcbError) return failed(copy, 'leftover');
+  const [edit] = editsIn(copy);
+  if (edit !== undefined) {
+    const detail = `${folder} is no longer wanted, but ${edit} in it was edited or added by hand`;
+    return { state: 'leftover', detail, fix: 'Remove it yourself when you no longer need it' };
+  }
+  return mendable(comparison, 'leftover', 'this copy of the skill is no longer needed', {
+    verb: 'remove',
+    diff: () => [...copy.files.keys()].map((file) => `- ${file}`),
+    change: { type: 'copy', mark: { capability, manifest }, after: undefined, replaces: false },
+  });
+}
+
+function copyAt(comparison: Comparison, place: Place, source: string, content: SkillContent): Outcome {
+  const { host, facts } = comparison.desired;
+  const folder = dirname(place.path);
+  const real = join(realPath(dirname(folder)), place.name);
+  if ([real, realPath(folder)].some((each) => isInside(each, source) || isInside(source, each))) {
+    const hint = 'Move the source to a folder of its own.';
+    return failed(new AcbError('FILE_ERROR', `a copy in ${folder} would overlap its source, ${source}`, { hint }));
+  }
+  const copy = orFault(() => readCopy(folder));
+  if (copy instanceof AcbError) return failed(copy);
+  const { receipt } = copy;
+  const { written, removed } = differences(host, copy, content);
+  const mark = { capability: place.capability, manifest: facts.manifest };
+  const write = (verb: Action['verb']): Action => ({
+    verb,
+    diff: () => [...removed.map((file) => `- ${file}`), ...written.map((file) => `+ ${file}`)],
+    change: { type: 'copy', mark, after: content, replaces: verb === 'replace' },
+    owned: { ...place, ...mark, copy: true, hash: valueHash(sumsOf(content)) },
+  });
+  if (!receipt) {
+    if (copy.files.size === 0) return mendable(comparison, 'absent', 'the skill is not installed', write('add'));
+    const detail = `${folder} was not written by acb, and differs from ${source}`;
+    return conflict(comparison, detail, 'Take this harness out of `harnesses`', write('replace'));
+  }
+  if (isAnothers(comparison, receipt.manifest)) {
+    const detail = `the skill ${place.name} was copied for another manifest, ${receipt.manifest}`;
+    return conflict(comparison, detail, 'Take it out of one manifest', write('replace'));
+  }
+  const [edit] = editsIn(copy, content);
+  if (edit !== undefined) {
+    const detail = `${join(folder, edit)} was edited or added by hand`;
+    return conflict(comparison, detail, `Move the change to ${source}`, write('replace'));
+  }
+  if (written.length + removed.length > 0)
+    return mendable(comparison, 'broken', 'the skill is out of date', write('update'));
+  const isCurrent =
+    sameValue(receipt.files, sumsOf(content)) &&
+    receipt.capability === mark.capability &&
+    comparison.desired.isThisManifest(receipt.manifest);
+  return isCurrent ? WIRED : mendable(comparison, 'ok', "the copy's receipt is out of date", write('update'));
+}
+
+/** Claude Code goes by the folder's name, and the others by the front matter. */
+function misnamed(folder: string, name: string): Outcome {
+  if (basename(folder) === name) return WIRED;
+  return {
+    state: 'broken',
+    detail: `the skill ${name} is in a folder of another name, ${folder}`,
+    fix: `Rename the folder to ${name}`,
+  };
+}
+
+function isSame({ desired }: Comparison, folder: string, content: SkillContent): boolean {
+  const copy = attempt(() => readCopy(folder));
+  return copy !== undefined && differences(desired.host, copy, content).written.length === 0;
+}
+
+/** The user may have pointed `path` at a copy. An uninstall wants nothing, so the manifest is asked again. */
+function holdsSource({ desired }: Comparison, folder: string): boolean {
+  const { host, registry, manifest } = desired;
+  const declared =
+    desired.wanted.length > 0
+      ? desired
+      : attempt(() => desire({ host, registry, manifest: loadManifest(host, registry, manifest.path) }));
+  return declared?.wanted.some(({ source }) => source && isInside(folder, source.path)) ?? false;
+}

@@ -1,0 +1,89 @@
+// Writes copies and blocks. Each change may be made twice, since harnesses share files.
+
+import { cpSync, mkdtempSync, rmdirSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import type { SkillContent } from '../../api/index.ts';
+import { attempt, systemCode, wrapError } from '../../base/errors.ts';
+import { makeFolder, removeFolder } from '../../base/folders.ts';
+import type { Host } from '../../base/host.ts';
+import { stateFolder } from '../../base/places.ts';
+import { commit, stage, sweep } from '../../edit/disk/replace.ts';
+import { filesIn, RECEIPT } from '../../edit/read/folder.ts';
+import { blockOf, withBlock, withoutBlock } from '../../edit/text/blocks.ts';
+import { updateFile } from '../../edit/update-file.ts';
+import { type BlockChange, type CopyChange, changedMeanwhile } from '../finding.ts';
+import { type Copy, differences, editsIn, type Receipt, readCopy, sumsOf } from './copy.ts';
+
+export async function writeBlocks(host: Host, path: string, changes: readonly BlockChange[], backupAs?: string) {
+  const edit = (text: string | undefined, { mark, before, after }: BlockChange) => {
+    const held = blockOf(text, mark.capability)?.body;
+    if (held !== before && held !== after) throw changedMeanwhile(path);
+    return after === undefined ? withoutBlock(text, mark.capability) : withBlock(text, mark, after);
+  };
+  const backup = changes.some((change) => change.backup);
+  return updateFile(path, (text) => changes.reduce(edit, text), { backup, backupAs, now: host.now(), mode: 0o644 });
+}
+
+export function writeCopy(host: Host, path: string, { mark, after, replaces }: CopyChange): { backup?: string } {
+  const folder = dirname(path);
+  try {
+    const isInTheWay = editsIn(readCopy(folder), after).length > 0 || (replaces && !readCopy(folder).receipt);
+    if (isInTheWay && !replaces) throw changedMeanwhile(folder);
+    const backup = isInTheWay ? setAside(host, folder) : undefined;
+    const copy = readCopy(folder);
+    if (after) fill(host, folder, copy, after, { version: 1, ...mark, files: sumsOf(after) });
+    else if (copy.receipt) empty(folder, copy);
+    return backup ? { backup } : {};
+  } catch (error) {
+    if (!systemCode(error)) throw error;
+    throw wrapError('FILE_ERROR', `cannot write ${folder}`, error, 'Remove the cause, then try again.');
+  }
+}
+
+/** The receipt goes first and allows old and new files alike, so that the next run can finish a killed one's work. */
+function fill(host: Host, folder: string, copy: Copy, source: SkillContent, receipt: Receipt): void {
+  const putReceipt = (files: Receipt['files']) =>
+    put(join(folder, RECEIPT), `${JSON.stringify({ ...receipt, files }, null, 1)}\n`, false);
+  const either = new Map(Object.entries(copy.receipt?.files ?? {}));
+  for (const [path, sums] of Object.entries(receipt.files)) {
+    either.set(path, [...new Set([...(either.get(path) ?? []), ...sums])]);
+  }
+  putReceipt(Object.fromEntries(either));
+  const { written, removed } = differences(host, copy, source);
+  for (const path of removed) remove(folder, path);
+  // A harness lists the skill once its SKILL.md is there.
+  for (const path of written.sort((a, b) => Number(a === 'SKILL.md') - Number(b === 'SKILL.md'))) {
+    const file = source.files.get(path);
+    if (file) put(join(folder, path), file.bytes, file.isProgram);
+  }
+  putReceipt(receipt.files);
+}
+
+/** The receipt goes last, with what litter there is. */
+function empty(folder: string, { files }: Copy): void {
+  for (const path of ['SKILL.md', ...files.keys()]) remove(folder, path);
+  removeFolder(folder);
+}
+
+function put(path: string, content: string | Buffer, isProgram: boolean): void {
+  makeFolder(dirname(path), 0o777);
+  sweep(path);
+  // A folder of the former version, with only litter left in it.
+  if (attempt(() => filesIn(path))?.length === 0) removeFolder(path);
+  commit(stage(path, content, { mode: isProgram ? 0o777 : 0o666, like: null, durable: false }), path, false);
+}
+
+function remove(folder: string, path: string): void {
+  rmSync(join(folder, path), { force: true });
+  for (let above = dirname(path); above !== '.'; above = dirname(above)) attempt(() => rmdirSync(join(folder, above)));
+}
+
+/** Not beside the folder, where the harness would load it. Of a link, only the link goes. */
+function setAside(host: Host, folder: string): string {
+  const backups = join(stateFolder(host), 'replaced-skills');
+  makeFolder(backups, 0o700);
+  const backup = join(mkdtempSync(join(backups, `${basename(folder)}-`)), basename(folder));
+  cpSync(folder, backup, { recursive: true });
+  removeFolder(folder);
+  return backup;
+}

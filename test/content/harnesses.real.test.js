@@ -1,0 +1,29 @@
+import { expect, test } from 'vitest';
+import { HARNESS_NAMES, OPT_IN_NAMES, runHarness } from '../support/rig/index.js';
+import { contentHome, SKILL, table } from './support.js';
+
+const ALL = [...HARNESS_NAMES, ...OPT_IN_NAMES];
+
+test.for(ALL)('real %s gives the model the skill and the instructions once', { timeout: 300_000 }, async (name) => {
+  // All are wired, since a harness may read another's files too.
+  const home = contentHome(
+    table('skill:release', '~/own/release', ALL) + table('instructions:mine', '~/own/mine.md', ALL),
+    {
+      'own/release/SKILL.md': SKILL,
+      'own/mine.md': `Keep to words-of-the-instructions.\n\n@notes.md **@notes.md** @./notes.md\n\n- @notes.md\n\n${'More.\n'.repeat(6000)}\nlast-of-the-instructions\n`,
+      ...Object.fromEntries(['.claude', '.gemini', '.qwen'].map((each) => [`${each}/notes.md`, 'words-of-an-import'])),
+      ...Object.fromEntries(
+        ['.copilot', '.cline', '.config/kilo', '.config/crush', '.pi/agent'].map((each) => [`${each}/.keep`, '']),
+      ),
+    },
+  );
+  expect((await home.apply()).exitCode).toBe(0);
+  const run = await runHarness(home, name, []);
+  expect(run.exitCode, run.stderr).toBe(0);
+  const sent = JSON.stringify(run.model.requests.find(({ tools }) => tools.length > 0).body);
+  const times = (words) => sent.split(words).length - 1;
+  // Codex lists a skill by its name and file alone.
+  const skill = name === 'codex' ? 'release/SKILL.md' : 'words-of-the-skill';
+  const counted = [skill, 'words-of-the-instructions', 'last-of-the-instructions', 'words-of-an-import'].map(times);
+  expect(counted).toEqual([1, 1, 1, 0]);
+});

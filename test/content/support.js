@@ -1,0 +1,11 @@
+import { parityHome } from '../support/parity.js';
+
+export const SKILL = '---\nname: release\ndescription: Cuts a release: words-of-the-skill\n---\nRun scripts/cut.sh\n';
+export const FIVE = ['claude', 'opencode', 'codex', 'gemini', 'qwen'];
+
+export const table = (id, path, harnesses = FIVE) =>
+  `[capability."${id}"]\npath = "${path}"\nharnesses = ${JSON.stringify(harnesses)}\n`;
+
+/** A home in which the first five harnesses count as installed. */
+export const contentHome = (manifest, files) =>
+  parityHome(manifest, { '.gemini/.keep': '', '.qwen/.keep': '', ...files });
