@@ -19,6 +19,7 @@ export const cline: Adapter = {
     return layoutOf({
       skills: join(folder, 'skills'),
       sharedSkills: shared,
+      strictSkills: true,
       rivalSkills: [...skillsIn(host.cwd, '.cline', '.agents', '.claude'), ...shared],
       instructions: { path: join(folder, 'rules', 'acb.md'), alsoReads: [join(host.home, '.agents', 'AGENTS.md')] },
       config:

@@ -52,6 +52,7 @@ export function projectLayout(
     layers: layers.some(isTarget) ? layers : [...layers, target],
     ...(settings && { settings }),
     ...(switches && { switches }),
+    ...(user.strictSkills && { strictSkills: true }),
 
     ...own,
     target,

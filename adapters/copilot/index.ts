@@ -24,6 +24,7 @@ export const copilot: Adapter = {
     return layoutOf({
       skills: join(folder, 'skills'),
       sharedSkills: shared,
+      strictSkills: true,
       rivalSkills: [...skillsIn(projectRoot(host), '.github', '.agents', '.claude'), ...shared],
       instructions: { path: join(folder, 'copilot-instructions.md') },
       config: join(folder, 'mcp-config.json'),

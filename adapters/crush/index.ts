@@ -25,6 +25,7 @@ export const crush: Adapter = {
     return layoutOf({
       skills: named ?? join(configHome(host), 'crush', 'skills'),
       sharedSkills: shared,
+      strictSkills: true,
       rivalSkills: shared,
       instructions: { path: join(folder, 'CRUSH.md'), listedIn: { file, key: ['options', 'context_paths'] } },
       config: file.path,

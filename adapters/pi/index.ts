@@ -19,6 +19,7 @@ export const pi: Adapter = {
       lacks: { servers: 'has no MCP client' },
       skills: join(folder, 'skills'),
       sharedSkills: shared,
+      strictSkills: true,
       rivalSkills: [...skillsIn(host.cwd, '.pi', '.agents'), ...shared],
       instructions: { path: join(folder, 'AGENTS.md'), fallbacks: [join(folder, 'CLAUDE.md')] },
     });

@@ -55,6 +55,8 @@ export interface Layout {
   readonly rivalSkills: readonly string[];
   /** Other folders whose skills it lists too, such as `~/.agents/skills`. A skill that is there needs no copy. */
   readonly sharedSkills?: readonly string[];
+  /** It drops a skill whose front matter is not valid YAML. */
+  readonly strictSkills?: boolean;
   /** Absent when it reads no file of instructions. */
   readonly instructions?: Instructions | undefined;
   /** Files that look as if they would give it the skill, and do not. */

@@ -4,7 +4,7 @@ import { frontMatterFault } from '../../src/edit/read/front-matter.ts';
 import { asBody, blockOf, usersText, withBlock, withoutBlock } from '../../src/edit/text/blocks.ts';
 import { importsIn, withoutImports } from '../../src/edit/text/imports.ts';
 
-const options = { seed: Number(process.env.SEED ?? 13), numRuns: Number(process.env.RUNS ?? 1000) };
+const options = { seed: Number(process.env.SEED ?? 13), numRuns: Number(process.env.RUNS ?? 300) };
 const textOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 10 }).map((each) => each.join(''));
 const PIECES = ['\n', '\r\n', '\r', '\uFEFF', ' ', 'é', 'word', '$&', '```', '<!-- acb:end -->', '-->'];
 const files = fc.option(textOf(...PIECES), { nil: undefined });

@@ -1,6 +1,6 @@
 import { parityHome } from '../support/parity.js';
 
-export const SKILL = '---\nname: release\ndescription: Cuts a release: words-of-the-skill\n---\nRun scripts/cut.sh\n';
+export const SKILL = '---\nname: release\ndescription: "Cuts a release: words-of-the-skill"\n---\nRun scripts/cut.sh\n';
 export const FIVE = ['claude', 'opencode', 'codex', 'gemini', 'qwen'];
 
 export const table = (id, path, harnesses = FIVE) =>

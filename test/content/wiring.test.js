@@ -120,3 +120,12 @@ test("a stranger's manifest copies nothing from outside its folder, by path or b
   expect([...new Set(json.actions.map(({ status }) => status))]).toEqual(['failed']);
   expect(home.filesHolding('private-words')).toEqual([home.path('private.md')]);
 });
+
+test('a description with a bare colon is broken only in a harness that drops it', async () => {
+  const files = { 'own/SKILL.md': SKILL.replaceAll('"', ''), '.pi/agent/.keep': '' };
+  const home = contentHome(table('skill:release', '~/own', ['claude', 'pi']), files);
+  await home.apply();
+  const checks = await home.checks();
+  expect(checks['skill:release@claude'].status).toBe('ok');
+  expect(checks['skill:release@pi'].detail).toContain('`description` is not valid YAML');
+});

@@ -66,9 +66,9 @@ test('the ledger is private and versioned, and one from a newer acb is not touch
   await home.apply();
   expect([dirname(LEDGER), LEDGER].map((path) => statSync(home.path(path)).mode & 0o777)).toEqual([0o700, 0o600]);
   expect(home.readJson(LEDGER).version).toBe(1);
-  home.write(LEDGER, '{"version":2}');
+  home.write(LEDGER, '{"version":3}');
   expect((await home.apply()).json.error.code).toBe('LEDGER_ERROR');
-  expect(home.read(LEDGER)).toBe('{"version":2}');
+  expect(home.read(LEDGER)).toBe('{"version":3}');
 });
 
 test("another manifest's wiring is neither pruned nor taken over while that manifest exists", async () => {

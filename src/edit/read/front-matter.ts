@@ -1,4 +1,4 @@
-// Not read as YAML, since harnesses take more than YAML does, such as a colon in a description with no quotes.
+// Not read as YAML, since most harnesses take more than YAML does, such as a colon in a description with no quotes.
 
 /** Why some harness would drop the skill, or list it under another name. */
 export function frontMatterFault(text: string, name: string): string | undefined {
@@ -11,6 +11,13 @@ export function frontMatterFault(text: string, name: string): string | undefined
   return /^\s*(#.*|[>|][-+]?|""|''|~|null)?\s*$/.test(description)
     ? 'its front matter must give a `description`'
     : undefined;
+}
+
+/** The key of a value that YAML allows only in quotes. */
+export function unquotedKey(text: string): string | undefined {
+  return /^([\w-]+):[ \t]+(?:[@`*%]|\[[^\]\n]*\][ \t]*[^\s#,\]]|[^\s"'[{|>#].*:(?=\s))/m.exec(
+    matterOf(text) ?? '',
+  )?.[1];
 }
 
 /** Claude Code then offers the skill to the user alone. */
