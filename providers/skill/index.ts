@@ -12,7 +12,8 @@ export const skillProvider = contentProvider({
   read: readSkill,
   judge(content, source) {
     const leftOut = content.type === 'skill' ? content.leftOut : [];
-    if (leftOut.length === 0) return { state: 'ok', detail: `${source} has front matter that every harness loads` };
+    if (leftOut.length === 0)
+      return { state: 'ok', detail: `${source} has a SKILL.md with its name and a description` };
     return {
       state: 'unknown',
       detail: `copies of ${source} lack ${leftOut.join(', ')}, since acb copies no secrets and no installed packages`,

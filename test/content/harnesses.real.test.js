@@ -22,8 +22,8 @@ test.for(ALL)('real %s gives the model the skill and the instructions once', { t
   expect(run.exitCode, run.stderr).toBe(0);
   const sent = JSON.stringify(run.model.requests.find(({ tools }) => tools.length > 0).body);
   const times = (words) => sent.split(words).length - 1;
-  // Codex lists a skill by its name and file alone.
-  const skill = name === 'codex' ? 'release/SKILL.md' : 'words-of-the-skill';
+  // These two list no description.
+  const skill = { codex: 'release/SKILL.md', cline: 'Available skills: release.' }[name] ?? 'words-of-the-skill';
   const counted = [skill, 'words-of-the-instructions', 'last-of-the-instructions', 'words-of-an-import'].map(times);
   expect(counted).toEqual([1, 1, 1, 0]);
 });
