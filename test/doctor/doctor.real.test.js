@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { MANIFEST } from '../support/home.js';
 import { browserTable, CONFIGS, credTable, parityHome, SECRET, skillFile } from '../support/parity.js';
 
 test('gaps, apply, green', async () => {
@@ -17,6 +18,7 @@ test('gaps, apply, green', async () => {
   expect(json.checks).toContainEqual({
     name: 'cred:demo@codex',
     capability: 'cred:demo',
+    origin: home.path(MANIFEST),
     harness: 'codex',
     status: 'ok',
     verdict: 'present_ok',
