@@ -15,7 +15,8 @@ const LINGER_MS = 200;
 
 const ENDING = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 /** The process groups of the helpers that run. */
-const groups = new Set<number>();
+const groups = new Set<Group>();
+type Group = { pid?: number | undefined };
 
 export interface Helper {
   /** The first word is a full path. */
@@ -68,8 +69,11 @@ export async function runHelper({
   const stdin = prompt === undefined ? 'pipe' : isPosix ? (2 as 0) : 'inherit';
   const options = { cwd, extendEnv: false, reject: false, buffer: false, detached, stdin } as const;
   if (prompt) process.stderr.write(prompt);
+  // Before it starts: a signal that came in between would end acb alone.
+  const group: Group = {};
+  const release = detached ? passSignalsTo(group) : undefined;
   const child = execa(program, args, { ...options, env: marked(env, marker) });
-  const release = detached && child.pid !== undefined ? passSignalsTo(child.pid) : undefined;
+  group.pid = child.pid;
   child.stdin?.on('error', () => {})[keepsInputOpen ? 'write' : 'end'](input ?? '');
 
   const chunks: [Buffer[], Buffer[]] = [[], []];
@@ -104,7 +108,7 @@ export async function runHelper({
 }
 
 /** Without a terminal, a helper does not hear Ctrl-C. Gives the function that ends the passing on. */
-function passSignalsTo(group: number): () => void {
+function passSignalsTo(group: Group): () => void {
   // First in line, while any `once` listener of acb's still counts.
   if (groups.size === 0) for (const signal of ENDING) process.prependListener(signal, passOn);
   groups.add(group);
@@ -115,7 +119,7 @@ function passSignalsTo(group: number): () => void {
 }
 
 function passOn(signal: NodeJS.Signals): void {
-  for (const group of groups) attempt(() => process.kill(-group, signal));
+  for (const { pid } of groups) if (pid) attempt(() => process.kill(-pid, signal));
   // With no other listener, the signal would have ended acb.
   if (process.listenerCount(signal) === 1) process.off(signal, passOn).kill(process.pid, signal);
 }

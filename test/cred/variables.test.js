@@ -28,7 +28,7 @@ test.each([
 ])('the name in %s, on %s', (more, platform, words) => {
   const [capability, host] = [only(more), { platform, env: { SET: '1' } }];
   const spec = provider.execSpec(capability, [], host);
-  expect(refusal(() => checkNames(host, [{ capability, spec }]))).toMatch(words);
+  expect(refusal(() => checkNames(host, [{ capability, provider, spec }]))).toMatch(words);
 });
 
 test('a value is filled in once, and only what holds a secret is one', () => {

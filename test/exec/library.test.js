@@ -36,7 +36,14 @@ function requestFor({ terms = {}, value = SECRET, server = false, env = {}, ids 
   };
   const registry = { adapters: new Map(), providers: new Map([['own', provider]]) };
   const capabilities = new Map(ids.map((id) => [id, { id, provider: 'own' }]));
-  return { host, registry, manifest: { path: '/own.toml', trusted: true, capabilities }, ids, command, calls };
+  return {
+    host,
+    registry,
+    manifest: { path: '/own.toml', trusted: true, includes: [], capabilities },
+    ids,
+    command,
+    calls,
+  };
 }
 
 test('an isolated credential gets a minimal environment', async () => {

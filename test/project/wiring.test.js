@@ -137,3 +137,13 @@ test('a table with no harnesses goes to the same five on any machine, and a list
   await wire(home);
   expect(filesOf(home).filter(([, text]) => text.includes('mcp:more'))).toEqual([]);
 });
+
+test("Kilo is not overridden by acb's own entry for opencode, whose file it also reads", async () => {
+  const home = makeProject(projectText(['opencode', 'kilo']), {
+    '.config/kilo/.keep': '',
+    '.config/opencode/.keep': '',
+  });
+  await wire(home);
+  const { checks } = (await home.json(['doctor', '--project'])).json;
+  expect(checks.find(({ name }) => name === 'mcp:api@kilo').verdict).toBe('present_ok');
+});

@@ -1,4 +1,4 @@
-import type { Dialect } from '../../api/adapter.ts';
+import type { Dialect, Server } from '../../api/adapter.ts';
 import { isFile } from '../../base/files.ts';
 import { isRunnable } from '../../base/programs.ts';
 import { canonical, sameValue, stringsIn } from '../../base/values.ts';
@@ -177,7 +177,9 @@ function overridden(
   // That is reported once, for the whole config.
   if (fatal) return undefined;
   if (shapeFault) return broken(`cannot load: ${shapeFault}`, `Correct it in ${winner}`);
-  if (!own || sameValue([effective.argv, effective.url], [own.server.argv, own.server.url])) return undefined;
+  // A fork also reads its parent's files, where acb's entry differs only in the harness that it names.
+  const runs = ({ argv, url }: Server) => [argv.filter((_, at) => argv[at - 1] !== '--harness'), url];
+  if (!own || sameValue(runs(effective), runs(own.server))) return undefined;
   return broken(`is overridden by the entry of that name in ${winner}`, 'Rename or remove that entry');
 }
 
