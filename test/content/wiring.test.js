@@ -129,3 +129,26 @@ test('a description with a bare colon is broken only in a harness that drops it'
   expect(checks['skill:release@claude'].status).toBe('ok');
   expect(checks['skill:release@pi'].detail).toContain('`description` is not valid YAML');
 });
+
+test("a project's AGENTS.md is not made for Codex while it would hide CLAUDE.md from opencode", async () => {
+  const home = contentHome('', {});
+  const at = (name) => join(home.cwd, name);
+  const three = ['claude', 'codex', 'opencode'];
+  const reconcile = async (tables) => {
+    home.write(at('capabilities.toml'), tables);
+    await home.acb(['approve', '--project', '--apply']);
+    return home.acb(['reconcile', '--project', '--apply']);
+  };
+  home.write(at('CLAUDE.md'), 'Be brief.\n');
+  home.write(at('rules.md'), 'Use tabs.\n');
+  const rules = table('instructions:rules', 'rules.md', three);
+  expect((await reconcile(rules)).stdout).toContain('would hide');
+  expect(existsSync(at('AGENTS.md'))).toBe(false);
+
+  expect((await reconcile(rules + table('instructions:claude', 'CLAUDE.md', three))).exitCode).toBe(0);
+  expect(readFileSync(at('AGENTS.md'), 'utf8')).toMatch(/Use tabs.*Be brief/s);
+
+  await reconcile(rules);
+  const doctor = await home.acb(['doctor', '--project']);
+  expect([doctor.exitCode, doctor.stdout]).toEqual([1, expect.stringContaining('hides')]);
+});

@@ -55,6 +55,8 @@ export function compareBlock(
     return at(instructions.path, { state: 'absent', detail, fix: wayOut(instructions, fallback), blocked: 'conflict' });
   }
   const path = lent ?? instructions.path;
+  const hidden = hidingFromOthers(comparison, wanted, path);
+  if (hidden && !exists(path)) return at(path, hidden);
   const overridden: Outcome = {
     state: 'broken',
     detail: `${adapter.name} reads ${override} in place of ${path}`,
@@ -67,7 +69,7 @@ export function compareBlock(
     path,
     blockAt(comparison, placeAt(path), source, body),
     override ? overridden : cutShort(comparison, path, after.slice(0, blockOf(after, id)?.end)),
-    fallback ? undefined : hiding(comparison, instructions),
+    hidden ?? (fallback ? undefined : hiding(comparison, instructions)),
     lostImports(comparison, source, content.text),
   );
 }
@@ -170,6 +172,21 @@ function hiding({ survey }: Comparison, instructions: Instructions): Outcome | u
   if (!hidden) return undefined;
   const detail = `${instructions.path}, which acb made, hides ${hidden} from ${survey.adapter.name}`;
   return { state: 'broken', detail, fix: wayOut(instructions, hidden) };
+}
+
+/** In a project, harnesses share a file. Making it for one hides another's fallback, unless it gets that text too. */
+function hidingFromOthers(comparison: Comparison, wanted: Wanted, path: string): Outcome | undefined {
+  if (hasUsersFile(path)) return undefined;
+  const isCarried = (file: string) =>
+    wantedIn(comparison.desired, comparison.survey.adapter.name).some(({ source }) => source?.path === realPath(file));
+  const hidden = othersOf(comparison, wanted)
+    .flatMap(({ layout: { instructions } }) => (instructions?.path === path ? (instructions.fallbacks ?? []) : []))
+    .find((file) => hasUsersWords(file) && !isCarried(file));
+  if (!hidden) return undefined;
+  const fix = `Declare ${hidden} as instructions too, or write a line of your own in ${path}`;
+  return exists(path)
+    ? { state: 'broken', detail: `${path}, which acb made, hides ${hidden} from another harness`, fix }
+    : { state: 'absent', detail: `making ${path} would hide ${hidden} from another harness`, fix, blocked: 'conflict' };
 }
 
 function wayOut({ path }: Instructions, fallback: string): string {
