@@ -18,6 +18,9 @@ export interface Event {
   readonly event_id?: string;
   readonly invocation_id?: string;
   readonly run_id?: string | undefined;
+  /** The machine's name, and acb's working directory. */
+  readonly host?: string;
+  readonly cwd?: string;
   /** The hash of the line before, without its line end; null on the first. */
   readonly prev?: string | null;
   /** After lines that are outside the chain: the hash of the last line inside it, which nothing else would cover. */

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
 import { AcbError, type ErrorExtras, reasonOf, systemCode } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { stateFolder } from '../base/places.ts';
@@ -120,6 +121,8 @@ function asEvent(host: Host, invocationId: string, [act, result, detail]: Pendin
     event_id: randomUUID(),
     invocation_id: invocationId,
     run_id: ACB_RUN_ID ? bounded(ACB_RUN_ID) : undefined,
+    host: hostname(),
+    cwd: bounded(host.cwd),
   };
 }
 

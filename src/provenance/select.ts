@@ -9,6 +9,7 @@ export interface Filter {
   readonly harness?: string | undefined;
   /** In milliseconds since 1970. */
   readonly since?: number | undefined;
+  readonly until?: number | undefined;
 }
 
 /** One act: a refusal, a start with its outcome, or a start that has none yet. */
@@ -17,12 +18,27 @@ export interface ActRecord {
   readonly last: Event;
 }
 
-export function* selectEvents(folder: string, { capability, harness, since }: Filter): Generator<Event> {
+/** An act that began by `until` keeps its outcome, however late, or it would look unfinished. */
+export function* selectEvents(folder: string, { capability, harness, since, until }: Filter): Generator<Event> {
+  const open = new Map<string, number>();
   for (const { event } of readEvents(folder)) {
     if (capability !== undefined && event.capability !== capability) continue;
     if (harness !== undefined && event.harness !== harness) continue;
-    if (since === undefined || Date.parse(event.ts) >= since) yield event;
+    if (since !== undefined && !(Date.parse(event.ts) >= since)) continue;
+    if (until !== undefined) {
+      const key = keyOf(event);
+      const [starts, isStart] = [open.get(key) ?? 0, event.result === 'started'];
+      if (!(Date.parse(event.ts) <= until) && (isStart || starts === 0)) continue;
+      if (isStart || starts > 1) open.set(key, starts + (isStart ? 1 : -1));
+      else open.delete(key);
+    }
+    yield event;
   }
+}
+
+/** Equal for a start and its outcome. */
+function keyOf(event: Event): string {
+  return [event.invocation_id, event.action, event.capability, event.harness, event.target].join('\0');
 }
 
 /** Every capability or harness that the log names. */
@@ -36,7 +52,7 @@ export function namesIn(folder: string, field: 'capability' | 'harness'): string
 export function* pairActs(events: Iterable<Event>): Generator<ActRecord> {
   const open = new Map<string, Event[]>();
   for (const event of events) {
-    const key = [event.invocation_id, event.action, event.capability, event.harness, event.target].join('\0');
+    const key = keyOf(event);
     const starts = open.get(key) ?? [];
     if (event.result === 'started') starts.push(event);
     else yield { first: starts.shift() ?? event, last: event };
@@ -58,12 +74,14 @@ export function newest<T>(items: Iterable<T>, limit: number, order: (a: T, b: T)
 }
 
 /** An age such as `2h`, or an ISO date or time. Without a zone it is local, like the times that `acb log` shows. */
-export function parseSince(text: string, now: Date): number {
+export function parseTime(flag: '--since' | '--until', text: string, now: Date): number {
   const [, count, unit = ''] = /^(\d+(?:\.\d+)?) ?([smhdw])$/.exec(text) ?? [];
   if (count) return now.getTime() - Number(count) * (UNIT_SECONDS[unit] ?? 0) * 1000;
-  const [, day, time = '00:00'] = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d\S*))?$/.exec(text) ?? [];
+  // A day alone counts whole, at either end.
+  const [, day, time = flag === '--since' ? '00:00' : '23:59:59.999'] =
+    /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d\S*))?$/.exec(text) ?? [];
   const moment = day ? Date.parse(`${day}T${time}`) : Number.NaN;
   // Date.parse would take 30 February for a day in March.
   if (day && !Number.isNaN(moment) && new Date(day).toISOString().startsWith(day)) return moment;
-  throw usageError('--since takes an age or a date', 'Such as 90s, 30m, 2h, 7d, 1w, 2026-03-01 or 2026-03-01T09:30.');
+  throw usageError(`${flag} takes an age or a date`, 'Such as 90s, 30m, 2h, 7d, 1w, 2026-03-01 or 2026-03-01T09:30.');
 }

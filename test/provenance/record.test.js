@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, rmSync, statSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { expect, test } from 'vitest';
 import { readEvents } from '../../src/provenance/read.ts';
 import { recordRefusal, startAct, startActs } from '../../src/provenance/record.ts';
@@ -27,6 +28,8 @@ test('an act is on disk before it is done, and its outcome is chained to it', as
       event_id: expect.stringMatching(/^[\da-f-]{36}$/),
       invocation_id: expect.stringMatching(/^[\da-f]{32}$/),
       run_id: 'run-1',
+      host: hostname(),
+      cwd: home.cwd,
       prev: null,
     },
   ]);

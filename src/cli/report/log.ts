@@ -1,9 +1,10 @@
 import { printable } from '../../base/escapes.ts';
 import type { Host } from '../../base/host.ts';
 import type { ActRecord } from '../../provenance/select.ts';
+import type { SummaryRow } from '../../provenance/summary.ts';
 import type { Verification } from '../../provenance/verify.ts';
 import type { Colour, Output } from '../output.ts';
-import { count, withTilde } from './layout.ts';
+import { count, grid, some, withTilde } from './layout.ts';
 
 const RESULT_COLOURS = new Map<string, Colour>([
   ['applied', 'green'],
@@ -33,6 +34,13 @@ export function* actLines(host: Host, acts: readonly ActRecord[], out: Output): 
     const goesOn = invocation_id !== undefined && acts[index + 1]?.first.invocation_id === invocation_id;
     if (purpose && !goesOn) yield `${indent}${out.paint('dim', `reason: ${purpose}`)}`;
   }
+}
+
+export function summaryLines(out: Output, summary: readonly SummaryRow[]): string[] {
+  const rows = summary.map(({ capability, harness, uses, refusals, last_use, agents }) =>
+    [capability, harness, uses, refusals, last_use ? localTime(last_use).join(' ') : '-', some(agents, 2)].map(String),
+  );
+  return grid(out, [['capability', 'harness', 'uses', 'refusals', 'last use', 'by'], ...rows]);
 }
 
 export function verificationLines(verification: Verification, folder: string, out: Output): string[] {

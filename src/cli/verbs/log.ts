@@ -2,11 +2,12 @@ import { usageError } from '../../base/errors.ts';
 import { nearestName } from '../../base/nearest.ts';
 import { stateFolder } from '../../base/places.ts';
 import type { Event } from '../../provenance/event.ts';
-import { type Filter, namesIn, newest, pairActs, parseSince, selectEvents } from '../../provenance/select.ts';
+import { type Filter, namesIn, newest, pairActs, parseTime, selectEvents } from '../../provenance/select.ts';
 import { livePath } from '../../provenance/store.ts';
+import { summarize } from '../../provenance/summary.ts';
 import { type Verification, verifyLog } from '../../provenance/verify.ts';
 import type { Call } from '../call.ts';
-import { actLines, verificationLines } from '../report/log.ts';
+import { actLines, summaryLines, verificationLines } from '../report/log.ts';
 
 const ACTS_SHOWN = 50;
 
@@ -14,6 +15,8 @@ interface Options {
   capability?: string;
   harness?: string;
   since?: string;
+  until?: string;
+  summary?: boolean;
   limit?: string;
   verify?: boolean;
 }
@@ -21,14 +24,29 @@ interface Options {
 export async function run({ host, options, out }: Call<Options>): Promise<number> {
   const folder = stateFolder(host);
   const { capability, harness } = options;
-  const since = options.since === undefined ? undefined : parseSince(options.since, host.now());
+  const since = options.since === undefined ? undefined : parseTime('--since', options.since, host.now());
+  const until = options.until === undefined ? undefined : parseTime('--until', options.until, host.now());
+  if ((since ?? -Infinity) > (until ?? Infinity)) {
+    throw usageError('--until is earlier than --since', 'For the week before last: --since 2w --until 1w');
+  }
+  if (options.summary && options.limit !== undefined) throw usageError('--limit does not go with --summary');
   const limit = options.limit === undefined ? undefined : parseLimit(options.limit);
-  const filtered = [capability, harness, since].some((filter) => filter !== undefined);
+  const filtered = [capability, harness, since, until].some((filter) => filter !== undefined);
   const verification = options.verify ? verifyLog(folder) : undefined;
   const ok = !verification?.faults.length;
-  const events = orElse(selectEvents(folder, { capability, harness, since }), () =>
+  const events = orElse(selectEvents(folder, { capability, harness, since, until }), () =>
     out.note(...unknownNames(folder, { capability, harness })),
   );
+  if (options.summary) {
+    const summary = summarize(pairActs(events));
+    out.result({ ok, verify: verification, summary }, () => [
+      ...(summary.length > 0
+        ? summaryLines(out, summary)
+        : [`No ${filtered ? 'matching ' : ''}use is in ${livePath(folder)}.`]),
+      ...(verification ? verificationLines(verification, folder, out) : []),
+    ]);
+    return ok ? 0 : 1;
+  }
   if (out.json) {
     await out.stream(documentLines(ok, verification, limit ? newest(events, limit).kept : events));
     return ok ? 0 : 1;
