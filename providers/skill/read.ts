@@ -33,7 +33,7 @@ export function readSkill(source: string, name: string): SkillContent {
       `Name the original, or make this one yours by removing its ${RECEIPT}.`,
     );
   }
-  const files = new Map<string, { bytes: Buffer; isProgram: boolean }>();
+  const files = new Map<string, { bytes: Buffer; isProgram: boolean; isPrivate: boolean }>();
   let size = 0;
   for (const path of paths.filter((each) => !isSkipped(basename(each)))) {
     const real = realPath(join(source, path));
@@ -44,7 +44,11 @@ export function readSkill(source: string, name: string): SkillContent {
     size += stats.size;
     if (size > MOST_BYTES)
       refuse(`${source} holds more than ${MOST_BYTES / MIB} MiB`, 'Move out what it does not need.');
-    files.set(path, { bytes: readBytes(real, MOST_BYTES) ?? Buffer.of(), isProgram: (stats.mode & 0o100) > 0 });
+    files.set(path, {
+      bytes: readBytes(real, MOST_BYTES) ?? Buffer.of(),
+      isProgram: (stats.mode & 0o100) > 0,
+      isPrivate: (stats.mode & 0o044) === 0,
+    });
   }
   const { bytes } = files.get('SKILL.md') ?? refuse(`${source} has no SKILL.md`, 'Spell its name with those capitals.');
   decodeText(bytes, main);

@@ -13,7 +13,10 @@ export type Content = SkillContent | InstructionsContent;
 export interface SkillContent {
   readonly type: 'skill';
   /** By path inside the folder, with `/` between names. */
-  readonly files: ReadonlyMap<string, { readonly bytes: Buffer; readonly isProgram: boolean }>;
+  readonly files: ReadonlyMap<
+    string,
+    { readonly bytes: Buffer; readonly isProgram: boolean; readonly isPrivate: boolean }
+  >;
   /** What is not copied, and the skill may need. */
   readonly leftOut: readonly string[];
 }

@@ -18,7 +18,7 @@ test("init drafts one harness's own, each other gets them once, and an uninstall
     '.claude/CLAUDE.md': 'Be brief.\n',
     '.codex/AGENTS.md': '\uFEFFUse tabs.\r\nAlways.',
   });
-  home.write(`${SOURCE}/scripts/cut.sh`, '#!/bin/sh\n', 0o755);
+  home.write(`${SOURCE}/scripts/cut.sh`, '#!/bin/sh\n', 0o700);
   rmSync(home.path(MANIFEST));
   const { json } = await home.json(['init']);
   const ids = json.capabilities.map(({ id }) => id).filter((id) => !id.startsWith('e2e:'));
@@ -28,7 +28,7 @@ test("init drafts one harness's own, each other gets them once, and an uninstall
 
   expect((await home.apply()).exitCode).toBe(0);
   expect(readFileSync(home.path(`${COPY}/logo.png`))).toEqual(Buffer.of(0, 255, 13, 10));
-  expect(statSync(home.path(`${COPY}/scripts/cut.sh`)).mode & 0o100).toBe(0o100);
+  expect(statSync(home.path(`${COPY}/scripts/cut.sh`)).mode & 0o777).toBe(0o700);
   const unmade = [`${COPY}/.git`, '.config/opencode/skills', '.config/opencode/AGENTS.md', `${SOURCE}/.acb-copy.json`];
   expect(unmade.filter((path) => existsSync(home.path(path)))).toEqual([]);
   for (const path of ['.claude/CLAUDE.md', '.codex/AGENTS.md', '.gemini/GEMINI.md']) {
@@ -141,6 +141,7 @@ test("a project's AGENTS.md is not made for Codex while it would hide CLAUDE.md 
   };
   home.write(at('CLAUDE.md'), 'Be brief.\n');
   home.write(at('rules.md'), 'Use tabs.\n');
+  expect((await reconcile(table('instructions:rules', 'rules.md', ['codex']))).stdout).toContain('would hide');
   const rules = table('instructions:rules', 'rules.md', three);
   expect((await reconcile(rules)).stdout).toContain('would hide');
   expect(existsSync(at('AGENTS.md'))).toBe(false);

@@ -179,8 +179,13 @@ function hidingFromOthers(comparison: Comparison, wanted: Wanted, path: string):
   if (hasUsersFile(path)) return undefined;
   const isCarried = (file: string) =>
     wantedIn(comparison.desired, comparison.survey.adapter.name).some(({ source }) => source?.path === realPath(file));
-  const hidden = othersOf(comparison, wanted)
-    .flatMap(({ layout: { instructions } }) => (instructions?.path === path ? (instructions.fallbacks ?? []) : []))
+  const { desired, peers, survey } = comparison;
+  // Also a harness that the table does not list.
+  const others = peers.flatMap((peer) =>
+    peer.name === survey.adapter.name ? [] : (peer.layout?.(desired.host) ?? []),
+  );
+  const hidden = [...others, ...othersOf(comparison, wanted).map(({ layout }) => layout)]
+    .flatMap(({ instructions }) => (instructions?.path === path ? (instructions.fallbacks ?? []) : []))
     .find((file) => hasUsersWords(file) && !isCarried(file));
   if (!hidden) return undefined;
   const fix = `Declare ${hidden} as instructions too, or write a line of your own in ${path}`;

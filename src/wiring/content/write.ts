@@ -21,7 +21,13 @@ export async function writeBlocks(host: Host, path: string, changes: readonly Bl
     return after === undefined ? withoutBlock(text, mark.capability) : withBlock(text, mark, after);
   };
   const backup = changes.some((change) => change.backup);
-  return updateFile(path, (text) => changes.reduce(edit, text), { backup, backupAs, now: host.now(), mode: 0o644 });
+  // Only a project's file, whose backups go elsewhere, is for others to read.
+  return updateFile(path, (text) => changes.reduce(edit, text), {
+    backup,
+    backupAs,
+    now: host.now(),
+    mode: backupAs ? 0o644 : 0o600,
+  });
 }
 
 export function writeCopy(host: Host, path: string, { mark, after, replaces }: CopyChange): { backup?: string } {
@@ -43,7 +49,7 @@ export function writeCopy(host: Host, path: string, { mark, after, replaces }: C
 /** The receipt goes first and allows old and new files alike, so that the next run can finish a killed one's work. */
 function fill(host: Host, folder: string, copy: Copy, source: SkillContent, receipt: Receipt): void {
   const putReceipt = (files: Receipt['files']) =>
-    put(join(folder, RECEIPT), `${JSON.stringify({ ...receipt, files }, null, 1)}\n`, false);
+    put(join(folder, RECEIPT), `${JSON.stringify({ ...receipt, files }, null, 1)}\n`);
   const either = new Map(Object.entries(copy.receipt?.files ?? {}));
   for (const [path, sums] of Object.entries(receipt.files)) {
     either.set(path, [...new Set([...(either.get(path) ?? []), ...sums])]);
@@ -54,7 +60,7 @@ function fill(host: Host, folder: string, copy: Copy, source: SkillContent, rece
   // A harness lists the skill once its SKILL.md is there.
   for (const path of written.sort((a, b) => Number(a === 'SKILL.md') - Number(b === 'SKILL.md'))) {
     const file = source.files.get(path);
-    if (file) put(join(folder, path), file.bytes, file.isProgram);
+    if (file) put(join(folder, path), file.bytes, (file.isProgram ? 0o777 : 0o666) & (file.isPrivate ? 0o700 : 0o777));
   }
   putReceipt(receipt.files);
 }
@@ -65,12 +71,12 @@ function empty(folder: string, { files }: Copy): void {
   removeFolder(folder);
 }
 
-function put(path: string, content: string | Buffer, isProgram: boolean): void {
+function put(path: string, content: string | Buffer, mode = 0o666): void {
   makeFolder(dirname(path), 0o777);
   sweep(path);
   // A folder of the former version, with only litter left in it.
   if (attempt(() => filesIn(path))?.length === 0) removeFolder(path);
-  commit(stage(path, content, { mode: isProgram ? 0o777 : 0o666, like: null, durable: false }), path, false);
+  commit(stage(path, content, { mode, like: null, durable: false }), path, false);
 }
 
 function remove(folder: string, path: string): void {
