@@ -16,7 +16,7 @@ export function overview(): string {
     'Keeps coding agents at parity: one manifest of credentials, browsers and MCP servers.',
     ...sections,
     '',
-    'To begin: acb init --apply, then acb reconcile --apply, then acb doctor.',
+    'To begin: acb init --adopt shows the plan for this machine, and --apply carries it out.',
     "See also: acb <verb> --help, for a verb's flags and examples; acb --version.",
     '',
   ].join('\n');
