@@ -117,7 +117,14 @@ function getHarnesses() {
     'node-pty': false,
   };
   fromNpm('harnesses', { dependencies: HARNESSES, allowScripts });
-  fromNpm('more-harnesses', { dependencies: MORE_HARNESSES }, '--ignore-scripts', '--loglevel=error');
+  // A library of Cline's asks for Node 22, though its CLI runs without it.
+  fromNpm(
+    'more-harnesses',
+    { dependencies: MORE_HARNESSES },
+    '--ignore-scripts',
+    '--engine-strict=false',
+    '--loglevel=error',
+  );
   if (!existsSync(join(PARTS, 'crush/bin/crush'))) fromCondaForge(CRUSH, join(PARTS, 'crush'));
 }
 
