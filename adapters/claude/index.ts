@@ -85,8 +85,8 @@ export const claude: Adapter = {
         file: json(userSettings),
         key: ['permissions', 'allow'],
         overruledBy: (read, command) => overruledBy(settings.map(json), read, command),
-        spell: (command) =>
-          command.join().includes('*') ? undefined : `Bash(${shellLine(command).replace(/[\\()]/g, '\\$&')})`,
+        spell: (command) => bashRule(command, ''),
+        spellFamily: (command) => bashRule(command, ' *'),
       },
       dialect: {
         ...USUAL_DIALECT,
@@ -105,6 +105,10 @@ export const claude: Adapter = {
     };
   },
 };
+
+function bashRule(command: readonly string[], tail: string): string | undefined {
+  return command.join().includes('*') ? undefined : `Bash(${shellLine(command).replace(/[\\()]/g, '\\$&')}${tail})`;
+}
 
 function refuses(entry: Table): string | undefined {
   if (REMOTE_TYPES.includes(entry.type)) {

@@ -59,13 +59,13 @@ export const codex: Adapter = {
           if (enabled !== false || typeof named !== 'string') return [];
           return [{ part: 'skill', names: [named], path: config.path, setting: 'skills.config' }];
         }),
-      // A rule matches a prefix, and acb itself refuses any word after the trusted command.
+      // A rule matches a prefix, and acb itself refuses any word after an exact command.
       rules: {
         type: 'files',
         folder: join(folder, 'rules'),
         extension: '.rules',
-        spell: (commands) =>
-          commands.map((words) => `prefix_rule(pattern=${JSON.stringify(words)}, decision="allow")\n`).join(''),
+        spell: prefixRules,
+        spellFamilies: prefixRules,
       },
       withholds: (read, names) =>
         codexWithholds([config, ...(isTrusted(read) ? projectLayers : []).map(({ file }) => file)], read, names),
@@ -106,4 +106,8 @@ function refuses(entry: Table): string | undefined {
   const stray = [...Object.keys(other), 'bearer_token'].find((key) => entry[key] !== undefined);
   const clash = stray && `\`${stray}\` does not go with \`${main}\``;
   return lacksAll(entry, 'command', 'url') ?? clash ?? wrongKind(entry, { ...own, ...EITHER });
+}
+
+function prefixRules(commands: readonly (readonly string[])[]): string {
+  return commands.map((words) => `prefix_rule(pattern=${JSON.stringify(words)}, decision="allow")\n`).join('');
 }

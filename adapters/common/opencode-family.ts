@@ -91,7 +91,8 @@ export function forkLayout(host: Host, fork: Fork): Layout {
       file: layer(target).file,
       otherFiles: files.filter(({ path }) => path !== target && own.includes(path)),
       key: ['permission', 'bash'],
-      spell: (command) => (/[*?]|\{(env|file):/.test(command.join()) ? undefined : shellLine(command)),
+      spell: (command) => bashRule(command, ''),
+      spellFamily: (command) => bashRule(command, ' *'),
       overruledBy: (read, command) => overruledBy(files, read, command),
       displaces: (read, file) => displaced(files, file, read),
     },
@@ -112,6 +113,10 @@ export function forkLayout(host: Host, fork: Fork): Layout {
       },
     },
   };
+}
+
+function bashRule(command: readonly string[], tail: string): string | undefined {
+  return /[*?]|\{(env|file):/.test(command.join()) ? undefined : `${shellLine(command)}${tail}`;
 }
 
 export function forkProject(host: Host, user: Layout, fork: Fork): Layout {

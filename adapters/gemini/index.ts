@@ -57,7 +57,8 @@ export const gemini: Adapter = {
         type: 'files',
         folder: join(folder, 'policies'),
         extension: '.toml',
-        spell: (commands) => commands.map(policy).join(''),
+        spell: (commands) => commands.map(exactPolicy).join(''),
+        spellFamilies: (commands) => commands.map((words) => policy({ commandPrefix: shellLine(words) })).join(''),
       },
       switches(read, present) {
         const deciding = family.layers.findLast(({ file }) => read(file, 'skills', 'enabled') !== undefined)?.file;
@@ -88,8 +89,11 @@ export const gemini: Adapter = {
 };
 
 /** The pattern is matched against the call as JSON, so the closing quote marks the command's end. */
-function policy(command: readonly string[]): string {
-  const pattern = literalPattern(JSON.stringify(shellLine(command)).slice(1));
-  const keys = { toolName: 'run_shell_command', commandRegex: pattern, decision: 'allow', priority: 100 };
+function exactPolicy(command: readonly string[]): string {
+  return policy({ commandRegex: literalPattern(JSON.stringify(shellLine(command)).slice(1)) });
+}
+
+function policy(match: Readonly<Record<string, string>>): string {
+  const keys = { toolName: 'run_shell_command', ...match, decision: 'allow', priority: 100 };
   return `[[rule]]\n${entryLines(keys).join('\n')}\n`;
 }

@@ -1,13 +1,15 @@
 import * as z from 'zod/mini';
 import type { Capability, Keys, Problem, Provider, SecretSource } from '../../src/api/index.ts';
 import type { Context } from '../../src/api/provider.ts';
+import { loneCommand } from '../../src/api/trusted.ts';
 import { AcbError, expected } from '../../src/base/errors.ts';
 import { oneOf } from '../../src/manifest/keys.ts';
 import { valueCheck } from '../../src/manifest/table.ts';
 import { compose, composedUsage, templateProblems } from './compose.ts';
 import { CRED_KEYS, type CredSettings, deliveredFields, NEWER_KEYS } from './settings.ts';
+import { commandProblems, trustedBy } from './trusted.ts';
 import { credUsage } from './usage.ts';
-import { commandProblems, fieldProblems } from './validate.ts';
+import { fieldProblems } from './validate.ts';
 
 const DEFAULT_SOURCE = 'vault';
 
@@ -25,6 +27,11 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
   const fieldsOf = (cred: Cred) =>
     deliveredFields(cred.settings, sourceOf(cred).fields(cred.settings), sourceOf(cred).keepsNames);
   const templatesOf = (cred: Cred) => (Object.hasOwn(sourceOf(cred).keys, 'env') ? {} : (cred.settings.env ?? {}));
+  const limitsOf = (cred: Cred) =>
+    Object.hasOwn(sourceOf(cred).keys, 'trusted_commands')
+      ? { ...cred.settings, trusted_commands: undefined }
+      : cred.settings;
+  const trustedOf = (cred: Cred) => trustedBy(limitsOf(cred));
   return {
     name: 'cred',
 
@@ -42,14 +49,14 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       return [
         ...fieldProblems(cred.settings, fieldsOf(cred)),
         ...templateProblems(templatesOf(cred), fieldsOf(cred)),
-        ...commandProblems(cred.settings, cred.origin),
+        ...commandProblems(limitsOf(cred), cred.origin),
       ];
     },
     wiring: (cred) => ({
-      usage: credUsage(cred.name, cred.settings, fieldsOf(cred), composedUsage(templatesOf(cred), fieldsOf(cred))),
+      usage: credUsage(cred.name, limitsOf(cred), fieldsOf(cred), composedUsage(templatesOf(cred), fieldsOf(cred))),
       server: false,
       inherits: sourceOf(cred).inherits?.(cred.settings) ?? [],
-      ...(cred.settings.allow && { allowed: cred.settings.trusted_argv }),
+      ...(cred.settings.allow && { allowed: trustedOf(cred)?.commands }),
     }),
     doctor: { reservesSkillNames: true },
     init: async () => (await import('./draft.ts')).drafting,
@@ -72,8 +79,8 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
     probe: (cred, context) => sourceOf(cred).probe(cred, context),
     execSpec: (cred, command, host) => ({
       ...sourceOf(cred).execSpec?.(cred.settings, host),
-      command: command.length === 0 ? cred.settings.trusted_argv : undefined,
-      trustedArgv: cred.settings.trusted_argv,
+      command: command.length === 0 ? loneCommand(trustedOf(cred)?.commands) : undefined,
+      trusted: trustedOf(cred),
       fields: fieldsOf(cred),
       composed: Object.keys(templatesOf(cred)),
       defaultNames: !cred.settings.inject && !cred.settings.env_prefix,

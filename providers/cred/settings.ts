@@ -7,6 +7,8 @@ export const CHOSEN_NAME = /^(?!(?=.*[a-z]).*(?=[A-Za-z]*\d)[A-Za-z\d]{20})[A-Za
 
 export const VARIABLE_RULE = 'a letter, then up to 63 letters, digits and _, that do not look like a token';
 
+const COMMANDS = '[["/usr/bin/gh", "pr", "view", "..."]]';
+
 /** The keys that apply whatever the source. */
 export const CRED_KEYS = {
   inject: z.optional(
@@ -23,6 +25,14 @@ export const CRED_KEYS = {
 /** Keys that are newer than plugin library 1. A source that has a key of the same name keeps it. */
 export const NEWER_KEYS = {
   env: z.optional(tableOf(matching(/^[^\0]*$/, 'must be text in quotes'), '{ PGHOST = "db.example.com" }')),
+  trusted_commands: z.optional(
+    listOf(
+      z.array(matching(/^[^\0]*$/, 'must hold only words in quotes'), {
+        error: `must hold a list of words for each command, such as ${COMMANDS}`,
+      }),
+      COMMANDS,
+    ),
+  ),
 };
 
 export type CredSettings = SettingsOf<typeof CRED_KEYS & typeof NEWER_KEYS> & { readonly source?: string };

@@ -1,5 +1,7 @@
 import type { Field, Usage } from '../../src/api/index.ts';
+import { loneCommand } from '../../src/api/trusted.ts';
 import type { CredSettings } from './settings.ts';
+import { trustedBy } from './trusted.ts';
 
 /** What an agent is told about a credential. Where its values come from is left out. */
 export function credUsage(
@@ -17,11 +19,26 @@ export function credUsage(
     variables: [...fields.map((field) => ({ name: field.variable, meaning: meaningOf(field) })), ...composed],
   };
   const caution = `Never print a secret, write it to a file, or ask the user for it. ${masking}`;
-  if (settings.trusted_argv) {
+  const commands = trustedBy(settings)?.commands;
+  const lone = loneCommand(commands);
+  if (lone) {
     return {
       ...shared,
-      examples: [{ purpose: 'Run the one command that this credential allows', command: settings.trusted_argv }],
+      examples: [{ purpose: 'Run the one command that this credential allows', command: lone }],
       notes: ['Any other command is refused, and so is an added, dropped or changed argument.', caution],
+    };
+  }
+  if (commands) {
+    return {
+      ...shared,
+      examples: commands.map(({ argv, isFamily }) => ({
+        purpose: isFamily ? 'Run this, with any further arguments at its end' : 'Run exactly this',
+        command: argv,
+      })),
+      notes: [
+        'Any other command is refused. Keep the words shown as they are and in that order, and run the line by itself, with no pipe or redirection.',
+        caution,
+      ],
     };
   }
   const { variable, asFile } = fields.find((field) => !field.isPublic) ?? fields[0] ?? { variable: 'VARIABLE' };

@@ -1,5 +1,4 @@
-import { isAbsolute } from 'node:path';
-import type { Field, Origin, Problem } from '../../src/api/index.ts';
+import type { Field, Problem } from '../../src/api/index.ts';
 import { quoted, suggest } from '../../src/manifest/table.ts';
 import { VARIABLE_NAME } from '../../src/secrets/variables.ts';
 import { type CredSettings, VARIABLE_RULE } from './settings.ts';
@@ -28,25 +27,4 @@ export function fieldProblems(settings: CredSettings, fields: readonly Field[]):
     owners.set(variable, name);
   }
   return problems;
-}
-
-/** Faults in what a credential lets run. */
-export function commandProblems({ trusted_argv, allow }: CredSettings, origin: Origin): Problem[] {
-  if (trusted_argv && !isAbsolute(trusted_argv[0] ?? '')) {
-    const hint = 'Write the full path, as a word of its own; ~ and variables are not expanded.';
-    return [{ key: 'trusted_argv', message: 'trusted_argv must start with an absolute path', hint }];
-  }
-  if (allow && origin.project) {
-    const hint = 'Remove allow: a permission rule is for each user to give, in their own manifest.';
-    return [{ key: 'allow', message: "allow is refused in a project's manifest", hint }];
-  }
-  if (allow && !trusted_argv) {
-    const hint = 'Add trusted_argv with the one command to pre-approve, or remove allow.';
-    return [{ key: 'allow', message: 'allow needs trusted_argv', hint }];
-  }
-  if (allow && !origin.inConfig) {
-    const hint = "Move the manifest to acb's or the suite's config folder, such as ~/.config/acb, or remove allow.";
-    return [{ key: 'allow', message: 'allow works only in a manifest in your own config folder', hint }];
-  }
-  return [];
 }

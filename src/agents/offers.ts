@@ -2,6 +2,7 @@
 
 import type { Usage } from '../api/index.ts';
 import { adapterOf } from '../api/registry.ts';
+import { loneCommand } from '../api/trusted.ts';
 import { AcbError } from '../base/errors.ts';
 import { partOrFault } from '../broker/credentials.ts';
 import { type Desired, desire } from '../wiring/desired.ts';
@@ -17,6 +18,8 @@ export interface Offer extends Omit<Usage, 'summary'> {
   readonly exec: readonly string[];
   /** The one command that it allows. */
   readonly trusted_argv: readonly string[] | null;
+  /** Every command that it allows, under either key. Null when it allows any. */
+  readonly trusted_commands: readonly { readonly argv: readonly string[]; readonly further_words: boolean }[] | null;
 }
 
 export function offersOf(context: AgentContext, harness?: string): Offer[] {
@@ -29,8 +32,12 @@ export function offersOf(context: AgentContext, harness?: string): Offer[] {
       const { summary, ...usage } = wiring.usage;
       const { id, provider, harnesses, description = summary } = capability;
       const part = partOrFault(host, registry, capability);
-      const trusted_argv = part instanceof AcbError ? null : (part.spec.trustedArgv ?? null);
-      return { id, provider, description, harnesses, exec: source ? [] : execWords(id, facts), trusted_argv, ...usage };
+      const commands = part instanceof AcbError ? undefined : part.spec.trusted?.commands;
+      const limits = {
+        trusted_argv: loneCommand(commands) ?? null,
+        trusted_commands: commands?.map(({ argv, isFamily }) => ({ argv, further_words: isFamily })) ?? null,
+      };
+      return { id, provider, description, harnesses, exec: source ? [] : execWords(id, facts), ...limits, ...usage };
     });
 }
 

@@ -18,7 +18,7 @@ const RULES =
   'with single quotes. A secret in the output is shown as [acb:VARIABLE]; the command has the real value. Never print a ' +
   'secret, write it to a file or ask for it. If acb refuses, tell the user why, and do not look for a way around it.';
 
-/** A system prompt: two lines for each capability, and with `inFull` all that its skill says. */
+/** A system prompt: a line for each capability and for each command that it allows, and with `inFull` all that its skill says. */
 export function promptOf(offers: readonly Offer[], role: Role | undefined, door: Door, inFull = false): string {
   const objective = role?.settings.objective?.trim();
   const entries = offers
@@ -31,16 +31,16 @@ export function promptOf(offers: readonly Offer[], role: Role | undefined, door:
 }
 
 function linesOf(offer: Offer, role: Role | undefined, door: Door, inFull: boolean): string[] {
-  const { id, description, exec, examples, variables, notes, trusted_argv } = offer;
+  const { id, description, exec, examples, variables, notes, trusted_commands } = offer;
   const names = variables.map(({ name }) => name).join(', ');
   const head = `- ${id}: ${description}${names && !inFull ? ` Sets ${names}.` : ''}`;
-  if (door === 'tools' && !trusted_argv && !role?.settings.any_command) {
-    return [head, 'acb_exec cannot lend it: it has no trusted_argv.'];
+  if (door === 'tools' && !trusted_commands && !role?.settings.any_command) {
+    return [head, 'acb_exec cannot lend it: it has no trusted_argv or trusted_commands.'];
   }
   const spelled = (command: readonly string[]) =>
     door === 'tools' ? JSON.stringify({ capabilities: [id], command }) : exampleLine(exec, command);
   const uses = examples
-    .slice(0, inFull ? undefined : 1)
+    .slice(0, inFull ? undefined : (trusted_commands?.length ?? 1))
     .map(({ purpose, command }) => `${purpose}: ${spelled(command)}`);
   return [head, ...uses, ...(inFull ? [...variables.map(({ name, meaning }) => `${name}: ${meaning}`), ...notes] : [])];
 }

@@ -161,6 +161,8 @@ export interface RuleFiles {
   readonly folder: string;
   readonly extension: string;
   spell(commands: readonly (readonly string[])[]): string;
+  /** Rules for these commands with any further words. Without it, a family gets no rule. */
+  spellFamilies?(commands: readonly (readonly string[])[]): string;
 }
 
 /** A list of rules in a config, or a table from rule to "allow". */
@@ -172,6 +174,8 @@ export interface RuleList {
   readonly key: KeyPath;
   /** Undefined when no rule covers that command alone. */
   spell(command: readonly string[]): string | undefined;
+  /** The same for that command with any further words. Without it, a family gets no rule. */
+  spellFamily?(command: readonly string[]): string | undefined;
   /** A setting of the user's that wins over the rule for this command. */
   overruledBy?(read: Reader, command: string): Setting | undefined;
   /** A restriction on every command that the harness would drop in favour of any rule in `file`. */

@@ -104,6 +104,12 @@ export interface Caller {
   readonly parentFolder?: string | undefined;
 }
 
+export interface TrustedCommand {
+  readonly argv: readonly string[];
+  /** Any further words may follow, or none. */
+  readonly isFamily: boolean;
+}
+
 export interface Wiring {
   /** Its skill is of no use in a harness that cannot have its server. */
   readonly needsServer?: boolean;
@@ -112,8 +118,8 @@ export interface Wiring {
   readonly usage: Usage;
   /** True when harnesses also get an MCP server, which is `acb exec <id>` with no command. */
   readonly server: boolean;
-  /** The command after `acb exec <id> --` that each harness's permission rules pre-approve. */
-  readonly allowed?: readonly string[] | undefined;
+  /** The commands after `acb exec <id> --` that each harness's permission rules pre-approve. */
+  readonly allowed?: readonly TrustedCommand[] | undefined;
   /** In place of that command: an address that the harness reaches by itself. It holds no secret. */
   readonly remote?: { readonly url: string; readonly headers: Readonly<Record<string, string>> } | undefined;
   /** The real tool call that `doctor --live` makes, where a handshake proves nothing. */
@@ -182,10 +188,10 @@ export interface Health {
 export interface ExecSpec {
   /** What to run, when that is not the caller's own command: the capability's own, or an alias spelled out. */
   readonly command?: readonly string[] | undefined;
-  /** The declared command in whose place `command` runs. A `trusted_argv` names this one. */
+  /** The declared command in whose place `command` runs. A trusted command names this one. */
   readonly standsFor?: readonly string[] | undefined;
-  /** The one command that may run. */
-  readonly trustedArgv?: readonly string[] | undefined;
+  /** The only commands that may run, and the manifest's key for them. */
+  readonly trusted?: { readonly key: string; readonly commands: readonly TrustedCommand[] } | undefined;
   /** The timeout when the manifest gives none. */
   readonly timeoutSeconds?: number | undefined;
   /** Present for a credential. */

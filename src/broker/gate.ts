@@ -2,6 +2,7 @@
 
 import type { Capability, Workspace } from '../api/index.ts';
 import { requiredBy } from '../api/registry.ts';
+import { loneCommand } from '../api/trusted.ts';
 import { AcbError } from '../base/errors.ts';
 import { capabilityOf } from '../manifest/load.ts';
 import { requireApproved } from '../policy/approval/require.ts';
@@ -75,14 +76,18 @@ export function authorize(request: GrantRequest): Grant {
     if (rules.trust || spec.needsTrust) {
       requireTrusted(capability.origin, `${id} is not ${use === 'set' ? 'set' : 'fetched'}`);
     }
-    if (rules.sends && spec.trustedArgv) {
-      throw new AcbError(rules.sends, `${id} cannot be ${request.as}: it is bound to one command`, {
-        hint: 'Name a credential with no trusted_argv.',
-      });
+    if (rules.sends && spec.trusted) {
+      throw new AcbError(
+        rules.sends,
+        `${id} cannot be ${request.as}: it is bound to ${loneCommand(spec.trusted.commands) ? 'one command' : 'its commands'}`,
+        {
+          hint: `Name a credential with no ${spec.trusted.key}.`,
+        },
+      );
     }
-    if (rules.command === 'trusted' && ids.includes(id) && !spec.trustedArgv && !role?.settings.any_command) {
-      throw new AcbError('ROLE_REFUSED', `acb_exec runs only a trusted_argv, and ${id} has none`, {
-        hint: 'The user can give it a trusted_argv, or choose a role with any_command = true.',
+    if (rules.command === 'trusted' && ids.includes(id) && !spec.trusted && !role?.settings.any_command) {
+      throw new AcbError('ROLE_REFUSED', `acb_exec runs only a trusted_argv or trusted_commands, and ${id} has none`, {
+        hint: 'The user can give it either, or choose a role with any_command = true.',
       });
     }
   }

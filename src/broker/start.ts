@@ -68,7 +68,7 @@ export function startOf(
   return { argv, cwd, env, isOpen };
 }
 
-/** The parts, each own command as `trusted_argv` must have it: the caller's environment cannot then change what runs. */
+/** The parts, each own command as a trusted command must have it: the caller's environment cannot then change what runs. */
 export function withFilledCommands(workspace: Workspace, parts: readonly Part[]): Part[] {
   return parts.map((part) => {
     const { start, command, standsFor } = part.spec;

@@ -61,7 +61,7 @@ function inherited(host: Host, parts: readonly Part[]): [string, string][] {
   const canonical = (name: string) => variableKey(host, name);
   const dropped = new Set([...LOGIN_VARIABLES, ...parts.flatMap(({ spec }) => spec.consumes ?? [])].map(canonical));
   const isIsolated = parts.some(({ spec }) => spec.isolated);
-  const isTrusted = parts.some(({ spec }) => spec.trustedArgv);
+  const isTrusted = parts.some(({ spec }) => spec.trusted);
   return Object.entries(host.env).flatMap(([spelled, text]): [string, string][] => {
     const name = canonical(spelled);
     const isKept = isIsolated ? MINIMAL.includes(name) : !(isTrusted && isLoaderVariable(name));

@@ -53,12 +53,15 @@ function checkOwnNames(
   owners: Map<string, string>,
 ): void {
   const refuse = (why: string, hint: string) => new AcbError('EXEC_ERROR', `${capability.id} ${why}`, { hint });
-  const limited = credentials.find((part) => part.spec.trustedArgv)?.capability.id;
+  const limited = credentials.find((part) => part.spec.trusted);
   for (const name of (spec.sets ?? []).map((each) => variableKey(host, each))) {
     const hint = `Remove ${name} from its table in the manifest.`;
     if (owners.has(name)) throw refuse(`sets ${name}, which ${owners.get(name)} already uses`, hint);
     if (limited && isLoaderVariable(name)) {
-      throw refuse(`sets ${name}, which would load other code into the trusted_argv of ${limited}`, hint);
+      throw refuse(
+        `sets ${name}, which would load other code into the ${limited.spec.trusted?.key} of ${limited.capability.id}`,
+        hint,
+      );
     }
   }
   const values = credentials.flatMap((part) => part.spec.fields ?? []).filter((field) => !field.asFile);

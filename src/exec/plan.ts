@@ -29,6 +29,10 @@ export function planExec(request: GrantRequest): Plan {
   checkCompany(host, parts);
   checkNames(host, parts);
   checkReceiptSize(parts);
+  if (request.use === 'check' && !argv) {
+    // Any of them may be asked for, so each must be there.
+    for (const each of parts.flatMap(({ spec }) => spec.trusted?.commands ?? [])) commandOf(host, each.argv);
+  }
   const start = planStart(request, grant);
   const timeouts = parts.flatMap(({ capability, spec }) => capability.timeoutSeconds ?? spec.timeoutSeconds ?? []);
   const credentials = parts.filter(({ spec }) => spec.fields);

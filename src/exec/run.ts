@@ -3,6 +3,7 @@ import type { Workspace } from '../api/index.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
 import type { Part } from '../broker/credentials.ts';
 import { noteIfUntrusted } from '../manifest/load.ts';
+import { howToRun } from '../policy/trusted-command.ts';
 import { type Command, nameOfProgram } from '../process/command.ts';
 import type { Ending } from '../process/supervise.ts';
 import { type Act, type Outcome, refusing, type StartedAct, startActs } from '../provenance/record.ts';
@@ -69,7 +70,9 @@ function settle(request: ExecRequest): [Plan, Command] {
   if (ids.length === 0) throw new AcbError('EXEC_ERROR', 'no capability was named');
   const plan = planExec({ ...request, use: 'exec' });
   if (plan.command) return [plan, plan.command];
-  throw new AcbError('EXEC_ERROR', 'no command was given', { hint: `Run: acb exec ${ids.join(' ')} -- COMMAND...` });
+  const trusted = plan.grant.parts.find(({ spec }) => spec.trusted)?.spec.trusted;
+  const hint = trusted ? howToRun(ids, trusted.commands) : `Run: acb exec ${ids.join(' ')} -- COMMAND...`;
+  throw new AcbError('EXEC_ERROR', 'no command was given', { hint });
 }
 
 function summaryOf(plan: Plan, { spec }: Part): string {

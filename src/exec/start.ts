@@ -26,7 +26,7 @@ export function planStart(workspace: Workspace, { parts }: Grant): Starting | un
   }
   const preview = startOf(workspace, part, parts);
   if (!preview.isOpen) checkFolder(part, preview.cwd, preview.cwd);
-  const isTrusted = parts.some(({ spec }) => spec.trustedArgv);
+  const isTrusted = parts.some(({ spec }) => spec.trusted);
   return {
     preview,
     complete(command, env) {

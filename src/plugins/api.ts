@@ -5,9 +5,10 @@ import type { ProviderV1 as Provider, SourceV1 as SecretSource } from './v1.ts';
 
 export type { Adapter, Dialect, Layer, Layout, Server } from '../api/adapter.ts';
 export type { Capability, Problem } from '../api/manifest.ts';
-export type { Checkout, Context, ExecSpec as Terms, Health, Usage, Wiring } from '../api/provider.ts';
+export type { Checkout, Context, Health, Usage } from '../api/provider.ts';
 export type { Meaning, Runner } from '../api/runner.ts';
 export type { Host } from '../base/host.ts';
+export type { TermsV1 as Terms, WiringV1 as Wiring } from './v1.ts';
 export type { Provider, SecretSource };
 
 /** A plugin file exports this as `register`. */

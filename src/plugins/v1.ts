@@ -1,15 +1,35 @@
-// Version 1 of the plugin library has one flat provider, and says `terms` for `execSpec`. This is all the translation.
+// Version 1 of the plugin library has one flat provider, says `terms` for `execSpec`, and trusts one exact command.
+// This is all the translation.
 
 import type { Capability, Origin, Problem } from '../api/manifest.ts';
-import type { DoctorHooks, Provider, ProviderCore, ReconcileHooks, SecretHooks } from '../api/provider.ts';
+import type {
+  DoctorHooks,
+  ExecSpec,
+  Provider,
+  ProviderCore,
+  ReconcileHooks,
+  SecretHooks,
+  Wiring,
+} from '../api/provider.ts';
 import type { SecretSource } from '../api/source.ts';
 
+export interface TermsV1 extends Omit<ExecSpec, 'trusted'> {
+  /** The one command that may run. */
+  readonly trustedArgv?: readonly string[] | undefined;
+}
+
+export interface WiringV1 extends Omit<Wiring, 'allowed'> {
+  /** The command after `acb exec <id> --` that each harness's permission rules pre-approve. */
+  readonly allowed?: readonly string[] | undefined;
+}
+
 export interface ProviderV1<Settings = unknown>
-  extends ProviderCore<Settings>,
+  extends Omit<ProviderCore<Settings>, 'wiring'>,
     ReconcileHooks<Settings>,
     DoctorHooks<Settings>,
     Omit<SecretHooks<Settings>, 'store'> {
-  terms: Provider<Settings>['execSpec'];
+  wiring(capability: Capability<Settings>): WiringV1;
+  terms(...args: Parameters<Provider<Settings>['execSpec']>): TermsV1;
   drafting?: Provider<Settings>['init'];
   /** Faults that span keys. It runs only on a table whose keys each passed their schema. */
   validate?(capability: Capability<Settings>, origin: Origin): Problem[];
@@ -24,19 +44,33 @@ export interface SourceV1<Settings = unknown>
 const NO_STORE = { write: undefined, checkStore: undefined, storeFile: undefined };
 
 export function providerFromV1(given: ProviderV1): Provider {
-  const { terms: execSpec, drafting } = given;
+  const { drafting } = given;
+  const execSpec: Provider['execSpec'] = (...args) => {
+    const terms = given.terms(...args);
+    const commands = exactly(terms.trustedArgv);
+    return Object.setPrototypeOf({ ...terms, trusted: commands && { key: 'trusted_argv', commands } }, terms);
+  };
+  const wiring: Provider['wiring'] = (capability) => {
+    const own = given.wiring(capability);
+    return { ...own, allowed: exactly(own.allowed) };
+  };
   // Version 1 could count on `harnesses` in every table.
   const init =
     drafting && (async () => Object.assign(Object.create(await drafting.call(given)), { listsHarnesses: true }));
   const validate = (capability: Capability) => given.validate?.(capability, capability.origin) ?? [];
   return Object.assign(Object.create(given), {
     execSpec,
+    wiring,
     init,
     validate,
     reconcile: given,
     doctor: given,
     secrets: Object.create(given, { store: { value: undefined } }),
   });
+}
+
+function exactly(argv: readonly string[] | undefined) {
+  return argv && [{ argv, isFamily: false }];
 }
 
 export function sourceFromV1(given: SourceV1): SecretSource {

@@ -1,5 +1,6 @@
 import { basename, dirname, isAbsolute, join } from 'node:path';
-import type { Capability, ExecSpec } from '../api/index.ts';
+import type { Capability, ExecSpec, TrustedCommand } from '../api/index.ts';
+import { loneCommand } from '../api/trusted.ts';
 import { AcbError } from '../base/errors.ts';
 import { exists, realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
@@ -19,23 +20,42 @@ export function chooseCommand(
     });
   }
   const declared = parts.find(({ spec }) => spec.standsFor)?.spec.standsFor;
-  let argv = own ?? (given.length > 0 ? given : undefined);
+  const lone = parts.map(({ spec }) => loneCommand(spec.trusted?.commands)).find(Boolean);
+  let argv = own ?? (given.length > 0 ? given : lone);
   for (const { capability, spec } of parts) {
-    if (!spec.trustedArgv || (declared && isSameCommand(host, declared, spec.trustedArgv))) continue;
+    if (!spec.trusted || !argv) continue;
+    const { key, commands } = spec.trusted;
+    if (declared && admit(host, commands, declared)) continue;
+    argv = admit(host, commands, argv);
     // The refused words are not shown: a shell may have expanded a secret into them.
-    if (argv && !isSameCommand(host, argv, spec.trustedArgv)) {
-      throw new AcbError('EXEC_ERROR', `${capability.id} may run only the command in its trusted_argv`, {
-        hint: `Run: ${shellLine(['acb', 'exec', capability.id, '--', ...spec.trustedArgv])}`,
+    if (!argv) {
+      const what = loneCommand(commands) ? 'command' : 'commands';
+      throw new AcbError('EXEC_ERROR', `${capability.id} may run only the ${what} in its ${key}`, {
+        hint: howToRun([capability.id], commands),
       });
     }
-    argv = spec.trustedArgv;
   }
   return argv;
 }
 
-function isSameCommand(host: Host, [word = '', ...args]: readonly string[], trusted: readonly string[]): boolean {
-  const [path = '', ...trustedArgs] = trusted;
-  if (args.length !== trustedArgs.length || args.some((arg, index) => arg !== trustedArgs[index])) return false;
+/** What runs in place of `given`: the same words, behind the manifest's path. Undefined when no command admits them. */
+export function admit(host: Host, commands: readonly TrustedCommand[], [word = '', ...args]: readonly string[]) {
+  for (const { argv, isFamily } of commands) {
+    const [path = '', ...fixed] = argv;
+    const fits = (isFamily || args.length === fixed.length) && fixed.every((each, index) => each === args[index]);
+    if (fits && isSameProgram(host, word, path)) return [path, ...args];
+  }
+  return undefined;
+}
+
+export function howToRun(ids: readonly string[], commands: readonly TrustedCommand[]): string {
+  const lines = commands.map(
+    ({ argv, isFamily }) => `${shellLine(['acb', 'exec', ...ids, '--', ...argv])}${isFamily ? ' [WORD...]' : ''}`,
+  );
+  return `Run: ${lines.join('  or: ')}`;
+}
+
+function isSameProgram(host: Host, word: string, path: string): boolean {
   if (word === path) return true;
   // One Windows path has many spellings: either slash, any case, no ending.
   if (host.platform === 'win32') {

@@ -36,12 +36,15 @@ test('the exec spec carries every limit', () => {
       { isPublic: false, asFile: true },
     ],
   });
-  expect(provider.execSpec(cred, ['/other'])).toMatchObject({ command: undefined, trustedArgv: ['/x'] });
+  expect(provider.execSpec(cred, ['/other'])).toMatchObject({
+    command: undefined,
+    trusted: { commands: [{ argv: ['/x'], isFamily: false }] },
+  });
 });
 
 test('only allow pre-approves the trusted command, which is the one example', () => {
   const wiring = (more) => provider.wiring(vaultCred(`trusted_argv = ["/x", "a b"]\n${more}`));
-  expect(wiring('allow = true').allowed).toEqual(['/x', 'a b']);
+  expect(wiring('allow = true').allowed).toEqual([{ argv: ['/x', 'a b'], isFamily: false }]);
   for (const more of ['', 'allow = false']) expect(wiring(more).allowed).toBeUndefined();
   expect(wiring('').usage.examples.map((example) => example.command)).toEqual([['/x', 'a b']]);
 });

@@ -105,7 +105,9 @@ test("doctor's check refuses what exec would, and fetches nothing", () => {
     return calls;
   };
   expect(check({})).toEqual([]);
-  expect(() => check({ terms: { trustedArgv: ['/nowhere/tool'] } })).toThrow('command not found');
+  expect(() =>
+    check({ terms: { trusted: { key: 'trusted_argv', commands: [{ argv: ['/nowhere/tool'], isFamily: false }] } } }),
+  ).toThrow('command not found');
   expect(() => check({ env: { KEY: 'set' } })).toThrow('already set');
   const fields = Array.from({ length: 999 }, (_, index) => ({
     ...FIELD,

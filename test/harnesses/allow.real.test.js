@@ -38,3 +38,24 @@ test.each(['claude', 'codex', 'opencode', 'gemini'])(
   },
   300_000,
 );
+
+test.each(['opencode', 'gemini'])(
+  'real %s runs a family with no prompt, and not its sibling',
+  async (harness) => {
+    const home = parityHome('', ASK);
+    const script = home.write('forge (v2)', `#!/bin/sh\necho "$* with $PASSWORD"\n`, 0o755);
+    const allowed = `trusted_commands = ${JSON.stringify([[script, 'pr', 'view', '...']])}\nallow = true`;
+    home.write('.config/acb/capabilities.toml', credTable([harness], 'demo', allowed));
+    expect((await home.acb(['install-harness', harness])).exitCode).toBe(0);
+    const steps = ['view 12 --json "a b"', 'view', 'viewer', 'merge 12'].map((words) =>
+      shell(`acb exec cred:demo -- '${script}' pr ${words}`),
+    );
+    const { model } = await runHarness(home, harness, steps, { permissive: false });
+    expect(model.outputs[0]).toContain('pr view 12 --json a b with [acb:PASSWORD]');
+    expect(model.outputs[1]).toContain('pr view with [acb:PASSWORD]');
+    // No refusal is on record: the harness stopped the sibling before acb saw it.
+    const results = home.events().flatMap(({ action, result }) => (action === 'exec' ? result : []));
+    expect(results).toEqual(['started', 'applied', 'started', 'applied']);
+  },
+  300_000,
+);

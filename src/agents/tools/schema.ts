@@ -20,7 +20,7 @@ export interface Tool {
 export function toolsFor(role: Role | undefined): Tool[] {
   const none = { type: 'object', properties: {} } as const;
   const { $schema: _, ...exec } = z.toJSONSchema(EXEC_INPUT);
-  const reach = role?.settings.any_command ? 'one command' : 'the one command that a capability allows';
+  const reach = role?.settings.any_command ? 'one command' : 'one command that a capability allows';
   return [
     {
       name: 'acb_list',

@@ -1,6 +1,6 @@
-// The permission rule that lets one trusted command run with no prompt.
+// The permission rules that let trusted commands run with no prompt.
 
-import type { RuleFiles, RuleList, Setting } from '../../api/index.ts';
+import type { RuleFiles, RuleList, Setting, TrustedCommand } from '../../api/index.ts';
 import { AcbError } from '../../base/errors.ts';
 import { textOrError } from '../../base/files.ts';
 import { hashOf } from '../../base/hash.ts';
@@ -22,7 +22,8 @@ export function compareRule(comparison: Comparison, { capability, wiring }: Want
   if (!wiring.allowed) return [];
   const { desired, survey } = comparison;
   const { rules, target } = survey.layout;
-  const command = [...execWords(capability.id, desired.facts), '--', ...wiring.allowed];
+  const exec = [...execWords(capability.id, desired.facts), '--'];
+  const commands = wiring.allowed.map(({ argv, isFamily }) => ({ argv: [...exec, ...argv], isFamily }));
   const at = (name: string, path: string): Place => ({
     harness: survey.adapter.name,
     capability: capability.id,
@@ -30,19 +31,30 @@ export function compareRule(comparison: Comparison, { capability, wiring }: Want
     name,
     path,
   });
-  if (rules?.type === 'files') {
+  const unruled = (cause: string): Finding => {
+    const detail = `${survey.adapter.name} ${cause}, so acb writes none and it may ask before running this one`;
+    return { ...at(capability.shim, target.file.path), state: 'unknown', detail };
+  };
+  if (!rules) return [unruled('has no rule that covers just one command')];
+  const knowsFamilies = (rules.type === 'files' ? rules.spellFamilies : rules.spellFamily) !== undefined;
+  const known = commands.filter(({ isFamily }) => knowsFamilies || !isFamily);
+  const gaps = known.length < commands.length ? [unruled('has no rule for a command with further words')] : [];
+  if (known.length === 0) return gaps;
+  if (rules.type === 'files') {
     const place = at(capability.shim, rulePath(rules, capability.shim));
-    return [{ ...place, ...ruleFile(comparison, rules, place, command) }];
+    return [{ ...place, ...ruleFile(comparison, rules, place, known) }, ...gaps];
   }
-  const rule = rules?.spell(command);
-  if (rules && rule) {
+  // By rule, so that a command which is listed twice has one.
+  const spelled = new Map(
+    known.map((each) => [each.isFamily ? rules.spellFamily?.(each.argv) : rules.spell(each.argv), each]),
+  );
+  const findings = [...spelled].map(([rule, command]) => {
+    if (!rule) return unruled('would take part of a trusted command for a wildcard');
     const list = listsOf(rules).find(({ file }) => comparison.owned.has(keyOf(at(rule, file.path)))) ?? rules;
     const place = at(rule, list.file.path);
-    return [{ ...place, ...listedRule(comparison, list, place, command) }];
-  }
-  const cause = rules ? 'would take part of trusted_argv for a wildcard' : 'has no rule that covers just one command';
-  const detail = `${survey.adapter.name} ${cause}, so acb writes none and it may ask before running this one`;
-  return [{ ...at(capability.shim, target.file.path), state: 'unknown', detail }];
+    return { ...place, ...listedRule(comparison, list, place, command) };
+  });
+  return [...findings, ...gaps];
 }
 
 /** Where a config must name the file of instructions. The first capability that needs the entry owns it. */
@@ -65,11 +77,22 @@ export function compareListing(comparison: Comparison, findings: readonly Findin
   return [{ ...place, ...mendable(comparison, 'absent', `${where} does not name ${name}`, { ...action, owned }) }];
 }
 
-function ruleFile(comparison: Comparison, rules: RuleFiles, place: Place, command: readonly string[]): Outcome {
+function ruleFile(
+  comparison: Comparison,
+  rules: RuleFiles,
+  place: Place,
+  commands: readonly TrustedCommand[],
+): Outcome {
   const { facts } = comparison.desired;
   const textFor = (node: string) => {
     // The skill offers acb's full path to a shell that cannot find it.
-    const body = rules.spell([command, [node, facts.entry, ...command.slice(1)]]);
+    const spellings = ({ argv }: TrustedCommand) => [argv, [node, facts.entry, ...argv.slice(1)]];
+    const exact = commands.filter(({ isFamily }) => !isFamily).flatMap(spellings);
+    const families = commands.filter(({ isFamily }) => isFamily).flatMap(spellings);
+    const body = [
+      exact.length > 0 ? rules.spell(exact) : '',
+      families.length > 0 ? rules.spellFamilies?.(families) : '',
+    ].join('');
     return sealed(body, { ...facts, node, capability: place.capability }, 'hash');
   };
   const text = textOrError(place.path);
@@ -87,7 +110,12 @@ function ruleFile(comparison: Comparison, rules: RuleFiles, place: Place, comman
   return conflict(comparison, detail, 'Keep it under another name', writeOwned('replace', owner, text, wanted));
 }
 
-function listedRule(comparison: Comparison, rules: RuleList, place: Place, command: readonly string[]): Outcome {
+function listedRule(
+  comparison: Comparison,
+  rules: RuleList,
+  place: Place,
+  { argv, isFamily }: TrustedCommand,
+): Outcome {
   const { desired, survey } = comparison;
   const fault = survey.faults.find(({ path }) => path === place.path);
   if (fault) return { state: 'broken', detail: fault.error.message, fix: fault.error.extras.hint, blocked: 'failed' };
@@ -101,7 +129,7 @@ function listedRule(comparison: Comparison, rules: RuleList, place: Place, comma
     return { state: isListed ? 'broken' : 'unknown', detail, fix };
   }
   if (isListed) {
-    const winner = rules.overruledBy?.(survey.read, shellLine(command));
+    const winner = rules.overruledBy?.(survey.read, shellLine(isFamily ? [...argv, '...'] : argv));
     if (!winner) return WIRED;
     return {
       state: 'broken',

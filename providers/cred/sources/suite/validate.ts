@@ -5,7 +5,7 @@ import { quoted } from '../../../../src/manifest/table.ts';
 import { FORMS, LONGEST_TIMEOUT_SECONDS, type Settings, splitRef } from './settings.ts';
 
 export function suiteProblems({ settings, timeoutSeconds }: Capability<Settings>): Problem[] {
-  const { refs, inject = {}, trusted_argv } = settings;
+  const { refs, inject = {}, trusted_argv, trusted_commands } = settings;
   const fields = Object.keys(refs);
   const problems = Object.entries(refs).flatMap(([field, ref]) => refProblem(field, ref) ?? []);
   if (fields.length === 0) problems.push({ key: 'refs', message: 'refs is empty', hint: formsHint() });
@@ -17,9 +17,9 @@ export function suiteProblems({ settings, timeoutSeconds }: Capability<Settings>
       hint: 'Give inject the same keys as refs, such as inject = { password = "PGPASSWORD" }.',
     });
   }
-  if (!trusted_argv) {
+  if (!trusted_argv && !trusted_commands) {
     const hint = 'Name the one command that may have it, such as trusted_argv = ["/usr/bin/psql", "-l"].';
-    problems.push({ message: 'a suite credential needs trusted_argv', hint });
+    problems.push({ message: 'a suite credential needs trusted_argv or trusted_commands', hint });
   }
   if (timeoutSeconds !== undefined && timeoutSeconds > LONGEST_TIMEOUT_SECONDS) {
     const message = `timeout_seconds must be at most ${LONGEST_TIMEOUT_SECONDS} for a suite credential`;

@@ -1,0 +1,59 @@
+// The commands to which a credential is bound.
+import { isAbsolute } from 'node:path';
+import type { ExecSpec, Origin, Problem } from '../../src/api/index.ts';
+import type { CredSettings } from './settings.ts';
+
+type Limits = Pick<CredSettings, 'trusted_argv' | 'trusted_commands' | 'allow'>;
+
+const FURTHER_WORDS = '...';
+const FULL_PATH = 'Write the full path, as a word of its own; ~ and variables are not expanded.';
+
+export function trustedBy({ trusted_argv, trusted_commands }: Limits): ExecSpec['trusted'] {
+  if (trusted_argv) return { key: 'trusted_argv', commands: [{ argv: trusted_argv, isFamily: false }] };
+  const commands = trusted_commands?.map((words) => {
+    const isFamily = words.at(-1) === FURTHER_WORDS;
+    return { argv: isFamily ? words.slice(0, -1) : words, isFamily };
+  });
+  return commands && { key: 'trusted_commands', commands };
+}
+
+/** Faults in what a credential lets run. */
+export function commandProblems({ trusted_argv, trusted_commands, allow }: Limits, origin: Origin): Problem[] {
+  if (trusted_argv && trusted_commands) {
+    const hint = 'Move the command of trusted_argv into trusted_commands.';
+    return [{ key: 'trusted_commands', message: 'trusted_argv and trusted_commands cannot both be set', hint }];
+  }
+  if (trusted_argv && !isAbsolute(trusted_argv[0] ?? '')) {
+    return [{ key: 'trusted_argv', message: 'trusted_argv must start with an absolute path', hint: FULL_PATH }];
+  }
+  const problems = trusted_commands?.flatMap(entryProblems) ?? [];
+  if (problems.length > 0) return problems;
+  if (allow && origin.project) {
+    const hint = 'Remove allow: a permission rule is for each user to give, in their own manifest.';
+    return [{ key: 'allow', message: "allow is refused in a project's manifest", hint }];
+  }
+  if (allow && !trusted_argv && !trusted_commands) {
+    const hint = 'Add either, with the commands to pre-approve, or remove allow.';
+    return [{ key: 'allow', message: 'allow needs trusted_argv or trusted_commands', hint }];
+  }
+  if (allow && !origin.inConfig) {
+    const hint = "Move the manifest to acb's or the suite's config folder, such as ~/.config/acb, or remove allow.";
+    return [{ key: 'allow', message: 'allow works only in a manifest in your own config folder', hint }];
+  }
+  return [];
+}
+
+function entryProblems(words: readonly string[], index: number): Problem[] {
+  const problem = (fault: string, hint: string) => [
+    { key: 'trusted_commands', message: `command ${index + 1} of trusted_commands ${fault}`, hint },
+  ];
+  if (!isAbsolute(words[0] ?? '')) return problem('must start with an absolute path', FULL_PATH);
+  if (words.slice(0, -1).includes(FURTHER_WORDS)) {
+    return problem('has "..." before its last word', 'It stands for all further words, so end the command there.');
+  }
+  // An editor's ellipsis, or dots that share their quotes. Go's `./...` is a real argument.
+  if (words.some((word) => word !== FURTHER_WORDS && /(^|\s)(\.{3}|\u2026)\s*$/.test(word))) {
+    return problem('has a word that only looks like "..."', 'Write three full stops, in quotes of their own.');
+  }
+  return [];
+}
