@@ -19,6 +19,7 @@ const HELPERS = {
   'mcp-bridge': 'providers/mcp/bridge-main.ts',
   'vault-revoke': 'providers/cred/sources/vault/revoke-main.ts',
   guard: 'src/process/guard-main.ts',
+  'terminal-leader': 'src/exec/terminal/leader-main.ts',
   'windows-gate': 'src/process/windows/gate-main.ts',
   'windows-keyring': 'providers/cred/sources/keyring/windows-main.ts',
   'windows-guard': 'src/process/windows/guard-main.ts',

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fillNpmCache } from './npm-cache.js';
 import { getRelease } from './release.js';
@@ -17,6 +17,7 @@ const DEBIAN_PACKAGES = {
   'gnome-keyring-daemon': 'gnome-keyring',
   ip: 'iproute2',
   'keepassxc-cli': 'keepassxc',
+  less: 'less',
   openssl: 'openssl',
   pass: 'pass',
   'pinentry-curses': 'pinentry-curses',
@@ -29,6 +30,7 @@ const DEBIAN_PACKAGES = {
   zsh: 'zsh',
   zstd: 'zstd',
 };
+const POSTGRES = '/usr/lib/postgresql';
 const VAULT = 'vault=2.0.1';
 const SOPS = 'go-sops=3.13.1';
 const UV = 'uv=0.12.21';
@@ -52,6 +54,7 @@ const CRUSH = 'crush=0.46.1';
 /** Gets the real programs that the tests run against. Whatever is already there is left alone. */
 export function getParts() {
   getSystemPrograms(DEBIAN_PACKAGES);
+  getPostgres();
   getVault();
   getUv();
   getSops();
@@ -72,6 +75,27 @@ export function getSystemPrograms(packages) {
   const env = { ...process.env, DEBIAN_FRONTEND: 'noninteractive' };
   must([...apt, 'update'], { env });
   must([...apt, 'install', '--yes', '--no-install-recommends', ...missing], { env });
+}
+
+/** Debian's server, without the cluster that its package would make and start as a service. */
+function getPostgres() {
+  if (findPostgres()) return;
+  getSystemPrograms({ pg_createcluster: 'postgresql-common' });
+  const settings = '/etc/postgresql-common/createcluster.d';
+  if (process.getuid?.() !== 0) return getSystemPrograms({ postgres: 'postgresql' });
+  mkdirSync(settings, { recursive: true });
+  writeFileSync(join(settings, 'acb-tests.conf'), 'create_main_cluster = false\n');
+  try {
+    getSystemPrograms({ postgres: 'postgresql' });
+  } finally {
+    rmSync(join(settings, 'acb-tests.conf'));
+  }
+}
+
+/** The path of the server, or undefined. Debian keeps it off PATH. */
+export function findPostgres() {
+  const versions = existsSync(POSTGRES) ? readdirSync(POSTGRES) : [];
+  return versions.map((version) => join(POSTGRES, version, 'bin/postgres')).find(existsSync) ?? which('postgres');
 }
 
 export function getVault() {

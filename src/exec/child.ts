@@ -1,5 +1,6 @@
-import type { WriteStream } from 'node:tty';
+import { isatty, type WriteStream } from 'node:tty';
 import { AcbError, reasonOf, systemCode } from '../base/errors.ts';
+import type { Host } from '../base/host.ts';
 import type { Loan } from '../broker/grant.ts';
 import type { Command } from '../process/command.ts';
 import { closeWriters, openPipes } from '../process/pipes.ts';
@@ -14,6 +15,9 @@ import type { Plan } from './plan.ts';
 import type { ExecStreams } from './streams.ts';
 
 export interface Child {
+  readonly host: Host;
+  /** The tree's. */
+  readonly marker: string;
   readonly plan: Plan;
   readonly command: Command;
   readonly loans: readonly Loan[];
@@ -38,13 +42,32 @@ export async function runChild(tree: Tree, child: Child, streams: ExecStreams): 
   const sinks = relay && given.length === 1 ? [...given, ...given] : given;
   const stdin = relay && streams.stdin === 'inherit' ? 'pipe' : streams.stdin;
   if (!isDirect) noteShortValues(loans, streams);
+  const forms = isDirect ? [] : formsOf(secrets);
+  const limits = {
+    signals: streams.signals,
+    timeoutSeconds: plan.timeoutSeconds,
+    keepDescendants: !plan.hasCredential,
+  };
+  const conclude = (ending: Ending, fault: unknown): Ending => {
+    if (!fault) return ending;
+    streams.note(`acb: some of the command's output was lost: ${reasonOf(fault)}`);
+    return { ...ending, exitCode: ending.exitCode || 1 };
+  };
+  const fail = async (error: unknown): Promise<never> => {
+    await tree.end();
+    throw startError(error, child);
+  };
+  if (!isDirect && !relay && !child.isServer && isInteractive(streams)) {
+    const { runOnTerminal } = await import('./terminal/index.ts');
+    const result = await runOnTerminal(tree, { ...child, forms, sinks, limits }).catch(fail);
+    if (result) return conclude(...result);
+  }
   const pipes = openPipes(child.folder, sinks.length);
   const [stdout = isDirect ? 'inherit' : 'pipe', stderr = stdout] = pipes.map(({ writer }) => writer);
   try {
     const started = tree.spawn({ ...command, env, stdio: [stdin, stdout, stderr] });
     const sources = pipes.length > 0 ? pipes.map(({ reader }) => reader) : [started.stdout, started.stderr];
     closeWriters(pipes.splice(0));
-    const forms = isDirect ? [] : formsOf(secrets);
     const pumps = sources.flatMap((source, index) => {
       const sink = sinks[index] ?? sinks[0];
       if (!source || !sink) return [];
@@ -53,21 +76,17 @@ export async function runChild(tree: Tree, child: Child, streams: ExecStreams): 
       const ends = { client: sink, server: started.stdin, note: streams.note };
       return new Pump(source, index === 0 && relay ? relay.limitTools(toolLimits, masker, ends) : masker, sink);
     });
-    const limits = {
-      signals: streams.signals,
-      timeoutSeconds: plan.timeoutSeconds,
-      keepDescendants: !plan.hasCredential,
-    };
     const ending = await supervise(tree, started, limits);
-    const fault = (await Promise.all(pumps.map((pump) => pump.finish()))).find(Boolean);
-    if (!fault) return ending;
-    streams.note(`acb: some of the command's output was lost: ${reasonOf(fault)}`);
-    return { ...ending, exitCode: ending.exitCode || 1 };
+    return conclude(ending, (await Promise.all(pumps.map((pump) => pump.finish()))).find(Boolean));
   } catch (error) {
     closeWriters(pipes);
-    await tree.end();
-    throw startError(error, child);
+    return fail(error);
   }
+}
+
+function isInteractive(streams: ExecStreams): boolean {
+  // Not `process.stdin`, which would make a pipe that the command inherits non-blocking.
+  return streams.isOwn && isatty(0) && isatty(1);
 }
 
 function isTerminal(streams: ExecStreams): boolean {

@@ -63,7 +63,8 @@ export async function lend(lending: Lending, streams: ExecStreams): Promise<Endi
     if (plan.hasCredential) env[RECEIPT_VARIABLE] = receiptOf(parts, invocationId, host.now(), plan.timeoutSeconds);
     const filled = plan.start?.complete(command, env) ?? command;
     const isServer = given.length === 0 && parts.some(({ provider, capability }) => provider.wiring(capability).server);
-    return await runChild(tree, { plan, command: filled, loans, env, folder: folder.path, isServer }, streams);
+    const child = { host, marker: invocationId, plan, command: filled, loans, env, folder: folder.path, isServer };
+    return await runChild(tree, child, streams);
   } finally {
     for (const error of await scope.close()) streams.note(`acb: cleanup failed: ${reasonOf(error)}`);
     tree?.release();

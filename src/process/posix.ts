@@ -51,9 +51,9 @@ export class PosixTree implements Tree {
     inputOf(this.#guard, CLEANUPS)?.write(`${JSON.stringify(plan)}\n`);
   }
 
-  spawn({ program, argv, env, stdio, cwd }: Launch): ChildProcess {
+  spawn({ program, argv, env, stdio, cwd, hasOwnSession }: Launch): ChildProcess {
     // A session of its own holds the tree best, but would cut the command off from /dev/tty and Ctrl-C.
-    const detached = !hasTerminal();
+    const detached = hasOwnSession || !hasTerminal();
     if (!detached) this.#signalProbe = startShell(SIGNAL_PROBE, [], false);
     const startedAt = process.uptime();
     const child = spawn(program, argv.slice(1), {

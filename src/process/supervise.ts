@@ -1,4 +1,4 @@
-import type { ChildProcess } from 'node:child_process';
+import type { EventEmitter } from 'node:events';
 import { constants } from 'node:os';
 import { GRACE_MS, type Tree } from './tree.ts';
 
@@ -11,6 +11,15 @@ const PASSING: readonly NodeJS.Signals[] = ['SIGUSR1', 'SIGUSR2', 'SIGALRM'];
 
 /** Calls `hear` with each signal meant for the command, until the function that it returns is called. */
 export type Signals = (hear: (signal: NodeJS.Signals) => void) => () => void;
+
+/** What `supervise` needs of a `ChildProcess`. */
+export interface Supervised extends EventEmitter {
+  readonly pid?: number | undefined;
+  readonly exitCode: number | null;
+  readonly signalCode: NodeJS.Signals | null;
+  kill(signal: NodeJS.Signals): void;
+  unref(): void;
+}
 
 export interface Limits {
   readonly signals?: Signals | undefined;
@@ -55,7 +64,7 @@ export function codeOfSignal(signal: NodeJS.Signals): number {
 }
 
 /** Waits until a tree's command has ended, and its tree with it. Rejects with the system's error if it never started. */
-export async function supervise(tree: Tree, child: ChildProcess, limits: Limits): Promise<Ending> {
+export async function supervise(tree: Tree, child: Supervised, limits: Limits): Promise<Ending> {
   if (child.pid === undefined) throw await new Promise((resolve) => child.once('error', resolve));
   let cause = 'exit' as Ending['cause'];
   let stop = () => {};

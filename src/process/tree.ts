@@ -48,6 +48,8 @@ export interface Launch {
   readonly env: Environment;
   readonly stdio: StdioOptions;
   readonly cwd?: string | undefined;
+  /** Even where acb has a terminal, which it then cannot reach. */
+  readonly hasOwnSession?: boolean;
 }
 
 /** Open it before fetching a value: a platform that cannot hold a tree refuses here. */

@@ -8,8 +8,8 @@ export const SHORTEST_SECRET = 6;
 const SHORTEST_LINE = 8;
 /** A form that `wraps` may be broken across lines once this many of its characters have matched. */
 export const WRAP_AFTER = 4;
-/** How such a break is spelled: in plain text, and inside a JSON string. */
-export const LINE_ENDS = ['\n', '\r\n', '\\n', '\\r\\n'];
+/** How such a break is spelled: in plain text, as a terminal writes CRLF, and inside a JSON string. */
+export const LINE_ENDS = ['\n', '\r\n', '\r\r\n', '\\n', '\\r\\n'];
 
 /** One spelling of a secret. */
 export interface Form {

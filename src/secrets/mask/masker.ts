@@ -11,6 +11,7 @@ export interface Filter {
 export class Masker implements Filter {
   readonly #searcher: Searcher;
   #maskedUntil = 0;
+  #shownUntil = 0;
 
   constructor(forms: readonly Form[]) {
     this.#searcher = new Searcher(forms);
@@ -24,11 +25,26 @@ export class Masker implements Filter {
   end(chunk?: Buffer): Buffer {
     const rest = this.#replace(this.#searcher.end(chunk));
     this.#maskedUntil = 0;
+    this.#shownUntil = 0;
     return rest;
   }
 
+  /** The tail that waits. */
+  get held(): Buffer {
+    return this.#searcher.held;
+  }
+
+  /** Gives that tail now. If it does turn out to begin a secret, the rest of the secret is still masked. */
+  showHeld(): Buffer {
+    const step = this.#searcher.peek();
+    const shown = this.#replace(step);
+    this.#shownUntil = step.offset + step.bytes.length;
+    return shown;
+  }
+
   #replace({ offset, bytes, finds }: Step): Buffer {
-    const clear = (until?: number) => bytes.subarray(Math.max(this.#maskedUntil - offset, 0), until);
+    const clear = (until?: number) =>
+      bytes.subarray(Math.max(this.#maskedUntil, this.#shownUntil, offset) - offset, until);
     if (finds.length === 0) return clear();
     const parts: Buffer[] = [];
     for (const { variable, start, end } of finds) {

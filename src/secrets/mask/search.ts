@@ -48,6 +48,17 @@ export class Searcher {
     return step;
   }
 
+  get held(): Buffer {
+    return this.#held;
+  }
+
+  /** What `end` would give now. The search goes on as before. */
+  peek(): Step {
+    const finds: Find[] = [];
+    this.#scan(this.#held, true, finds);
+    return { offset: this.#offset, bytes: this.#held, finds };
+  }
+
   #search(data: Buffer, isLast: boolean): Step {
     const finds: Find[] = [];
     const decided = this.forms.length > 0 ? this.#scan(data, isLast, finds) : data.length;

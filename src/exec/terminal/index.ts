@@ -1,0 +1,74 @@
+import { fstatSync } from 'node:fs';
+import type { Writable } from 'node:stream';
+import { isatty } from 'node:tty';
+import type { Host } from '../../base/host.ts';
+import type { Command } from '../../process/command.ts';
+import { closeWriters, openPipes } from '../../process/pipes.ts';
+import { type Ending, type Limits, supervise } from '../../process/supervise.ts';
+import { marked } from '../../process/sweep.ts';
+import type { Tree } from '../../process/tree.ts';
+import type { Form } from '../../secrets/mask/forms.ts';
+import { Masker } from '../../secrets/mask/masker.ts';
+import { Pump } from '../../secrets/pump.ts';
+import { Keyboard } from './keyboard.ts';
+import { LedCommand } from './leader.ts';
+import { openPty } from './pty.ts';
+import { ScreenMasker } from './screen-masker.ts';
+
+/** The device number of /dev/tty. */
+const DEV_TTY = 0x500;
+
+interface TerminalRun {
+  readonly host: Host;
+  readonly marker: string;
+  readonly command: Command;
+  readonly env: Record<string, string>;
+  readonly folder: string | undefined;
+  readonly forms: readonly Form[];
+  readonly sinks: readonly Writable[];
+  readonly limits: Limits;
+}
+
+/** Runs the command on a masked pseudo-terminal. Gives its ending and any fault in its output; nothing if none can be made. */
+export async function runOnTerminal(tree: Tree, run: TerminalRun): Promise<[Ending, unknown] | undefined> {
+  const { host, command, forms, limits } = run;
+  const [screen, stderrSink] = run.sinks;
+  const pty = screen && (await openPty());
+  if (!pty) return undefined;
+  const redirected = isStderrOnScreen() ? undefined : stderrSink;
+  const pipes = openPipes(run.folder, redirected ? 1 : 0);
+  const keyboard = new Keyboard(pty);
+  const early: NodeJS.Signals[] = [];
+  const deafen = limits.signals?.((signal) => early.push(signal));
+  const stderr = redirected ? (pipes[0]?.writer ?? 'pipe') : pty.slave;
+  const led = new LedCommand(host, tree, { terminal: pty.slave, stderr, cwd: command.cwd });
+  closeWriters(pipes);
+  try {
+    await led.start({ program: command.program, argv: command.argv, env: marked(run.env, run.marker) });
+    keyboard.attach(led);
+    const masker = new ScreenMasker(
+      forms,
+      () => keyboard.typed,
+      (bytes) => screen.write(bytes),
+    );
+    const pumps = [new Pump(pty.output, masker, screen)];
+    if (redirected) pumps.push(new Pump(pipes[0]?.reader ?? led.stderr, new Masker(forms), redirected));
+    const supervised = supervise(tree, led, limits);
+    for (const signal of early.splice(0)) process.kill(process.pid, signal);
+    const ending = await supervised;
+    await led.dismiss();
+    pty.drain();
+    return [ending, (await Promise.all(pumps.map((pump) => pump.finish()))).find(Boolean)];
+  } finally {
+    keyboard.detach();
+    await led.dismiss();
+    pty.close();
+    pipes[0]?.reader.destroy();
+    deafen?.();
+  }
+}
+
+/** As after `2>/dev/tty`, which is the same terminal by another name. */
+function isStderrOnScreen(): boolean {
+  return isatty(2) && [1, 2].some((fd) => fstatSync(fd).rdev === DEV_TTY);
+}
