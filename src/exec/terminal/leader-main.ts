@@ -39,7 +39,11 @@ function lead(koffi: Koffi): void {
     if (pid === -constants.errno.ENOEXEC) {
       pid = spawn({ ...command, program: '/bin/sh', argv: ['sh', command.program, ...command.argv.slice(1)] }, group);
     }
-    if (group > 0) waitpid(group, null, 0);
+    if (group > 0) {
+      // The command may have stopped its whole group already.
+      process.kill(group, 'SIGKILL');
+      waitpid(group, null, 0);
+    }
     closeSync(STDERR);
     report(pid > 0 ? { kind: 'started', pid } : { kind: 'failed', errno: pid });
   };

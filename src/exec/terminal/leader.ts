@@ -56,7 +56,7 @@ export class LedCommand extends EventEmitter implements Supervised {
           const code = getSystemErrorName(report.errno);
           reject(Object.assign(new Error(code), { code, errno: report.errno, syscall: 'spawn' }));
         } else if (report.kind === 'exited') this.#exit(report.code, report.wasKilled);
-        else if (report.kind === 'stopped') this.emit('stop');
+        else if (report.kind === 'stopped') this.#announce('stop');
         else if (this.exitCode === null) process.kill(process.pid, report.signal);
       });
       this.tell({ start });
@@ -86,7 +86,11 @@ export class LedCommand extends EventEmitter implements Supervised {
     this.exitCode = code;
     // Which signal it was is in the code.
     if (wasKilled) this.signalCode = 'SIGKILL';
-    // After whoever waits for the start has begun to listen.
-    setImmediate(() => this.emit('exit'));
+    this.#announce('exit');
+  }
+
+  /** It may come in one read with the start, and whoever waits for that must begin to listen first. */
+  #announce(event: 'stop' | 'exit'): void {
+    setImmediate(() => this.emit(event));
   }
 }
