@@ -1,6 +1,7 @@
 // The commands to which a credential is bound.
 import { isAbsolute } from 'node:path';
 import type { ExecSpec, Origin, Problem } from '../../src/api/index.ts';
+import { allowProblems } from '../common/allow.ts';
 import type { CredSettings } from './settings.ts';
 
 type Limits = Pick<CredSettings, 'trusted_argv' | 'trusted_commands' | 'allow'>;
@@ -28,19 +29,11 @@ export function commandProblems({ trusted_argv, trusted_commands, allow }: Limit
   }
   const problems = trusted_commands?.flatMap(entryProblems) ?? [];
   if (problems.length > 0) return problems;
-  if (allow && origin.project) {
-    const hint = 'Remove allow: a permission rule is for each user to give, in their own manifest.';
-    return [{ key: 'allow', message: "allow is refused in a project's manifest", hint }];
-  }
-  if (allow && !trusted_argv && !trusted_commands) {
+  if (allow && !origin.project && !trusted_argv && !trusted_commands) {
     const hint = 'Add either, with the commands to pre-approve, or remove allow.';
     return [{ key: 'allow', message: 'allow needs trusted_argv or trusted_commands', hint }];
   }
-  if (allow && !origin.inConfig) {
-    const hint = "Move the manifest to acb's or the suite's config folder, such as ~/.config/acb, or remove allow.";
-    return [{ key: 'allow', message: 'allow works only in a manifest in your own config folder', hint }];
-  }
-  return [];
+  return allow ? allowProblems(origin) : [];
 }
 
 function entryProblems(words: readonly string[], index: number): Problem[] {

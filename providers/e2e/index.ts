@@ -1,5 +1,6 @@
 import type { Provider } from '../../src/api/index.ts';
 import { lockPruning } from '../packages/setup.ts';
+import { allowedCommands, confined } from './allow.ts';
 import { claim, recognises } from './claim.ts';
 import { setup } from './pin.ts';
 import { playwrightFor } from './playwright.ts';
@@ -19,6 +20,7 @@ export const e2eProvider: Provider<Settings> = {
   wiring: ({ settings }) => ({
     usage: usage(settings),
     server: settings.mcp ?? true,
+    ...(settings.allow && { allowed: allowedCommands() }),
     // It needs the browser and a page, and unlike a navigation it leaves alone a tab that the user has open.
     liveCall: { tool: 'browser_tabs', arguments: { action: 'list' } },
     inherits: [
@@ -44,7 +46,9 @@ export const e2eProvider: Provider<Settings> = {
     const [program, verb, ...rest] = command;
     if (program !== undefined && program !== 'playwright') return {};
     const { cli, server } = playwrightFor(capability, host);
-    return { command: program === undefined || verb === 'mcp' ? [...server, ...rest] : [...cli, ...command.slice(1)] };
+    if (program === undefined || verb === 'mcp') return { command: [...server, ...rest] };
+    const words = command.slice(1);
+    return { command: [...cli, ...(capability.settings.allow ? confined(capability.id, words, host) : words)] };
   },
 
   checkout: async (capability, context, command) =>

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import type { Capability, Problem } from '../../src/api/index.ts';
 import { flag, matching, oneOf, type SettingsOf, text } from '../../src/manifest/keys.ts';
+import { allowProblems } from '../common/allow.ts';
 import { parseEndpoint } from './endpoint.ts';
 
 const BROWSERS = ['chromium', 'chrome', 'firefox', 'webkit'] as const;
@@ -19,6 +20,7 @@ export const keys = () => ({
     matching(/^\d+\.\d+\.\d+(-[\w.-]+)?$/, 'must be one exact version of @playwright/mcp, such as "0.0.86"'),
   ),
   mcp: z.optional(flag()),
+  allow: z.optional(flag()),
 });
 
 export type Settings = SettingsOf<ReturnType<typeof keys>>;
@@ -34,8 +36,12 @@ export function familyOf(settings: Settings): Family {
   return browser === 'chrome' ? 'chromium' : browser;
 }
 
-export function validate({ settings }: Capability<Settings>): Problem[] {
-  if (settings.backend === 'remote') return remoteProblems(settings);
+export function validate({ settings, origin }: Capability<Settings>): Problem[] {
+  const problems = settings.backend === 'remote' ? remoteProblems(settings) : localProblems(settings);
+  return [...problems, ...(settings.allow ? allowProblems(origin) : [])];
+}
+
+function localProblems(settings: Settings): Problem[] {
   return (['endpoint', 'url', 'protocol'] as const)
     .filter((key) => settings[key] !== undefined)
     .map((key) => ({

@@ -1,4 +1,5 @@
 import type { Usage } from '../../src/api/index.ts';
+import { ALLOWED_OPTIONS, ALLOWED_VERBS } from './allow.ts';
 import { browserOf, type Settings } from './settings.ts';
 
 export function usage(settings: Settings): Usage {
@@ -9,7 +10,9 @@ export function usage(settings: Settings): Usage {
       cli('Open a page; the browser stays open for the next calls', 'open', 'http://localhost:3000'),
       cli('Read the page; each element has a ref such as e2', 'snapshot'),
       cli('Click an element by its ref', 'click', 'e2'),
-      cli('Save a screenshot', 'screenshot', '--filename=page.png'),
+      settings.allow
+        ? cli('Save a screenshot; it prints the path', 'screenshot')
+        : cli('Save a screenshot', 'screenshot', '--filename=page.png'),
       cli('Close the browser when you are done', 'close'),
     ],
     variables:
@@ -19,10 +22,20 @@ export function usage(settings: Settings): Usage {
     notes: [
       '`playwright` here comes with acb: install nothing, and do not use `npx`. `playwright cli --help` lists the ' +
         'other commands, such as `goto`, `fill`, `press`, `eval` and `console`.',
-      'If another agent may be browsing too, put `-s=<a name for your task>` after `cli` in every call. That gives ' +
-        'you a browser of your own.',
+      ...(settings.allow ? [preApproved()] : []),
+      `If another agent may be browsing too, put \`-s=<a name for your task>\` ${settings.allow ? 'at the end of' : 'after `cli` in'} ` +
+        'every call. That gives you a browser of your own.',
       'To type a credential, open the page first. Then name both capabilities in one call, and run ' +
         '`sh -c \'playwright cli fill <ref> "$VARIABLE"\'`. Submit the form before you read the page again.',
     ],
   };
+}
+
+function preApproved(): string {
+  const listed = (words: readonly string[]) => words.map((word) => `\`${word}\``).join(', ');
+  return (
+    `These commands are pre-approved when they come straight after \`cli\`: ${listed(ALLOWED_VERBS)}. Run each by ` +
+    `itself, with no pipe, redirection or \`VAR=\` prefix. They take only http(s) addresses, and only these options: ` +
+    `${listed(ALLOWED_OPTIONS)}. Any other call may need the user's approval.`
+  );
 }
