@@ -8,6 +8,7 @@ import { stringsIn, type Table, tableAt } from '../../src/base/values.ts';
 import { foldersAbove, mainCheckout } from '../common/project.ts';
 import { inspect, runner } from './cli.ts';
 import { project } from './project.ts';
+import { claudeConfinement } from './sandbox.ts';
 import { claudeSwitches, deniedTools, overruledBy } from './settings.ts';
 
 const REMOTE_TYPES: readonly unknown[] = ['http', 'streamable-http', 'sse', 'ws'];
@@ -17,6 +18,7 @@ export const claude: Adapter = {
   description: 'Claude Code',
   markers: ['CLAUDECODE'],
   program: 'claude',
+  sandboxSigns: { isInside: ({ env }) => env.SANDBOX_RUNTIME === '1', ask: 'dangerouslyDisableSandbox: true' },
   runner,
   proven: true,
   inspect,
@@ -70,6 +72,7 @@ export const claude: Adapter = {
       ],
       ignoredLayers: [...settings, join(folder, 'mcp.json'), join(folder, '.mcp.json')].map(serversIn),
       settings: settings.map(json),
+      confinement: claudeConfinement(host, settings.map(json), json(userSettings)),
       switches: (read, present) => [
         {
           part: 'server',

@@ -7,7 +7,7 @@ import { projectFolders } from '../common/project.ts';
 import { inspect, runner } from './cli.ts';
 import { codexWithholds } from './environment.ts';
 import { project, trustsFolder } from './project.ts';
-import { codexSandbox } from './sandbox.ts';
+import { codexConfinement, codexSandbox } from './sandbox.ts';
 
 const LOCAL: Kinds = { ...SPLIT_COMMAND, env: 'a table of strings', env_vars: 'a list', cwd: 'a string' };
 const REMOTE: Kinds = {
@@ -29,6 +29,7 @@ export const codex: Adapter = {
   project,
   passes: (name) => /^(HOME|LANG|LC_ALL|LOGNAME|PATH|SHELL|TERM|TMPDIR|TZ|USER)$/.test(name),
   loginShell: true,
+  sandboxSigns: { ask: 'sandbox_permissions: "require_escalated"' },
   folder: (host) =>
     pathFromVariable(host, 'ACB_CODEX_HOME') ?? pathFromVariable(host, 'CODEX_HOME') ?? join(host.home, '.codex'),
   records: (host) => [pathFromVariable(host, 'CODEX_SQLITE_HOME') ?? codex.folder(host)],
@@ -42,6 +43,8 @@ export const codex: Adapter = {
       .map((each) => join(each, '.codex', 'config.toml'))
       .filter((path) => path !== config.path)
       .map((path): Layer => ({ file: { path, format: 'toml', vital: true }, key: target.key, applies: isTrusted }));
+    const configs = (read: Reader) =>
+      [config, ...(isTrusted(read) ? projectLayers : []).map(({ file }) => file)] as const;
     return {
       skills,
       // Codex lists every copy of a name, so none hides another.
@@ -67,9 +70,9 @@ export const codex: Adapter = {
         spell: prefixRules,
         spellFamilies: prefixRules,
       },
-      withholds: (read, names) =>
-        codexWithholds([config, ...(isTrusted(read) ? projectLayers : []).map(({ file }) => file)], read, names),
-      sandbox: (read) => codexSandbox(host, config, read),
+      withholds: (read, names) => codexWithholds(configs(read), read, names),
+      sandbox: (read) => codexSandbox(host, configs, read),
+      confinement: codexConfinement(host, configs),
       dialect: {
         ...USUAL_DIALECT,
         merge: 'keys',

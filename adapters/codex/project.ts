@@ -27,7 +27,8 @@ export function project(host: Host, user: Layout): Layout {
       },
     },
     target: { file: { path: join(host.cwd, '.codex', 'config.toml'), format: 'toml', vital: true }, key },
-    sandbox: (read) => codexSandbox(host, file, read, false),
+    sandbox: (read) => codexSandbox(host, () => [file], read, false),
+    ...(user.confinement && { confinement: user.confinement }),
     awaits: (read, servers) => (servers.length === 0 || trustsFolder(host, file, read) ? undefined : distrust),
   });
 }

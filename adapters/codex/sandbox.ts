@@ -1,41 +1,132 @@
-import { isAbsolute, relative } from 'node:path';
-import type { ConfigFile, Host, Reader } from '../../src/api/index.ts';
-import { absolutePath, stateFolder } from '../../src/base/places.ts';
-import { isTable, stringsIn } from '../../src/base/values.ts';
+import { dirname, join } from 'node:path';
+import type { ConfigFile, Confinement, Host, Reader, Setting } from '../../src/api/index.ts';
+import { listFolder, textOrError } from '../../src/base/files.ts';
+import { stateFolder } from '../../src/base/places.ts';
+import { isTable, stringsIn, type Table, tableAt } from '../../src/base/values.ts';
+import { type Grants, lacksOf } from '../common/sandbox.ts';
+
+/** The user's config, then those of a trusted project. A later one wins. */
+type Configs = (read: Reader) => readonly [ConfigFile, ...ConfigFile[]];
+
+interface Sandbox extends Grants {
+  readonly profile?: string;
+  /** A path that may not be read. Codex then lets no command out, by a rule or by asking. */
+  readonly denial?: Setting | undefined;
+}
 
 /** exec needs to write its record, and the network to reach a secret store. Codex's default sandbox gives it neither. */
-export function codexSandbox(host: Host, config: ConfigFile, read: Reader, canAllow = true) {
-  const state = stateFolder(host);
-  const grants = grantsOf(config, read);
-  if (!grants) return undefined;
-  const holdsState = (root: string) => {
-    const inside = relative(absolutePath(host, root), state);
-    return !inside.startsWith('..') && !isAbsolute(inside);
-  };
-  const lacks = [
-    ...(grants.writable.some(holdsState) ? [] : [`write its record in ${state}`]),
-    ...(grants.network ? [] : ['use the network']),
-  ];
-  if (lacks.length === 0) return undefined;
+export function codexSandbox(host: Host, configs: Configs, read: Reader, canAllow = true) {
+  const sandbox = sandboxOf(configs(read), read);
+  const lacks = sandbox ? lacksOf(host, sandbox, { urls: 'any', sockets: false }) : [];
+  if (!sandbox || lacks.length === 0) return undefined;
+  const lead = canAllow && !sandbox.denial ? 'Give the credential `trusted_argv` and `allow = true`; or, in' : 'In';
   return {
     detail: `Codex's sandbox will not let acb exec ${lacks.join(' or ')}`,
-    fix:
-      `${canAllow ? 'Give the credential `trusted_argv` and `allow = true`; or, in' : 'In'} ${config.path}, set sandbox_mode = "workspace-write" ` +
-      `and under [sandbox_workspace_write] network_access = true and writable_roots = ${JSON.stringify([state])}`,
+    fix: `${lead} ${configs(read)[0].path}, ${opening(host, sandbox, true)}`,
   };
 }
 
-/** Undefined when there is no sandbox. */
-function grantsOf(config: ConfigFile, read: Reader): { network: boolean; writable: string[] } | undefined {
-  const profile = read(config, 'default_permissions');
-  const mode = typeof profile === 'string' ? profile : read(config, 'sandbox_mode');
-  if (`${mode}`.endsWith('danger-full-access')) return undefined;
-  if (typeof profile === 'string') {
-    const rights = read(config, 'permissions', profile, 'filesystem');
-    const writable = isTable(rights) ? Object.keys(rights).filter((path) => rights[path] === 'write') : [];
-    return { network: read(config, 'permissions', profile, 'network', 'enabled') === true, writable };
+export function codexConfinement(host: Host, configs: Configs): Confinement {
+  return {
+    isChosen: (read) =>
+      sandboxOf(configs(read), read) !== undefined &&
+      ['sandbox_mode', 'default_permissions'].some((key) => lookUp(configs(read), read, key)),
+    stops(read, { exec, isAllowed, reach }) {
+      const files = configs(read);
+      const sandbox = sandboxOf(files, read);
+      if (!sandbox) return undefined;
+      const { denial } = sandbox;
+      const lacks = lacksOf(host, sandbox, reach);
+      if (lacks.length === 0 || (!denial && (isAllowed || hasOwnRule(files[0], exec)))) return undefined;
+      const policy = lookUp(files, read, 'approval_policy');
+      const neverAsks = policy?.value === 'never' || tableAt(policy?.value, 'granular')?.sandbox_approval === false;
+      const open = `in ${files[0].path}, ${opening(host, sandbox, reach.urls.length > 0 || reach.sockets)}`;
+      return {
+        lacks,
+        barredBy: denial ?? (neverAsks ? policy : undefined),
+        heedsRules: !denial,
+        fix: denial ? `remove each "deny" from the profile, since one defeats every rule; or, ${open}` : open,
+      };
+    },
+  };
+}
+
+function opening(host: Host, { profile, network }: Sandbox, needsNetwork: boolean): string {
+  const state = JSON.stringify(stateFolder(host));
+  if (profile === undefined || profile.startsWith(':')) {
+    const first = profile ? 'remove default_permissions, set' : 'set';
+    return `${first} sandbox_mode = "workspace-write" and under [sandbox_workspace_write] ${needsNetwork ? 'network_access = true and ' : ''}writable_roots = [${state}]`;
   }
-  const setting = (key: string) =>
-    mode === 'workspace-write' ? read(config, 'sandbox_workspace_write', key) : undefined;
-  return { network: setting('network_access') === true, writable: stringsIn(setting('writable_roots')) };
+  const rest =
+    needsNetwork && network !== true
+      ? `, and enabled = true under [permissions.${profile}.network], with no network_proxy`
+      : '';
+  return `set ${state} = "write" under [permissions.${profile}.filesystem]${rest}`;
+}
+
+function lookUp(files: readonly ConfigFile[], read: Reader, ...key: string[]) {
+  const file = files.findLast((each) => read(each, ...key) !== undefined);
+  return file && { path: file.path, setting: key.join('.'), value: read(file, ...key) };
+}
+
+/** Undefined when there is no sandbox. */
+function sandboxOf(files: readonly ConfigFile[], read: Reader): Sandbox | undefined {
+  const get = (...key: string[]) => lookUp(files, read, ...key)?.value;
+  const profile = get('default_permissions');
+  if (typeof profile === 'string')
+    return profile === ':danger-full-access' ? undefined : ofProfile(files, read, profile);
+  const mode = get('sandbox_mode');
+  if (mode === 'danger-full-access') return undefined;
+  const setting = (key: string) => (mode === 'workspace-write' ? get('sandbox_workspace_write', key) : undefined);
+  const isOnline = setting('network_access') === true;
+  return { network: isOnline || [], sockets: isOnline, writable: stringsIn(setting('writable_roots')) };
+}
+
+function ofProfile(files: readonly ConfigFile[], read: Reader, profile: string): Sandbox {
+  // A set grows while it is walked, and a loop of `extends` ends by itself.
+  const names = new Set([profile]);
+  for (const name of names) {
+    const parent = lookUp(files, read, 'permissions', name, 'extends')?.value;
+    if (typeof parent === 'string') names.add(parent);
+  }
+  const tables = (...key: string[]) =>
+    [...names].toReversed().flatMap((name) =>
+      files.map((file) => ({
+        path: file.path,
+        setting: ['permissions', name, ...key].join('.'),
+        table: tableAt(read(file), 'permissions', name, ...key) ?? {},
+      })),
+    );
+  const merged = (...key: string[]): Table => Object.assign({}, ...tables(...key).map(({ table }) => table));
+  const keysOf = (table: Table, value: string) => Object.keys(table).filter((key) => table[key] === value);
+  const denies = (right: unknown): boolean =>
+    isTable(right) ? Object.values(right).some(denies) : right === 'deny' || right === 'none';
+  const rights = merged('filesystem');
+  const network = merged('network');
+  const isOnline = network.enabled === true;
+  const isDirect = isOnline && lookUp(files, read, 'features', 'network_proxy')?.value !== true;
+  return {
+    profile,
+    writable: keysOf(rights, 'write').map((path) => (path === ':root' ? '/' : path)),
+    network: isDirect || (isOnline ? keysOf(merged('network', 'domains'), 'allow') : []),
+    sockets: isDirect || (isOnline && network.dangerously_allow_all_unix_sockets === true),
+    denial: denies(rights) ? tables('filesystem').findLast(({ table }) => denies(table)) : undefined,
+  };
+}
+
+/** Whether a rule of the user's lets every call of a capability out. Only a pattern of plain words is understood. */
+function hasOwnRule(config: ConfigFile, exec: readonly string[]): boolean {
+  const folder = join(dirname(config.path), 'rules');
+  const texts = listFolder(folder).flatMap((name) => (name.endsWith('.rules') ? textOrError(join(folder, name)) : []));
+  const rules = stringsIn(texts).flatMap((text) => [
+    ...text.matchAll(/^prefix_rule\(\s*pattern\s*=\s*\[([^\]]*)\]([^)]*)\)/gm),
+  ]);
+  return rules.some(([, pattern = '', rest = '']) => {
+    const words = [...pattern.matchAll(/(["'])(.*?)\1/g)].map((match) => match[2]);
+    return (
+      words.length > 0 &&
+      words.every((word, at) => word === [...exec, '--'][at]) &&
+      !/decision\s*=\s*["'](?!allow)/.test(rest)
+    );
+  });
 }

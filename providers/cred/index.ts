@@ -77,6 +77,7 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       logins: async (cred, host, callers) => sourceOf(cred).logins?.(cred.settings, host, callers) ?? [],
     },
     probe: (cred, context) => sourceOf(cred).probe(cred, context),
+    reach: async (cred, context) => sourceOf(cred).reach?.(cred, context),
     execSpec: (cred, command, host) => ({
       ...sourceOf(cred).execSpec?.(cred.settings, host),
       command: command.length === 0 ? loneCommand(trustedOf(cred)?.commands) : undefined,

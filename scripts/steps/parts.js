@@ -6,6 +6,7 @@ import { announce, installedVersion, must, npm, PARTS, which } from './run.js';
 
 const DEBIAN_PACKAGES = {
   'age-keygen': 'age',
+  bwrap: 'bubblewrap',
   chromium: 'chromium',
   curl: 'curl',
   'dbus-monitor': 'dbus-bin',
@@ -25,6 +26,7 @@ const DEBIAN_PACKAGES = {
   psql: 'postgresql-client',
   python3: 'python3',
   'secret-tool': 'libsecret-tools',
+  socat: 'socat',
   sqlite3: 'sqlite3',
   tmux: 'tmux',
   zsh: 'zsh',

@@ -4,6 +4,7 @@ import type { Format, KeyPath, Liberty, Value } from '../edit/types.ts';
 import type { Inspection } from './inspection.ts';
 import type { ToolLimit } from './provider.ts';
 import type { Runner } from './runner.ts';
+import type { Confinement, SandboxSigns } from './sandbox.ts';
 
 /** A harness: where it keeps its files, and how it spells what providers ask for. */
 export interface Adapter {
@@ -23,6 +24,7 @@ export interface Adapter {
   readonly bulky?: boolean;
   /** It runs commands in a login shell, whose profile may reset PATH. */
   readonly loginShell?: boolean;
+  readonly sandboxSigns?: SandboxSigns;
   /** Its own folder; a Vault identity file may sit there. */
   folder(host: Host): string;
   /** Files and folders in which it keeps transcripts and logs. `acb scan` reads them, its `folder` and its configs. */
@@ -86,6 +88,8 @@ export interface Layout {
   readonly rootOnly?: boolean;
   /** Why its sandbox would stop `acb exec`, and the way out. */
   sandbox?(read: Reader): { readonly detail: string; readonly fix: string } | undefined;
+  /** Its sandbox in detail, from which doctor judges each capability. */
+  readonly confinement?: Confinement;
 }
 
 /** Where a harness reads the instructions that it gives the model in every session. */

@@ -6,6 +6,7 @@ import type { Content, ContentHooks } from './content.ts';
 import type { Drafting, Match, Portable } from './drafting.ts';
 import type { Capability, Keys, Manifest, Problem } from './manifest.ts';
 import type { OnboardRequest, OnboardStep } from './onboarding.ts';
+import type { Reach } from './sandbox.ts';
 
 /** A kind of capability. It says what is needed in harness-neutral terms; adapters say how a harness spells that. */
 export interface Provider<Settings = unknown> extends ProviderCore<Settings> {
@@ -20,6 +21,8 @@ export interface Provider<Settings = unknown> extends ProviderCore<Settings> {
   readonly secrets?: SecretHooks<Settings>;
   /** Loads what it adds to the manifest that `acb init` drafts. */
   init?(): Promise<Drafting>;
+  /** What a sandbox must leave open for `checkout`. */
+  reach?(capability: Capability<Settings>, context: Context): Promise<Reach | undefined>;
 }
 
 export interface ProviderCore<Settings> {

@@ -2,6 +2,7 @@ import type { Host } from '../base/host.ts';
 import type { Capability, Keys, Problem } from './manifest.ts';
 import type { OnboardRequest, OnboardStep } from './onboarding.ts';
 import type { Caller, Context, ExecSpec, Health, StoredLogin } from './provider.ts';
+import type { Reach } from './sandbox.ts';
 
 /** Where a credential's values come from. Naming, masking and containment are the same for every source. */
 export interface SecretSource<Settings = unknown> {
@@ -27,6 +28,8 @@ export interface SecretSource<Settings = unknown> {
   logins?(settings: Settings, host: Host, callers: readonly Caller[]): Promise<readonly StoredLogin[]>;
   /** Checks that `read` would work, without reading a value. A thrown AcbError means broken. */
   probe(capability: Capability<Settings>, context: Context): Promise<Health>;
+  /** What a sandbox must leave open for `read`. */
+  reach?(capability: Capability<Settings>, context: Context): Promise<Reach | undefined>;
   /** What `acb onboard` makes for it. */
   onboard?(capability: Capability<Settings>, request: OnboardRequest): Promise<OnboardStep[]>;
   /** Every field's value, or an AcbError. */

@@ -29,11 +29,13 @@ export interface Check {
   readonly proved?: string;
   /** What holds for the whole harness: a part that it lacks, or that no test drives it. */
   readonly caveat?: string | undefined;
+  /** Why the harness will ask the person before each use. */
+  readonly asks?: string | undefined;
 }
 
-export function detailOf({ faults, proved, caveat }: Check): string {
+export function detailOf({ faults, proved, caveat, asks }: Check): string {
   const details = faults.length > 0 ? faults.map((fault) => fault.detail) : [proved];
-  return [...new Set([...details, caveat])].filter(Boolean).join('; ');
+  return [...new Set([...details, caveat, asks])].filter(Boolean).join('; ');
 }
 
 export function fixOf({ faults }: Check): string | null {

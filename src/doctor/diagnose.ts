@@ -17,6 +17,7 @@ import { idleDropChecks } from './includes.ts';
 import { withProber } from './probe.ts';
 import { projectChecks } from './project.ts';
 import { reach } from './reach.ts';
+import { confined } from './sandbox.ts';
 
 export interface Examination {
   readonly adapters: readonly Adapter[];
@@ -39,7 +40,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
     if (finding.state !== 'leftover') findings.set(name, [...(findings.get(name) ?? []), finding]);
   }
   const reached = Promise.all(harnesses.map((harness) => reach(desired, harness)));
-  const cells = await withProber(desired, stop, (probe) => {
+  const cells = await withProber(desired, stop, (probe, reachOf) => {
     const cell = async (wanted: Wanted, adapter: Adapter): Promise<Check> => {
       const { id, harnesses: listed } = wanted.capability;
       const place = { name: `${id}@${adapter.name}`, capability: id, harness: adapter.name };
@@ -53,9 +54,13 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
       const lack = survey && whyNotApplicable(survey.layout, wanted.wiring);
       if (lack) return { ...place, verdict: 'not_applicable', faults: [], caveat: `${adapter.name} ${lack}` };
       const health = await probe(lessNamed(wanted, survey, found), adapter, survey && repairedIn(survey, found));
+      const { fault, asks } = survey
+        ? await confined(desired, wanted, survey, found, () => reachOf(wanted, adapter))
+        : {};
       return {
         ...place,
-        ...judge(found, health),
+        ...judge(found, health, fault),
+        asks,
         proved: proved(desired, adapter, id, health),
         caveat:
           adapter.optIn && !adapter.proven
@@ -114,7 +119,7 @@ function repairedIn(survey: Survey, findings: readonly Finding[]): Repaired | un
   };
 }
 
-function judge(findings: readonly Finding[], health: Health): Pick<Check, 'verdict' | 'faults'> {
+function judge(findings: readonly Finding[], health: Health, stopped?: Fault): Pick<Check, 'verdict' | 'faults'> {
   // Until its setup is done, a resource's probe can only say the same thing again.
   const probed = findings.some((finding) => finding.part === 'setup') ? [] : [health];
   const faults = [...findings, ...probed].flatMap((part): Fault[] => {
@@ -122,6 +127,7 @@ function judge(findings: readonly Finding[], health: Health): Pick<Check, 'verdi
     const mendable = 'action' in part && part.action !== undefined;
     return [{ status: part.state === 'unknown' ? 'warn' : 'fail', detail: part.detail, fix: part.fix, mendable }];
   });
+  if (stopped) faults.push(stopped);
   const wired = findings.filter((finding) => finding.part !== 'setup');
   const ofWiring = VERDICTS.find(([state]) => wired.some((finding) => finding.state === state))?.[1];
   const ofRest: Verdict = faults.some((fault) => fault.status === 'fail') ? 'present_broken' : 'unknown';

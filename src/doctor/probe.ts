@@ -2,8 +2,9 @@
 
 import { setMaxListeners } from 'node:events';
 import { healthOf, worstFault } from '../api/health.ts';
-import type { Adapter, Capability, Context, Health, Repaired } from '../api/index.ts';
+import type { Adapter, Capability, Context, Health, Reach, Repaired } from '../api/index.ts';
 import { providerOf, requiredBy } from '../api/registry.ts';
+import { ANY_REACH, joinReaches, NO_REACH } from '../api/sandbox.ts';
 import { attempt } from '../base/errors.ts';
 import { sameValue } from '../base/values.ts';
 import { planExec } from '../exec/plan.ts';
@@ -16,11 +17,13 @@ const GRACE_MS = 700;
 
 export type Prober = (wanted: Wanted, adapter: Adapter, repaired?: Repaired) => Promise<Health>;
 
+export type Reacher = (wanted: Wanted, adapter: Adapter) => Promise<Reach>;
+
 /** `stop` ends the probes early; what they made is undone either way. */
 export async function withProber<T>(
   desired: Desired,
   stop: AbortSignal,
-  work: (probe: Prober) => Promise<T>,
+  work: (probe: Prober, reachOf: Reacher) => Promise<T>,
 ): Promise<T> {
   const deadline = new AbortController();
   setMaxListeners(0, deadline.signal);
@@ -84,8 +87,16 @@ export async function withProber<T>(
     ]);
     return worstFault(other ? [own, other] : [own]) ?? own;
   };
+  const reachOf: Reacher = async ({ capability }, adapter) => {
+    const own = async (each: Capability) =>
+      // Whatever keeps it from being known is the probe's to report.
+      (await providerOf(registry, each)
+        .reach?.(each, contexts.of(adapter))
+        .catch(() => NO_REACH)) ?? ANY_REACH;
+    return joinReaches(await Promise.all([capability, ...requiredBy(registry, manifest, capability)].map(own)));
+  };
   try {
-    return await work((...cell) => Promise.race([probeAll(...cell), overdue]));
+    return await work((...cell) => Promise.race([probeAll(...cell), overdue]), reachOf);
   } finally {
     await contexts.close();
     clearTimeout(timer);

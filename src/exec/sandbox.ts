@@ -1,25 +1,51 @@
+import { accessSync, constants } from 'node:fs';
+import { dirname } from 'node:path';
 import { markedHarnesses } from '../api/callers.ts';
 import type { Registry } from '../api/index.ts';
-import { AcbError } from '../base/errors.ts';
+import { AcbError, systemCode } from '../base/errors.ts';
+import { exists } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
+import { stateFolder } from '../base/places.ts';
 
-/** How a sandbox's refusal looks at each step. Node's recursive mkdir turns a read-only disk into ENOENT. */
-const SIGNS = {
-  record: ['EROFS', 'EPERM', 'ENOENT', 'EACCES'],
-  fetch: ['EROFS', 'EPERM', 'VAULT_BLOCKED', 'AZURE_BLOCKED'],
-};
+const REFUSALS: readonly unknown[] = ['EROFS', 'EPERM', 'VAULT_BLOCKED', 'AZURE_BLOCKED'];
+/** A sandbox with a network of its own makes a store look down. */
+const SILENCES = ['VAULT_DOWN', 'AZURE_DOWN', 'KEYRING_UNAVAILABLE'];
 
 /** The same error, with the way out added where the calling harness's sandbox is its likely cause. */
-export function explainSandbox(host: Host, registry: Registry, error: unknown, step: keyof typeof SIGNS): unknown {
-  const harnesses = markedHarnesses(host, registry).map(({ name }) => name);
-  if (!(error instanceof AcbError) || harnesses.length === 0) return error;
+export function explainSandbox(host: Host, registry: Registry, error: unknown, step: 'record' | 'fetch'): unknown {
+  if (!(error instanceof AcbError)) return error;
   const { code, message, extras } = error;
-  if (!SIGNS[step].some((sign) => sign === extras.systemCode || sign === code)) return error;
+  const marked = markedHarnesses(host, registry);
+  const inside = marked.filter(({ sandboxSigns }) => sandboxSigns?.isInside?.(host));
+  const harnesses = inside.length > 0 ? inside : marked.filter(({ sandboxSigns }) => !sandboxSigns?.isInside);
+  const isLikely =
+    step === 'record'
+      ? isStateFenced(host)
+      : [code, extras.systemCode].some((sign) => REFUSALS.includes(sign)) ||
+        (inside.length > 0 && SILENCES.includes(code));
+  if (harnesses.length === 0 || !isLikely) return error;
+  const asks = harnesses.flatMap(({ sandboxSigns }) => sandboxSigns?.ask ?? []);
   const hint = [
-    `The sandbox of ${harnesses.join(' or ')} is the likely cause.`,
-    'To let one command out of it, give the credential a `trusted_argv` and `allow = true` in the manifest, run',
-    '`acb reconcile --apply` at a terminal, and call that exact command with no pipe, redirection or VAR= prefix.',
+    `The sandbox of ${harnesses.map(({ name }) => name).join(' or ')} is the likely cause.`,
+    ...(asks.length > 0 ? [`To ask the user to let it out, run the command again with ${asks.join(' or ')}.`] : []),
+    'To let it out for good, the user lists it in `trusted_commands` or `trusted_argv`, sets `allow = true`, and runs',
+    '`acb reconcile --apply` at a terminal. Call it as the skill spells it, with no pipe, redirection or VAR= prefix.',
+    'If it is still stopped, `acb doctor` at a terminal names the setting.',
     ...(extras.hint ? [`Otherwise: ${extras.hint}`] : []),
   ];
   return new AcbError(code, message, { ...extras, hint: hint.join('\n'), hintLines: hint, retryable: false });
+}
+
+/** The failed write's own code does not tell: Node's recursive mkdir turns a read-only disk into ENOENT. */
+function isStateFenced(host: Host): boolean {
+  let folder = stateFolder(host);
+  // A chosen folder whose parent is missing too is more likely a slip.
+  if (host.env.ACB_STATE_DIR && !exists(dirname(folder))) return false;
+  while (!exists(folder) && folder !== dirname(folder)) folder = dirname(folder);
+  try {
+    accessSync(folder, constants.W_OK);
+    return false;
+  } catch (error) {
+    return REFUSALS.includes(systemCode(error));
+  }
 }

@@ -36,7 +36,7 @@ export interface ProviderV1<Settings = unknown>
 }
 
 export interface SourceV1<Settings = unknown>
-  extends Omit<SecretSource<Settings>, 'execSpec' | 'ref' | keyof typeof NO_STORE> {
+  extends Omit<SecretSource<Settings>, 'execSpec' | 'ref' | 'reach' | keyof typeof NO_STORE> {
   terms?(settings: Settings): ReturnType<NonNullable<SecretSource['execSpec']>>;
 }
 
@@ -63,6 +63,7 @@ export function providerFromV1(given: ProviderV1): Provider {
     wiring,
     init,
     validate,
+    reach: undefined,
     reconcile: given,
     doctor: given,
     secrets: Object.create(given, { store: { value: undefined } }),
@@ -74,5 +75,5 @@ function exactly(argv: readonly string[] | undefined) {
 }
 
 export function sourceFromV1(given: SourceV1): SecretSource {
-  return Object.assign(Object.create(given), { ...NO_STORE, execSpec: given.terms });
+  return Object.assign(Object.create(given), { ...NO_STORE, reach: undefined, execSpec: given.terms });
 }

@@ -32,7 +32,11 @@ export function instructionsList({ instructions }: Layout): RuleList | undefined
 /** Every list in which acb may have an entry. */
 export function listsIn(layout: Layout): RuleList[] {
   const { rules } = layout;
-  return [rules && rules.type !== 'files' ? listsOf(rules) : [], instructionsList(layout) ?? []].flat();
+  return [
+    rules && rules.type !== 'files' ? listsOf(rules) : [],
+    instructionsList(layout) ?? [],
+    layout.confinement?.exclusions ?? [],
+  ].flat();
 }
 
 /** What is allowed now; undefined when something else stands where the rules should be. */

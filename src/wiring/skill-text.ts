@@ -11,11 +11,17 @@ export interface SkillFacts {
   readonly namesManifest: boolean;
   readonly node: string;
   readonly entry: string;
+  /** For the text that an earlier acb wrote, which still counts as current. */
+  readonly omitsSandbox?: boolean;
 }
 
 const POWERSHELL =
   "These lines are for Git Bash. In PowerShell, write `--` as `'--'`, put `&` before a line that starts with a quoted " +
   "path, and in place of `sh -c '... $NAME'` use `powershell -NoProfile -Command '... $env:NAME'`.";
+
+const SANDBOX =
+  'If the error blames a sandbox, ask the user to let the command out: run it again with `dangerouslyDisableSandbox: true` ' +
+  'or `sandbox_permissions: "require_escalated"`, whichever your shell tool has. Do not change the sandbox\'s settings.';
 
 /** The words that an agent types before `--`. Permission rules cover the same words. */
 export function execWords(id: string, facts: Pick<SkillFacts, 'manifest' | 'namesManifest'>): string[] {
@@ -53,6 +59,7 @@ export function skillText(capability: Capability, usage: Usage, facts: SkillFact
       "a command that cannot run. Any other code is the command's own. This names the cause and the fix:",
     fenced(shellLine(['acb', 'doctor', ...exec.slice(2, -1)])),
     'Tell the user what it says. Do not look for a secret elsewhere, and do not change the manifest to get past a refusal.',
+    ...(facts.omitsSandbox ? [] : [SANDBOX]),
     ...(inProject && remote ? [remoteMark(remote)] : []),
   ];
   return sealed(`${paragraphs.join('\n\n')}\n\n`, { ...facts, capability: capability.id }, 'markdown');

@@ -25,6 +25,7 @@ export function checkJson(check: Check) {
     verdict,
     detail: detailOf(check),
     fix: fixOf(check),
+    ...(check.asks && { asks: true }),
   };
 }
 
@@ -33,10 +34,23 @@ export function matrixLines(out: Output, checks: readonly Check[]): string[] {
   const listed = new Set(cells.filter((cell) => cell.verdict !== 'not_applicable').map((cell) => cell.harness));
   const harnesses = [...new Set(cells.map((cell) => `${cell.harness}`))].filter((harness) => listed.has(harness));
   const rows = new Map<string, Mark[]>();
-  for (const { capability, harness, verdict } of cells) {
-    if (listed.has(harness)) rows.set(`${capability}`, [...(rows.get(`${capability}`) ?? []), CELLS[verdict]]);
+  for (const { capability, harness, verdict, asks } of cells) {
+    const [text, colour] = CELLS[verdict];
+    const mark: Mark = [asks && STATUS[verdict] !== 'fail' ? `${text} (asks)` : text, colour];
+    if (listed.has(harness)) rows.set(`${capability}`, [...(rows.get(`${capability}`) ?? []), mark]);
   }
-  const caveats = [...new Set(cells.flatMap(({ caveat }) => caveat ?? []))].flatMap((each) => wrapped(out, '', each));
+  const askers = new Set(
+    cells.flatMap(({ asks, verdict, harness }) => (asks && STATUS[verdict] !== 'fail' ? `${harness}` : [])),
+  );
+  const legend =
+    askers.size > 0
+      ? [
+          `(asks): the agent must ask you to let each call out of the sandbox of ${[...askers].join(' or ')}; \`allow = true\` spares that`,
+        ]
+      : [];
+  const caveats = [...new Set([...cells.flatMap(({ caveat }) => caveat ?? []), ...legend])].flatMap((each) =>
+    wrapped(out, '', each),
+  );
   return [
     ...(rows.size > 0 ? matrix(out, harnesses, [...rows], 'ok') : []),
     ...caveats.map((line) => out.paint('dim', line)),

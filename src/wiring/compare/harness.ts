@@ -15,6 +15,7 @@ import { compareBlock } from './block.ts';
 import type { Adoptee } from './comparison.ts';
 import { type Comparison, isAnothers } from './comparison.ts';
 import { compareCopy } from './copy.ts';
+import { withExclusions } from './exclusion.ts';
 import { ifProjectAllows } from './project.ts';
 import { prune } from './prune.ts';
 import { compareListing, compareRule } from './rule.ts';
@@ -75,7 +76,7 @@ export async function compare(
         ...setupFindings(desired, each, adapter.name, intent.upgrade),
         ...(layout.lacks?.skills || each.source ? [] : compareSkill(comparison, each)),
         ...compareContent(comparison, each),
-        ...compareRule(comparison, each),
+        ...withExclusions(comparison, compareRule(comparison, each)),
 
         ...(each.wiring.server && canEdit && !serverLack(layout, each.wiring)
           ? compareServer(comparison, each, spare)

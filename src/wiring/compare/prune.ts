@@ -8,7 +8,7 @@ import type { Action, Finding, Outcome } from '../finding.ts';
 import { isAdopted, launcherWords } from '../launcher.ts';
 import type { Owned } from '../ledger.ts';
 import { placedAt } from '../recover.ts';
-import { listsIn, removeListed } from '../rules.ts';
+import { listedRules, listsIn, removeListed } from '../rules.ts';
 import { readSeal } from '../seal.ts';
 import { skillPath } from '../survey.ts';
 import { giveBack } from './adopt.ts';
@@ -45,7 +45,8 @@ function pruneInstructions(comparison: Comparison, owned: Owned): Outcome | unde
 
 function pruneRule(comparison: Comparison, owned: Owned): Outcome {
   const { layout, read } = comparison.survey;
-  const list = listsIn(layout).find(({ file }) => file.path === owned.path);
+  const lists = listsIn(layout).filter(({ file }) => file.path === owned.path);
+  const list = lists.find((each) => listedRules(each, read)?.includes(owned.name)) ?? lists[0];
   if (!list) return pruneFile(comparison, owned);
   return unwanted(comparison, owned, removeListed(list, read, owned.name));
 }

@@ -48,6 +48,15 @@ function ownCopy(comparison: Comparison, wanted: Wanted, place: Place): Outcome 
     return conflict(comparison, detail, 'Give this capability another `shim` name', write('replace'));
   }
   if (seal?.intact) {
+    // Where the user has set up no sandbox, the paragraph on one is not worth a change.
+    const former = skillText(
+      wanted.capability,
+      wanted.wiring.usage,
+      { ...desired.facts, omitsSandbox: true },
+      wanted.wiring.remote,
+    );
+    if (text === former && (desired.manifest.project || !survey.layout.confinement?.isChosen(survey.read)))
+      return WIRED;
     const state = stillWorks(comparison, wanted, text) ? 'ok' : 'broken';
     return mendable(comparison, state, 'the skill is out of date', write('update'));
   }
@@ -92,11 +101,13 @@ function rivalCopy(comparison: Comparison, wanted: Wanted): Outcome | undefined 
   return undefined;
 }
 
-/** True when it differs only in its line ends, or in naming another Node that is still there. */
+/** True when it differs only in its line ends, in the paragraph on sandboxes, or in naming another Node that is still there. */
 function stillWorks({ desired }: Comparison, { capability, wiring }: Wanted, text: string): boolean {
   const node = readSeal(text)?.node;
   if (!node || (node !== desired.facts.node && !isRunnable(node))) return false;
-  return (
-    skillText(capability, wiring.usage, { ...desired.facts, node }, wiring.remote) === text.replaceAll('\r\n', '\n')
+  return [false, true].some(
+    (omitsSandbox) =>
+      skillText(capability, wiring.usage, { ...desired.facts, node, omitsSandbox }, wiring.remote) ===
+      text.replaceAll('\r\n', '\n'),
   );
 }

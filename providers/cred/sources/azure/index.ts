@@ -23,6 +23,7 @@ export const azureSource: SecretSource<Settings> = {
   logins: async (settings, host, callers) =>
     (await import('../../identity/logins.ts')).storedLogins(SECRETS, settings, host, callers),
   inherits: () => [...SETTINGS.split(/\s+/).map((name) => `AZURE_${name}`), ...SECRETS, ...NETWORK_VARIABLES],
+  reach: async () => ({ urls: 'any', sockets: false }),
   probe: async ({ settings, origin }, context) =>
     (await import('./secrets.ts')).probeSecret(settings.azure, { vaultEnv: settings.vault_env, origin }, context),
   read: async ({ settings, origin }, context) => ({

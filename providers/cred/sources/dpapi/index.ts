@@ -1,4 +1,5 @@
 import type { SecretSource } from '../../../../src/api/index.ts';
+import { NO_REACH } from '../../../../src/api/sandbox.ts';
 
 /** Only a suite ref names it. */
 export const dpapiSource: SecretSource<{ blob: string }> = {
@@ -7,6 +8,7 @@ export const dpapiSource: SecretSource<{ blob: string }> = {
   keys: {},
   fields: () => ['password'],
   secretSettings: ({ blob }) => [blob],
+  reach: async () => NO_REACH,
   probe: async ({ settings }, { host }) => (await import('./blob.ts')).probeBlob(settings.blob, host),
   read: async ({ settings }, { host }) => ({
     password: await (await import('./blob.ts')).unprotect(settings.blob, host),

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import type { Host, SecretSource } from '../../../../src/api/index.ts';
+import { NO_REACH } from '../../../../src/api/sandbox.ts';
 import { AcbError } from '../../../../src/base/errors.ts';
 import { matching, type SettingsOf, text } from '../../../../src/manifest/keys.ts';
 import { quoted } from '../../../../src/manifest/table.ts';
@@ -18,6 +19,7 @@ export const envSource: SecretSource<Settings> = {
   fields: (settings) => [fieldOf(settings)],
   execSpec: (settings) => ({ consumes: [settings.from_env] }),
   inherits: ({ from_env }) => (isName(from_env) ? [from_env] : []),
+  reach: async () => NO_REACH,
   async probe({ settings }, { host }) {
     requireVariable(settings, host);
     return { state: 'ok', detail: `${nameOf(settings)} is set here; not proved: that the harness passes it on` };

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import type { Capability, Host, SecretSource } from '../../../../src/api/index.ts';
+import { NO_REACH } from '../../../../src/api/sandbox.ts';
 import { absolutePath } from '../../../../src/base/places.ts';
 import { type SettingsOf, text } from '../../../../src/manifest/keys.ts';
 import { FIELD_KEYS, fieldKeyProblems, fieldsOf } from '../fields.ts';
@@ -24,6 +25,7 @@ export const fileSource: SecretSource<Settings> = {
   keepsNames: true,
   execSpec: () => ({ needsTrust: true }),
   storeFile: pathOf,
+  reach: async () => NO_REACH,
   probe: async (cred, { host }) =>
     (await store()).probeFile(host, pathOf(cred, host), fieldsOf(cred.settings), cred.id),
   read: async (cred, { host }) => (await store()).readFields(pathOf(cred, host), fieldsOf(cred.settings), cred.id),

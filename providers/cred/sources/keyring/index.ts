@@ -22,6 +22,7 @@ export const keyringSource: SecretSource<Settings> = {
   fields,
   execSpec: () => ({ needsTrust: true }),
   inherits: () => ['DBUS_SESSION_BUS_ADDRESS', 'XDG_RUNTIME_DIR'],
+  reach: async () => ({ urls: [], sockets: true }),
   probe: async (cred, context) => (await items()).probeItems(cred, fields(cred.settings), context),
   read: async (cred, context) => (await items()).readItems(cred, fields(cred.settings), context),
   checkStore: async (_, context) => (await items()).checkKeyring(context),

@@ -1,5 +1,6 @@
 import { worstFault } from '../../../../src/api/health.ts';
 import type { Health, SecretSource } from '../../../../src/api/index.ts';
+import { ANY_REACH, joinReaches } from '../../../../src/api/sandbox.ts';
 import { AcbError } from '../../../../src/base/errors.ts';
 import { settleAll } from '../../../../src/base/scope.ts';
 import { DEFAULT_TIMEOUT_SECONDS, KEYS, type Settings, splitRef } from './settings.ts';
@@ -24,6 +25,14 @@ export const suiteSource: SecretSource<Settings> = {
         refsOf(cred.settings).map(({ source, settings }) => source.probe({ ...cred, settings }, context)),
       ),
     ),
+  async reach(cred, context) {
+    const all = await settleAll(
+      refsOf(cred.settings).map(
+        async ({ source, settings }) => (await source.reach?.({ ...cred, settings }, context)) ?? ANY_REACH,
+      ),
+    );
+    return joinReaches(all);
+  },
   async read(cred, context) {
     const pending = refsOf(cred.settings).map(async ({ field, source, settings }) => {
       const [value] = Object.values(await source.read({ ...cred, settings }, context));

@@ -37,6 +37,10 @@ export const vaultSource: SecretSource<Settings> = {
   logins: async (settings, host, callers) =>
     (await import('../../identity/logins.ts')).storedLogins(SECRETS, settings, host, callers),
   inherits: () => VARIABLES,
+  reach: async (cred, context) => ({
+    urls: [(await import('./session.ts')).addressFor(context, wanted(cred))],
+    sockets: false,
+  }),
   probe: async (cred, context) => (await import('./secrets.ts')).probeSecret(wanted(cred), context),
   onboard: async (cred, request) => (await import('./onboard/index.ts')).onboardSteps(cred, wanted(cred), request),
   read: async (cred, context) => (await import('./secrets.ts')).readSecret(wanted(cred), context),

@@ -17,6 +17,11 @@ export function sessionFor(context: Context, choice: IdentityChoice): Promise<Se
   return scope.once(`vault asker ${asker}`, async () => open(identityVariables(context, choice, VAULT), scope));
 }
 
+/** Where that session would connect. It logs in nowhere. */
+export function addressFor(context: Context, choice: IdentityChoice): string {
+  return identityOf(identityVariables(context, choice, VAULT)).connection.address;
+}
+
 /** A session with the rights of one named file, such as an administrator's. No login comes from the process. */
 export async function sessionFromFile(host: Host, path: string, scope: Scope): Promise<Session> {
   return open(fileVariables(host, path, VAULT), scope);

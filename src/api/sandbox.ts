@@ -1,0 +1,57 @@
+// A harness's sandbox, and what a command needs of it.
+
+import type { Host } from '../base/host.ts';
+import type { Reader, RuleList, Setting } from './adapter.ts';
+
+/** What acb connects to when it fetches a capability. Where that is not known, it may be anything. */
+export interface Reach {
+  readonly urls: readonly string[] | 'any';
+  readonly sockets: boolean;
+}
+
+export const NO_REACH: Reach = { urls: [], sockets: false };
+export const ANY_REACH: Reach = { urls: 'any', sockets: true };
+
+export function joinReaches(all: readonly Reach[]): Reach {
+  const urls = all.some((each) => each.urls === 'any') ? 'any' : all.flatMap((each) => each.urls);
+  return { urls, sockets: all.some((each) => each.sockets) };
+}
+
+export interface Confinement {
+  /** Whether the user's settings ask for it. A harness may also have one by default. */
+  isChosen(read: Reader): boolean;
+  /** What it keeps from this call; undefined when the call works. */
+  stops(read: Reader, call: SandboxedCall): Stop | undefined;
+  /** The list of commands that run outside it, where a permission rule is not enough for that. */
+  readonly exclusions?: RuleList & {
+    /** The entry that covers what this permission rule does. */
+    entryFor(rule: string): string;
+  };
+}
+
+export interface SandboxedCall {
+  /** The words up to the capability's id. */
+  readonly exec: readonly string[];
+  /** acb wires a rule for it. */
+  readonly isAllowed: boolean;
+  readonly reach: Reach;
+}
+
+export interface Stop {
+  /** Each completes "will not let acb exec". */
+  readonly lacks: readonly string[];
+  /** What keeps the harness from asking the person to let the call out. */
+  readonly barredBy: Setting | undefined;
+  /** A rule would let the call out. */
+  readonly heedsRules: boolean;
+  /** The change of settings that helps. It starts in lower case. */
+  readonly fix: string;
+}
+
+/** For acb's own errors, when the harness has started it. */
+export interface SandboxSigns {
+  /** Absent when the sandbox leaves no mark. */
+  isInside?(host: Host): boolean;
+  /** How the agent asks to run a command outside. It completes "run the command again with". */
+  readonly ask: string;
+}
