@@ -5,6 +5,7 @@
 // never used again, so removing a dead process's ticket cannot remove anyone else's.
 
 import {
+  existsSync,
   readdirSync,
   readFileSync,
   readlinkSync,
@@ -17,7 +18,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { hostname } from 'node:os';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { AcbError, attempt, mayBeHeldOpen, systemCode, wrapError } from './errors.ts';
 import { makeFolder } from './folders.ts';
 import { readStat } from './proc.ts';
@@ -85,7 +86,10 @@ async function acquire(folder: string, name: string, patienceMs: number, stop?: 
     } catch (error) {
       attempt(() => unlinkSync(held));
       // The last holder removes the folder as it leaves, and Windows denies access to it meanwhile.
-      const isPassing = systemCode(error) === 'ENOENT' || (mayBeHeldOpen(error) && ++denials < MOST_DENIALS);
+      const isMissing = systemCode(error) === 'ENOENT';
+      // A parent that cannot be made, as behind a dangling link, is not worth the whole wait.
+      const isPassing =
+        (isMissing && existsSync(dirname(folder))) || ((isMissing || mayBeHeldOpen(error)) && ++denials < MOST_DENIALS);
       if (!isPassing || uptimeMs() - blocker.since > patienceMs) throw error;
     }
     const ticket = ahead.find(isHolder) ?? ahead[0] ?? blocker.ticket;

@@ -36,7 +36,7 @@ export function explainSandbox(host: Host, registry: Registry, error: unknown, s
   return new AcbError(code, message, { ...extras, hint: hint.join('\n'), hintLines: hint, retryable: false });
 }
 
-/** The failed write's own code does not tell: Node's recursive mkdir turns a read-only disk into ENOENT. */
+/** A sandbox makes the folder read-only, or forbids the write. A wrong path or a file's own rights look different. */
 function isStateFenced(host: Host): boolean {
   let folder = stateFolder(host);
   // A chosen folder whose parent is missing too is more likely a slip.
