@@ -40,12 +40,17 @@ export function codexConfinement(host: Host, configs: Configs): Confinement {
       if (lacks.length === 0 || (!denial && (isAllowed || hasOwnRule(files[0], exec)))) return undefined;
       const policy = lookUp(files, read, 'approval_policy');
       const neverAsks = policy?.value === 'never' || tableAt(policy?.value, 'granular')?.sandbox_approval === false;
-      const open = `in ${files[0].path}, ${opening(host, sandbox, reach.urls.length > 0 || reach.sockets)}`;
+      const change = reach.lingers
+        ? 'set approval_policy = "on-request", so that it can ask you'
+        : opening(host, sandbox, reach.urls.length > 0 || reach.sockets);
+      const open = `in ${files[0].path}, ${change}`;
       return {
         lacks,
         barredBy: denial ?? (neverAsks ? policy : undefined),
         heedsRules: !denial,
-        fix: denial ? `remove each "deny" from the profile, since one defeats every rule; or, ${open}` : open,
+        fix: denial
+          ? `remove each "deny" from the profile, since one defeats every rule${reach.lingers ? '' : `; or, ${open}`}`
+          : open,
       };
     },
   };

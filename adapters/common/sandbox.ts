@@ -15,7 +15,8 @@ export interface Grants {
 export const NETWORK = 'use the network';
 
 /** What a call needs and the sandbox does not grant. */
-export function lacksOf(host: Host, grants: Grants, { urls, sockets }: Reach): string[] {
+export function lacksOf(host: Host, grants: Grants, { urls, sockets, lingers }: Reach): string[] {
+  if (lingers) return ['keep a program running between calls'];
   const { network } = grants;
   const isReached = network === true || (urls !== 'any' && urls.every((url) => isProxied(new URL(url), network)));
   return [

@@ -1,7 +1,8 @@
-import { mkdirSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { accessSync, constants, mkdirSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
 import type { Capability, Checkout, Context } from '../../src/api/index.ts';
 import { AcbError, wrapError } from '../../src/base/errors.ts';
+import { exists } from '../../src/base/files.ts';
 import { removeFolder } from '../../src/base/folders.ts';
 import { asksForAnother, OWN_BROWSER, variableOf } from './choices.ts';
 import { parseEndpoint } from './endpoint.ts';
@@ -52,6 +53,10 @@ function sessionOptions(use: Use, isRemote: boolean, { host }: Context, scratch:
   if (use.has('output-dir')) return options;
   const folder = outputFolder(host);
   try {
+    // A recursive mkdir reports a read-only disk, and so a sandbox, as ENOENT.
+    let nearest = folder;
+    while (!exists(nearest) && nearest !== dirname(nearest)) nearest = dirname(nearest);
+    accessSync(nearest, constants.W_OK);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
   } catch (error) {
     const hint = 'Point XDG_CACHE_HOME at a folder that you can write to.';

@@ -21,6 +21,7 @@ export const e2eProvider: Provider<Settings> = {
     usage: usage(settings),
     server: settings.mcp ?? true,
     ...(settings.allow && { allowed: allowedCommands() }),
+    lingers: true,
     // It needs the browser and a page, and unlike a navigation it leaves alone a tab that the user has open.
     liveCall: { tool: 'browser_tabs', arguments: { action: 'list' } },
     inherits: [

@@ -123,6 +123,8 @@ export interface Wiring {
   readonly server: boolean;
   /** The commands after `acb exec <id> --` that each harness's permission rules pre-approve. */
   readonly allowed?: readonly TrustedCommand[] | undefined;
+  /** Its skill's commands leave a process running for the next call, which a sandbox ends. */
+  readonly lingers?: boolean;
   /** In place of that command: an address that the harness reaches by itself. It holds no secret. */
   readonly remote?: { readonly url: string; readonly headers: Readonly<Record<string, string>> } | undefined;
   /** The real tool call that `doctor --live` makes, where a handshake proves nothing. */

@@ -7,6 +7,8 @@ import type { Reader, RuleList, Setting } from './adapter.ts';
 export interface Reach {
   readonly urls: readonly string[] | 'any';
   readonly sockets: boolean;
+  /** A process must outlive the call. No setting of a sandbox grants that. */
+  readonly lingers?: boolean;
 }
 
 export const NO_REACH: Reach = { urls: [], sockets: false };

@@ -54,7 +54,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
       const lack = survey && whyNotApplicable(survey.layout, wanted.wiring);
       if (lack) return { ...place, verdict: 'not_applicable', faults: [], caveat: `${adapter.name} ${lack}` };
       const health = await probe(lessNamed(wanted, survey, found), adapter, survey && repairedIn(survey, found));
-      const { fault, asks } = survey
+      const { fault, asks, caveat } = survey
         ? await confined(desired, wanted, survey, found, () => reachOf(wanted, adapter))
         : {};
       return {
@@ -65,7 +65,7 @@ export async function diagnose(desired: Desired, { adapters, installed, stop }: 
         caveat:
           adapter.optIn && !adapter.proven
             ? `${adapter.name} is unproven: it is wired from its documented format`
-            : undefined,
+            : caveat,
       };
     };
     return Promise.all(desired.wanted.flatMap((wanted) => adapters.map((adapter) => cell(wanted, adapter))));

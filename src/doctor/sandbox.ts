@@ -12,6 +12,8 @@ export interface Confined {
   readonly fault?: Fault;
   /** Where it can: what it will ask about. */
   readonly asks?: string;
+  /** Where a server still works. */
+  readonly caveat?: string;
 }
 
 export async function confined(
@@ -22,18 +24,26 @@ export async function confined(
   reachOf: () => Promise<Reach>,
 ): Promise<Confined> {
   // A server runs outside the sandbox.
-  if (!layout.confinement || source || wiring.server) return {};
+  if (!layout.confinement || source || (wiring.server && !wiring.lingers)) return {};
   // A rule that is missing or overruled is a fault of its own. `unknown` is one that acb cannot write.
   const rules = findings.filter(({ part }) => part === 'rule');
   const isAllowed = rules.length > 0 && rules.every(({ state }) => state !== 'unknown');
   const exec = execWords(capability.id, desired.facts);
-  const stop = layout.confinement.stops(read, { exec, isAllowed, reach: await reachOf() });
+  const reach = { ...(await reachOf()), lingers: wiring.lingers === true };
+  const stop = layout.confinement.stops(read, { exec, isAllowed, reach });
   if (!stop) return {};
   const { lacks, barredBy, heedsRules, fix } = stop;
+  const canAllow = heedsRules && layout.rules && rules.length === 0;
+  if (wiring.server) {
+    const way = canAllow ? '`allow = true` lets it out' : fix;
+    return { caveat: `${capability.id} works as an MCP server, but ${adapter.name}'s sandbox stops its CLI: ${way}` };
+  }
   const cause = `${adapter.name}'s sandbox will not let acb exec ${lacks.join(' or ')}`;
   if (!barredBy) return { asks: `${cause}, so the agent must ask you each time` };
   const detail = `${cause}, and \`${barredBy.setting}\` in ${barredBy.path} keeps it from ${heedsRules ? 'asking you' : 'letting any command out'}`;
-  const canAllow = heedsRules && layout.rules && rules.length === 0;
-  const lead = canAllow ? 'Set `allow = true`, which on a credential needs `trusted_commands`; or, ' : '';
+  const allow = wiring.lingers
+    ? 'Set `allow = true`'
+    : 'Set `allow = true`, which on a credential needs `trusted_commands`';
+  const lead = canAllow ? `${allow}; or, ` : '';
   return { fault: { status: 'fail', detail, fix: `${lead}${fix}`.replace(/^./, (first) => first.toUpperCase()) } };
 }

@@ -9,7 +9,7 @@ import { agentCli, browserHome } from './support.js';
 
 const SANDBOXED = { '.claude/settings.json': '{"sandbox":{"enabled":true,"failIfUnavailable":true}}' };
 
-test.each(['codex'])(
+test.each(['claude', 'codex'])(
   'real %s, sandboxed, reads a page with no prompt, and gets no further out',
   async (harness) => {
     const home = parityHome(
@@ -31,7 +31,7 @@ test.each(['codex'])(
     expect(model.outputs[1]).toContain('Press me');
     expect(model.outputs[2]).toContain('takes only some options');
     expect(existsSync(home.path('written'))).toBe(false);
-    expect(model.outputs[3]).toMatch(/sandbox/);
+    expect(model.outputs[3]).toMatch(harness === 'claude' ? /requires approval/ : /sandbox.*allow = true/s);
     expect(page.requests).toEqual(['/']);
   },
   300_000,
@@ -65,3 +65,31 @@ test('with allow, the agent CLI still uses a remote browser', async () => {
   expect(await cli('open', (await servePage()).url)).toContain(TITLE);
   expect(await cli('config-print')).toContain('remoteEndpoint');
 });
+
+test('in a Codex sandbox that is open to exec but not to a browser, doctor and exec name the fix', async () => {
+  const table = (id, keys) => `[capability."e2e:${id}"]\nharnesses = ["codex"]\n${keys}\n`;
+  const home = parityHome(table('cli', 'mcp = false') + table('both', '') + table('out', 'allow = true'));
+  const grants = `network_access = true\nwritable_roots = ["${home.path('.local/state/acb')}"]`;
+  home.write(
+    '.codex/config.toml',
+    `approval_policy = "never"\nsandbox_mode = "workspace-write"\n[sandbox_workspace_write]\n${grants}\n`,
+  );
+  await home.apply();
+  const checks = await home.checks();
+  expect(checks['e2e:cli@codex']).toMatchObject({
+    verdict: 'present_broken',
+    fix: expect.stringMatching(/^Set `allow = true`; or.*on-request/),
+  });
+  expect(checks['e2e:both@codex']).toMatchObject({
+    verdict: 'present_ok',
+    detail: expect.stringContaining('stops its CLI'),
+  });
+  expect(checks['e2e:out@codex']).toMatchObject({
+    verdict: 'present_ok',
+    detail: expect.not.stringContaining('stops'),
+  });
+  const { model } = await runHarness(home, 'codex', [shell('acb exec e2e:cli -- playwright cli open')], {
+    permissive: false,
+  });
+  expect(model.outputs[0]).toMatch(/cannot make.*sandbox.*allow = true/s);
+}, 300_000);
