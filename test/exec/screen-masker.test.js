@@ -3,8 +3,9 @@ import { ScreenMasker } from '../../src/exec/terminal/screen-masker.ts';
 import { formsOf } from '../../src/secrets/mask/forms.ts';
 
 const VALUE = 'canary-7Qx-terminal-9c';
+const END = Symbol('end');
 
-/** What is on the screen after the steps, each a text that is written or a pause in milliseconds. */
+/** What is on the screen after the steps, each a text that is written or a pause in milliseconds, keys, or `END`. */
 function screenAfter(steps, { typed = '', value = VALUE } = {}) {
   vi.useFakeTimers();
   onTestFinished(() => vi.useRealTimers());
@@ -15,6 +16,8 @@ function screenAfter(steps, { typed = '', value = VALUE } = {}) {
   const masker = new ScreenMasker(formsOf([{ variable: 'K', value }]), () => Buffer.from(typed), show);
   for (const step of steps) {
     if (typeof step === 'number') vi.advanceTimersByTime(step);
+    else if (step === END) show(masker.end());
+    else if (step.keys) typed += step.keys;
     else show(masker.push(Buffer.from(step)));
   }
   return screen;
@@ -22,17 +25,34 @@ function screenAfter(steps, { typed = '', value = VALUE } = {}) {
 
 test('typed keys and a short prompt show, once', () => {
   expect(screenAfter(['canary-7Qx-t', 50], { typed: 'canary-7Qx-t' })).toBe('canary-7Qx-t');
-  expect(screenAfter(['> canary', 2000])).toBe('> canary');
+  expect(screenAfter(['> can', 2000])).toBe('> can');
   expect(screenAfter(['> canary', 2000, '!\n'])).toBe('> canary!\n');
 });
 
-test('a secret that is split anywhere is masked, and a long pause shows 8 bytes at most', () => {
+test('a secret that is split anywhere is masked, and a long pause shows 3 bytes at most', () => {
   for (let at = 1; at < VALUE.length; at++) {
     const [head, rest] = [VALUE.slice(0, at), `${VALUE.slice(at)}\n`];
     expect(screenAfter([head, at > 1 ? 1900 : 20, rest])).toBe('[acb:K]\n');
-    expect(screenAfter([head, 60_000, rest])).toBe(`${at <= 8 ? head : ''}[acb:K]\n`);
+    expect(screenAfter([head, 60_000, rest])).toBe(`${at <= 3 ? head : ''}[acb:K]\n`);
   }
-  expect(screenAfter([...VALUE].flatMap((key) => [key, 5000]))).toBe('canary-7[acb:K]');
+  expect(screenAfter([...VALUE].flatMap((key) => [key, 5000]))).toBe('can[acb:K]');
+});
+
+const slowly = (text) => [...text].flatMap((key) => [key, 5000]);
+
+test('the 3 bytes are for the whole run, whatever was typed before', () => {
+  expect(screenAfter(slowly(VALUE), { typed: `${VALUE}\r` })).toBe('can[acb:K]');
+  const value = 'first-line-77\nother-line-88';
+  expect(screenAfter(slowly('first-line-77 other-line-88 '), { value })).toBe('fir[acb:K] [acb:K] ');
+});
+
+test('neither a key nor the end of the command shows half a secret', () => {
+  const [head, rest] = [VALUE.slice(0, 11), `${VALUE.slice(11)}!`];
+  for (const [keys, echo] of Object.entries({ x: 'x', '\r': '\r\n', '\x1a': '^Z' })) {
+    expect(screenAfter([head, { keys }, echo, 5000, rest])).toBe(`${echo}[acb:K]!`);
+  }
+  expect(screenAfter([head, { keys: '\x03' }, '^C', END])).toBe('^C[acb:K]');
+  expect(screenAfter(['> can', END])).toBe('> can');
 });
 
 test('line ends are known as a terminal writes them', () => {

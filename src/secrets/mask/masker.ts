@@ -9,6 +9,8 @@ export interface Filter {
 
 /** Replaces each form with its label. Only a tail that could begin a form waits for the next chunk. */
 export class Masker implements Filter {
+  /** A tail that `showHeld` gave did begin a secret. */
+  hasShownSecret = false;
   readonly #searcher: Searcher;
   #maskedUntil = 0;
   #shownUntil = 0;
@@ -48,6 +50,7 @@ export class Masker implements Filter {
     if (finds.length === 0) return clear();
     const parts: Buffer[] = [];
     for (const { variable, start, end } of finds) {
+      if (start < this.#shownUntil) this.hasShownSecret = true;
       // Finds that overlap share one label, so that no part of either shows.
       if (start >= this.#maskedUntil) parts.push(clear(start - offset), Buffer.from(labelOf(variable)));
       this.#maskedUntil = Math.max(this.#maskedUntil, end);
