@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { credTable } from '../support/parity.js';
 import { isAlive } from '../support/processes.js';
 import { startModel } from '../support/rig/index.js';
 import { agentHome, endpoint, execCall, OTHER_SECRET, SECRET, serve } from './support.js';
@@ -137,6 +138,14 @@ test('a credential that is bound to one command is no key', async () => {
   const model = await startModel();
   const { json } = await run(model, '', 'cred = "cred:report"');
   expect(json.error.message).toContain('bound to one command');
+  expect(model.requests).toEqual([]);
+});
+
+test('nor is one that is bound to a family', async () => {
+  const model = await startModel();
+  const family = credTable([], 'family', 'trusted_commands = [["/bin/true", "..."]]');
+  const { json } = await run(model, role() + family, 'cred = "cred:family"');
+  expect(json.error.message).toContain('bound to its commands');
   expect(model.requests).toEqual([]);
 });
 

@@ -119,15 +119,18 @@ echo '{"status": "ok", "work_item_id": "${WORK_ITEM}", "event_id": "1"}'`;
   for (const secret of [LENT, TOKEN, 'login-7731']) expect(home.read('environment')).not.toContain(secret);
 });
 
-test('a credential that is bound to one command is no bearer for a sink', async () => {
-  const sink = await collector();
-  const home = await homeWithLog(`otlp = { url = "${sink.address}", cred = "cred:audit" }`);
-  home.write(MANIFEST, home.read(MANIFEST).replace('from_env = "AUDIT_SOURCE"', '$&\ntrusted_argv = ["/bin/true"]'));
-  const { exitCode, json } = await home.json(['forward']);
-  expect([exitCode, json.sinks[0].error.code]).toEqual([1, 'SINK_ERROR']);
-  expect(sink.requests).toEqual([]);
-  expect((await sinkChecks(home))[0].detail).toContain('cred:audit cannot be the token of the otlp sink');
-});
+test.each(['trusted_argv = ["/bin/true"]', 'trusted_commands = [["/bin/true", "..."]]'])(
+  'a credential with %s is no bearer for a sink',
+  async (limit) => {
+    const sink = await collector();
+    const home = await homeWithLog(`otlp = { url = "${sink.address}", cred = "cred:audit" }`);
+    home.write(MANIFEST, home.read(MANIFEST).replace('from_env = "AUDIT_SOURCE"', `$&\n${limit}`));
+    const { exitCode, json } = await home.json(['forward']);
+    expect([exitCode, json.sinks[0].error.code]).toEqual([1, 'SINK_ERROR']);
+    expect(sink.requests).toEqual([]);
+    expect((await sinkChecks(home))[0].detail).toContain('cred:audit cannot be the token of the otlp sink');
+  },
+);
 
 test('a bridge that hangs is ended with its child', async () => {
   const home = await homeWithLog('cairn = ["./bridge"]');

@@ -118,3 +118,17 @@ test.each(['AZURE_KEY_VAULT_URL', 'AZURE_AUTHORITY_HOST'])(
     await expectLent(home, { ...env, ACB_MANIFEST: manifest });
   },
 );
+
+test('a suite credential goes to a family, and not to its sibling', async () => {
+  const home = azureHome(await start());
+  const save = ['/bin/sh', '-c', '/usr/bin/env -0 > ../environment'];
+  const limits = { trusted_argv: undefined, trusted_commands: [[...save, 'view', '...']] };
+  home.write(MANIFEST, suiteManifest({ password: 'azure:db' }, limits));
+  const ask = (...words) => run(home, {}, ['cred:app', '--', ...save, ...words]);
+  expect((await ask('view', '7')).got?.APP_PASSWORD).toBe(CANARY);
+  expect(await ask('merge', '7')).toMatchObject({
+    exitCode: 125,
+    got: undefined,
+    stderr: expect.stringContaining('may run only'),
+  });
+});
