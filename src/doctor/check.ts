@@ -34,8 +34,10 @@ export interface Check {
 }
 
 export function detailOf({ faults, proved, caveat, asks }: Check): string {
+  // That a call will ask is beside the point while it fails.
+  const notes = faults.some(({ status }) => status === 'fail') ? [caveat] : [caveat, asks];
   const details = faults.length > 0 ? faults.map((fault) => fault.detail) : [proved];
-  return [...new Set([...details, caveat, asks])].filter(Boolean).join('; ');
+  return [...new Set([...details, ...notes])].filter(Boolean).join('; ');
 }
 
 export function fixOf({ faults }: Check): string | null {

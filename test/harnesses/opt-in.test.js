@@ -110,8 +110,9 @@ test('init carries each dialect, and leaves out what a manifest cannot say', asy
   const { stdout } = await home.acb(['init', '--apply']);
   const manifest = home.read(MANIFEST);
   expect(manifest.match(/(?<=^\[capability."mcp:)\w+/gm)).toEqual(['one', 'two', 'three', 'four']);
-  for (const text of ['["read"]', '["write"]', '${OUTER}', 'harnesses = ["copilot", "cline", "crush"]'])
-    expect(manifest).toContain(text);
+  for (const text of ['["read"]', '["write"]', '${OUTER}']) expect(manifest).toContain(text);
+  // Without `harnesses`, a table holds for every installed harness that is proven, and for no other.
+  expect(manifest).not.toMatch(/^harnesses = /m);
   expect(stdout + manifest).toMatch(/Left out: crush's "shell".*Left out: vscode's "asks"/s);
 });
 

@@ -23,16 +23,23 @@ export function matrix(out: Output, harnesses: readonly string[], rows: readonly
   const heading = wrapped(out, 'Harnesses: ', harnesses.join(', ')).map((line) => out.paint('bold', line));
   return heading.concat(
     rows.flatMap(([name, marks]) => {
-      const said = [...new Map(marks)].flatMap(([text, colour]) => {
+      const whereIs = (text: string) => {
         const holders = harnesses.filter((_, at) => marks[at]?.[0] === text);
-        if (text === '-') return [];
         const isCounted = text === good && holders.length > FEW;
         const some = isCounted ? `${holders.length}` : holders.join(', ');
-        const where = holders.length === harnesses.length ? `all ${holders.length}` : some;
-        return wrapped(out, ' '.repeat(indent), `${text} in ${where}`).map((line) =>
-          out.paint(colour, line.slice(indent)),
-        );
-      });
+        return `${text} in ${holders.length === harnesses.length ? `all ${holders.length}` : some}`;
+      };
+      // The good marks share a line, so that a healthy row takes one.
+      const kinds = new Map<string, Mark[]>();
+      for (const mark of new Map(marks)) {
+        const kind = mark[0].startsWith(good) ? good : mark[0];
+        if (kind !== '-') kinds.set(kind, [...(kinds.get(kind) ?? []), mark]);
+      }
+      const said = [...kinds.values()].flatMap((alike) =>
+        wrapped(out, ' '.repeat(indent), alike.map(([text]) => whereIs(text)).join('; ')).map((line) =>
+          out.paint(alike[0]?.[1] ?? 'dim', line.slice(indent)),
+        ),
+      );
       const label = printable(name);
       const isInline = label.length + 2 <= indent;
       const lines = (said.length > 0 ? said : ['-']).map(

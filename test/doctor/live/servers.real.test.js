@@ -41,7 +41,10 @@ test('a browser server passes by a real call, and fails when it shakes hands but
   const config = JSON.stringify({ mcp: { mine: { type: 'local', command } } });
   const home = parityHome(browserTable(['opencode', 'codex']), { [CONFIGS.opencode]: config });
   expect(await live(home)).toMatchObject({
-    'e2e:web@codex': { verdict: 'present_ok', detail: 'the server answered a call of browser_tabs' },
+    'e2e:web@codex': {
+      verdict: 'present_ok',
+      detail: expect.stringMatching(/^the server answered a call of browser_tabs; .* sandbox stops its CLI/),
+    },
     'e2e:web@opencode': broken('shook hands, but a call of browser_tabs failed'),
   });
 });
