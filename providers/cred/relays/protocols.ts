@@ -1,0 +1,4 @@
+import type { Protocol } from './relay.ts';
+
+/** A new protocol is a folder beside this file, and one line here. */
+export const PROTOCOLS: readonly Protocol[] = [];
