@@ -1,11 +1,15 @@
 import * as z from 'zod/mini';
-import type { Capability, Keys, Problem, Provider, SecretSource } from '../../src/api/index.ts';
+import { healthOf, worstFault } from '../../src/api/health.ts';
+import type { Capability, Field, Keys, Problem, Provider, RelaySpec, SecretSource } from '../../src/api/index.ts';
 import type { Context } from '../../src/api/provider.ts';
+import { ANY_REACH } from '../../src/api/sandbox.ts';
 import { loneCommand } from '../../src/api/trusted.ts';
 import { AcbError, expected } from '../../src/base/errors.ts';
 import { oneOf } from '../../src/manifest/keys.ts';
 import { valueCheck } from '../../src/manifest/table.ts';
 import { compose, composedUsage, templateProblems } from './compose.ts';
+import { type Chosen, chosenBy, relayProblems } from './relays/declared.ts';
+import { PROTOCOLS } from './relays/protocols.ts';
 import { CRED_KEYS, type CredSettings, deliveredFields, NEWER_KEYS } from './settings.ts';
 import { commandProblems, trustedBy } from './trusted.ts';
 import { credUsage } from './usage.ts';
@@ -16,7 +20,7 @@ const DEFAULT_SOURCE = 'vault';
 type Cred = Capability<CredSettings>;
 
 /** Credentials. A source says where the values come from; all else is the same for each. */
-export function credProvider(sources: readonly SecretSource[]): Provider<CredSettings> {
+export function credProvider(sources: readonly SecretSource[], protocols = PROTOCOLS): Provider<CredSettings> {
   const names = sources.map((source) => source.name);
   const valueChecks = new Map(sources.map((source) => [source, valueCheck({ ...NEWER_KEYS, ...source.keys })]));
   const sourceOf = ({ id, settings }: Cred): SecretSource => {
@@ -24,8 +28,18 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
     if (!source) throw new AcbError('INTERNAL_ERROR', `no secret source is registered for ${id}`);
     return source;
   };
-  const fieldsOf = (cred: Cred) =>
+  const namedFields = (cred: Cred) =>
     deliveredFields(cred.settings, sourceOf(cred).fields(cred.settings), sourceOf(cred).keepsNames);
+  const relayTable = (cred: Cred) => (Object.hasOwn(sourceOf(cred).keys, 'relay') ? undefined : cred.settings.relay);
+  const relayOf = (cred: Cred) => {
+    const table = relayTable(cred);
+    return table && chosenBy(protocols, table, namedFields(cred));
+  };
+  const fieldsOf = (cred: Cred): Field[] => {
+    const hides = relayOf(cred)?.protocol.hidesFields;
+    return namedFields(cred).map((field) => (hides && !field.isPublic ? { ...field, isWithheld: true } : field));
+  };
+  const injectedBy = (cred: Cred) => fieldsOf(cred).filter(({ isWithheld }) => !isWithheld);
   const templatesOf = (cred: Cred) => (Object.hasOwn(sourceOf(cred).keys, 'env') ? {} : (cred.settings.env ?? {}));
   const limitsOf = (cred: Cred) =>
     Object.hasOwn(sourceOf(cred).keys, 'trusted_commands')
@@ -46,14 +60,23 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       const wrongKey = foreignKey(cred.settings, source, sources) ?? valueChecks.get(source)?.(cred.settings);
       const problems = wrongKey ? [wrongKey] : (source.validate?.(cred) ?? []);
       if (problems.length > 0) return problems;
+      const relay = relayTable(cred);
+      const ofRelay = relay ? relayProblems(protocols, relay, namedFields(cred), Object.keys(templatesOf(cred))) : [];
+      if (ofRelay.length > 0) return ofRelay;
       return [
         ...fieldProblems(cred.settings, fieldsOf(cred)),
-        ...templateProblems(templatesOf(cred), fieldsOf(cred)),
+        ...templateProblems(templatesOf(cred), injectedBy(cred)),
         ...commandProblems(limitsOf(cred), cred.origin),
       ];
     },
     wiring: (cred) => ({
-      usage: credUsage(cred.name, limitsOf(cred), fieldsOf(cred), composedUsage(templatesOf(cred), fieldsOf(cred))),
+      usage: credUsage(
+        cred.name,
+        limitsOf(cred),
+        injectedBy(cred),
+        composedUsage(templatesOf(cred), fieldsOf(cred)),
+        relayOf(cred),
+      ),
       server: false,
       inherits: sourceOf(cred).inherits?.(cred.settings) ?? [],
       ...(cred.settings.allow && { allowed: trustedOf(cred)?.commands }),
@@ -76,14 +99,33 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       onboard: (cred, request) => sourceOf(cred).onboard?.(cred, request),
       logins: async (cred, host, callers) => sourceOf(cred).logins?.(cred.settings, host, callers) ?? [],
     },
-    probe: (cred, context) => sourceOf(cred).probe(cred, context),
-    reach: async (cred, context) => sourceOf(cred).reach?.(cred, context),
+    async probe(cred, context) {
+      const relay = relayOf(cred);
+      if (!relay) return sourceOf(cred).probe(cred, context);
+      const { probeRelay } = await import('./relays/run.ts');
+      const both = await Promise.all([
+        sourceOf(cred).probe(cred, context),
+        probeRelay(cred, relay, context).catch(healthOf),
+      ]);
+      return (
+        worstFault(both) ?? {
+          state: 'ok',
+          detail: both
+            .map(({ detail }) => detail)
+            .reverse()
+            .join('; '),
+        }
+      );
+    },
+    // A relay listens, and its connections do not go through a sandbox's proxy.
+    reach: async (cred, context) => (relayTable(cred) ? ANY_REACH : sourceOf(cred).reach?.(cred, context)),
     execSpec: (cred, command, host) => ({
       ...sourceOf(cred).execSpec?.(cred.settings, host),
       command: command.length === 0 ? loneCommand(trustedOf(cred)?.commands) : undefined,
       trusted: trustedOf(cred),
       fields: fieldsOf(cred),
       composed: Object.keys(templatesOf(cred)),
+      relay: relaySpec(cred, relayOf(cred), templatesOf(cred)),
       defaultNames: !cred.settings.inject && !cred.settings.env_prefix,
       unmasked: cred.settings.mask === false,
     }),
@@ -92,6 +134,20 @@ export function credProvider(sources: readonly SecretSource[]): Provider<CredSet
       return { values, ...compose(templatesOf(cred), fieldsOf(cred), values, context.folder) };
     },
   };
+}
+
+function relaySpec(cred: Cred, relay: Chosen | undefined, templates: Record<string, string>): RelaySpec | undefined {
+  return (
+    relay && {
+      variables: relay.protocol.variables(relay),
+      async start(values, context, counts) {
+        const relayed = await (await import('./relays/run.ts')).startRelay(cred, relay, context, values, counts);
+        const { env } = compose(templates, relay.fields, relayed.values, context.folder);
+        return { ...relayed, env: { ...env, ...relayed.env } };
+      },
+      logIn: async (values, context) => (await import('./relays/run.ts')).logIn(cred, relay, context, values),
+    }
+  );
 }
 
 /** Every source's keys, none required. What a key must be is up to the chosen source, so a shared one is left open. */

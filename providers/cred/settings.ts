@@ -25,6 +25,7 @@ export const CRED_KEYS = {
 /** Keys that are newer than plugin library 1. A source that has a key of the same name keeps it. */
 export const NEWER_KEYS = {
   env: z.optional(tableOf(matching(/^[^\0]*$/, 'must be text in quotes'), '{ PGHOST = "db.example.com" }')),
+  relay: z.optional(tableOf(z.unknown(), '{ to = ["https://api.github.com"] }')),
   trusted_commands: z.optional(
     listOf(
       z.array(matching(/^[^\0]*$/, 'must hold only words in quotes'), {

@@ -1,5 +1,6 @@
 import type { Field, Usage } from '../../src/api/index.ts';
 import { loneCommand } from '../../src/api/trusted.ts';
+import type { Chosen } from './relays/declared.ts';
 import type { CredSettings } from './settings.ts';
 import { trustedBy } from './trusted.ts';
 
@@ -9,16 +10,19 @@ export function credUsage(
   settings: CredSettings,
   fields: readonly Field[],
   composed: Usage['variables'],
+  relay?: Chosen,
 ): Usage {
   const masking =
     settings.mask === false
       ? 'Output is not masked for this credential: whatever the command prints, you and your transcript get.'
       : 'A secret in the output is replaced by `[acb:<VARIABLE>]`. The command itself has the real value.';
   const shared = {
-    summary: `Use when a command needs the ${name} credential. It runs the command with the credential in its environment, without showing it.`,
-    variables: [...fields.map((field) => ({ name: field.variable, meaning: meaningOf(field) })), ...composed],
+    summary: `Use when a command needs the ${name} credential. ${relay ? 'The command uses it through a relay, and never holds it.' : 'It runs the command with the credential in its environment, without showing it.'}`,
+    variables: [...fields.map((field) => variableOf(field, relay !== undefined)), ...composed],
   };
-  const caution = `Never print a secret, write it to a file, or ask the user for it. ${masking}`;
+  const caution = relay
+    ? relayNote(relay)
+    : `Never print a secret, write it to a file, or ask the user for it. ${masking}`;
   const commands = trustedBy(settings)?.commands;
   const lone = loneCommand(commands);
   if (lone) {
@@ -41,6 +45,9 @@ export function credUsage(
       ],
     };
   }
+  if (relay?.protocol.hidesFields) {
+    return { ...shared, examples: [{ purpose: 'Run a program', command: ['./your-program'] }], notes: [caution] };
+  }
   const { variable, asFile } = fields.find((field) => !field.isPublic) ?? fields[0] ?? { variable: 'VARIABLE' };
   return {
     ...shared,
@@ -58,9 +65,16 @@ export function credUsage(
   };
 }
 
-function meaningOf({ name, isPublic, asFile }: Field): string {
-  const what = asFile
-    ? `the path of a private file that holds the ${name} field while the command runs`
-    : `the ${name} field`;
-  return isPublic ? `${what} (not secret)` : what;
+function relayNote(relay: Chosen): string {
+  const placeholder = relay.protocol.hidesFields
+    ? ''
+    : ' It gets a placeholder, which works only through the relay and only until the command ends, so do not save it.';
+  return `The command never has the real value: do not look for it, or ask the user for it.${placeholder} ${relay.protocol.usage(relay)}`;
+}
+
+function variableOf({ name, variable, isPublic, asFile }: Field, isRelayed: boolean): Usage['variables'][number] {
+  const placeholder = isRelayed && !isPublic;
+  const held = `${placeholder ? 'a placeholder for ' : ''}the ${name} field`;
+  const what = asFile ? `the path of a private file that holds ${held} while the command runs` : held;
+  return { name: variable, meaning: isPublic ? `${what} (not secret)` : what, ...(placeholder && { placeholder }) };
 }

@@ -10,6 +10,7 @@ export type * from './manifest.ts';
 export type * from './onboarding.ts';
 export type * from './provider.ts';
 export type * from './registry.ts';
+export type * from './relay.ts';
 export type * from './runner.ts';
 export type { Confinement, Reach, SandboxedCall, Stop } from './sandbox.ts';
 export type * from './source.ts';

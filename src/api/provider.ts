@@ -6,6 +6,7 @@ import type { Content, ContentHooks } from './content.ts';
 import type { Drafting, Match, Portable } from './drafting.ts';
 import type { Capability, Keys, Manifest, Problem } from './manifest.ts';
 import type { OnboardRequest, OnboardStep } from './onboarding.ts';
+import type { RelaySpec } from './relay.ts';
 import type { Reach } from './sandbox.ts';
 
 /** A kind of capability. It says what is needed in harness-neutral terms; adapters say how a harness spells that. */
@@ -93,6 +94,8 @@ export interface Context {
   readonly scope: Scope;
   /** In an exec: its private folder, which goes even when acb is killed. */
   readonly folder?: string | undefined;
+  /** How many connections a relay may have open, in place of its default. */
+  readonly connections?: number | undefined;
   /** In a probe of a capability with a `StartSpec`: what it comes to, with no credential's value in it. */
   readonly start?:
     | { readonly argv: readonly string[]; readonly cwd: string | undefined; readonly isOpen: boolean }
@@ -160,7 +163,7 @@ export interface Usage {
   readonly summary: string;
   /** Each `command` is what follows `acb exec <id> --`. */
   readonly examples: readonly { readonly purpose: string; readonly command: readonly string[] }[];
-  readonly variables: readonly { readonly name: string; readonly meaning: string }[];
+  readonly variables: readonly { readonly name: string; readonly meaning: string; readonly placeholder?: true }[];
   /** Markdown paragraphs. */
   readonly notes: readonly string[];
 }
@@ -203,6 +206,10 @@ export interface ExecSpec {
   readonly fields?: readonly Field[];
   /** A credential's further variables, which its checkout gives in `env`. Their names are checked as a field's are. */
   readonly composed?: readonly string[];
+  /** A command gets placeholders and a relay, in place of the credential's secrets. */
+  readonly relay?: RelaySpec | undefined;
+  /** Its command cannot work with a relayed credential. */
+  readonly needsValues?: boolean;
   /** Inherited variables that are the credential's source, which the child does not get. */
   readonly consumes?: readonly string[];
   /** Variables that the manifest sets for the command. */
@@ -248,6 +255,8 @@ export interface Field {
   readonly isPublic: boolean;
   /** The value goes into a file of the variable's name in the exec's private folder, and the variable holds its path. */
   readonly asFile: boolean;
+  /** Only its relay has it: the command gets no variable for it. */
+  readonly isWithheld?: boolean;
 }
 
 export interface Checkout {

@@ -1,4 +1,4 @@
-import type { Capability, ExecSpec, Provider, Registry, Workspace } from '../api/index.ts';
+import type { Capability, ExecSpec, Field, Provider, Registry, Workspace } from '../api/index.ts';
 import { providerOf } from '../api/registry.ts';
 import { AcbError, orFault } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
@@ -13,6 +13,11 @@ export interface Part {
 export function partOf(host: Host, registry: Registry, capability: Capability, given: readonly string[] = []): Part {
   const provider = providerOf(registry, capability);
   return { capability, provider, spec: provider.execSpec(capability, given, host) };
+}
+
+/** The fields that a command gets a variable for. */
+export function injectedFields({ fields = [] }: ExecSpec): Field[] {
+  return fields.filter(({ isWithheld }) => !isWithheld);
 }
 
 /** The manifest's credentials, of whichever provider, but for those of a broken plugin. Asking fetches nothing. */

@@ -25,6 +25,8 @@ interface Rules {
   readonly command?: 'any' | 'trusted';
   /** acb sends the value to a service, which a credential that is bound to a command forbids with this error code. */
   readonly sends?: string;
+  /** The value may end up in a harness's config. */
+  readonly moves?: true;
 }
 
 /** Every use of a manifest's table also needs approval. A role limits what an agent asks for, not what acb sends on its own account. */
@@ -38,9 +40,9 @@ const USES = {
   onboard: { role: true },
   set: { role: true, trust: true },
   /** Writes a value, and reads it back. */
-  adopt: { role: true, trust: true },
+  adopt: { role: true, trust: true, moves: true },
   /** A person takes back a value whose credential was approved when it was adopted, and has left the manifest. */
-  restore: { role: true, formerly: true },
+  restore: { role: true, formerly: true, moves: true },
   agent: { sends: 'RUN_REFUSED' },
   sink: { trust: true, sends: 'SINK_ERROR' },
 } satisfies Record<string, Rules>;
@@ -76,6 +78,7 @@ export function authorize(request: GrantRequest): Grant {
     if (rules.trust || spec.needsTrust) {
       requireTrusted(capability.origin, `${id} is not ${use === 'set' ? 'set' : 'fetched'}`);
     }
+    if (spec.relay) checkRelayed(request, rules, capability, parts);
     if (rules.sends && spec.trusted) {
       throw new AcbError(
         rules.sends,
@@ -110,6 +113,27 @@ export async function withGrant<T>(
   const result = await failing([record], () => work(grant, record));
   await record.finish('applied');
   return result;
+}
+
+/** A relayed credential's value goes to its upstreams and nowhere else. */
+function checkRelayed(request: GrantRequest, rules: Rules, { id, origin }: Capability, parts: readonly Part[]): void {
+  const hint = 'Name a credential with no `relay`.';
+  if (rules.sends) throw new AcbError(rules.sends, `${id} cannot be ${request.as}: it is relayed`, { hint });
+  if (rules.moves) {
+    throw new AcbError('EXEC_ERROR', `${id} is relayed, so its value is not moved to or from a config`, {
+      hint: 'Remove its `relay` first.',
+    });
+  }
+  // A stranger's `to` would get the value.
+  if (rules.command) requireTrusted(origin, `${id} is not relayed`);
+  const taker = parts.find(
+    ({ spec, provider, capability }) => spec.needsValues && provider.requires?.(capability).includes(id),
+  );
+  if (taker) {
+    throw new AcbError('EXEC_ERROR', `${taker.capability.id} cannot use ${id}: it needs the value, which is relayed`, {
+      hint,
+    });
+  }
 }
 
 function withRequired(request: GrantRequest, named: readonly Capability[]): Part[] {

@@ -1,4 +1,14 @@
-import type { Caller, Context, Field, Secret, Store, StoredLogin } from '../api/index.ts';
+import type {
+  Caller,
+  Context,
+  Field,
+  Health,
+  RelayCounts,
+  RelaySpec,
+  Secret,
+  Store,
+  StoredLogin,
+} from '../api/index.ts';
 import { AcbError } from '../base/errors.ts';
 import type { Host } from '../base/host.ts';
 import { settleAll } from '../base/scope.ts';
@@ -19,10 +29,23 @@ export interface Loan {
   readonly env: Readonly<Record<string, string>>;
   /** All that must not be shown: the values that are not public, and the provider's own secrets. */
   readonly secrets: readonly Secret[];
+  /** By variable: text for a private file, whose path the variable gets. */
+  readonly files?: Readonly<Record<string, string>>;
+  /** The real values of a relayed credential. `values` then has their placeholders. */
+  readonly withheld?: readonly string[];
 }
+
+/** All that a command gets of relayed credentials. It holds no secret. */
+export type Lease = Required<Pick<Loan, 'env' | 'files'>>;
+
+/** The uses in which acb keeps the value to itself. In any other, a relayed credential lends placeholders. */
+const OWN_USES = ['scan', 'live'];
 
 /** What `authorize` has allowed. Nothing else in acb asks a provider for a value. */
 export class Grant {
+  /** By credential: what each relay that was started has seen so far. */
+  readonly counts = new Map<string, RelayCounts>();
+
   constructor(
     private readonly use: string,
     /** The capabilities named, and the credentials that they require. */
@@ -38,10 +61,63 @@ export class Grant {
    * in turn, without end. Closing `context.scope` releases what was fetched, and is due also when this throws.
    */
   async fetch(context: Context, record: StartedAct | undefined): Promise<Loan[]> {
+    this.#checkRecorded(record);
+    return settleAll(
+      this.parts.map(async (part) => {
+        const loan = await checkOut(part, context, this.given);
+        const { relay } = part.spec;
+        return relay && !OWN_USES.includes(this.use) ? this.#relayed(loan, relay, context) : loan;
+      }),
+    );
+  }
+
+  /** As `fetch`, for a command that another user runs. Every part must be a relayed credential. */
+  async lease(context: Context, record: StartedAct): Promise<Lease> {
+    for (const { capability, spec } of this.parts) {
+      const refuse = (why: string, hint: string) =>
+        new AcbError('EXEC_ERROR', `${capability.id} is not lent to another user: ${why}`, { hint });
+      if (!spec.relay || OWN_USES.includes(this.use)) throw refuse('it is not relayed', 'Give it a `relay`.');
+      // The path of such a file is known only to the caller.
+      if (spec.composed?.length && spec.fields?.some(({ asFile }) => asFile))
+        throw refuse('it has both `env` and `files`', 'Remove one of them.');
+    }
+    const lease = { env: {}, files: {} };
+    for (const { values, env, files } of await this.fetch(context, record)) {
+      for (const { field, text } of values)
+        Object.assign(field.asFile ? lease.files : lease.env, { [field.variable]: text });
+      Object.assign(lease.env, env);
+      Object.assign(lease.files, files);
+    }
+    return lease;
+  }
+
+  /** Logs in to the upstream of each relayed credential. */
+  async logIn(context: Context, record: StartedAct | undefined): Promise<Health[]> {
+    this.#checkRecorded(record);
+    const logIn = async (part: Part, relay: RelaySpec) =>
+      relay.logIn(valuesIn(await checkOut(part, context, this.given)), context);
+    return settleAll(this.parts.flatMap((part) => (part.spec.relay ? logIn(part, part.spec.relay) : [])));
+  }
+
+  async #relayed(loan: Loan, relay: RelaySpec, context: Context): Promise<Loan> {
+    const counts = { requests: 0, refusals: 0 };
+    const { values, env, files, secrets } = await relay.start(valuesIn(loan), context, counts);
+    this.counts.set(loan.capability, counts);
+    const isLent = ({ field }: Value) => !field.isWithheld && !Object.hasOwn({ ...env, ...files }, field.variable);
+    return {
+      capability: loan.capability,
+      values: loan.values.filter(isLent).map((value) => ({ ...value, text: values[value.field.name] ?? '' })),
+      env,
+      files,
+      secrets: [...loan.secrets, ...secrets],
+      withheld: loan.values.flatMap(({ field, text }) => (field.isPublic ? [] : text)),
+    };
+  }
+
+  #checkRecorded(record: StartedAct | undefined): void {
     if (this.use === 'check' || this.use === 'set' || (!record && this.use !== 'sink')) {
       throw new AcbError('INTERNAL_ERROR', 'a value was asked for with no record of its use');
     }
-    return settleAll(this.parts.map((part) => checkOut(part, context, this.given)));
   }
 
   /** Throws why the credential's store would take no value now. It reads none, and writes nothing. */
@@ -80,6 +156,15 @@ export class Grant {
     );
     return (await Promise.all(lists)).flat();
   }
+}
+
+/** For the log. */
+export function describeCounts({ requests, refusals }: RelayCounts): string {
+  return `relay: ${requests} request${requests === 1 ? '' : 's'}, ${refusals} refusal${refusals === 1 ? '' : 's'}`;
+}
+
+function valuesIn({ values }: Loan): Record<string, string> {
+  return Object.fromEntries(values.map(({ field, text }) => [field.name, text]));
 }
 
 async function checkOut(part: Part, context: Context, command: readonly string[]): Promise<Loan> {

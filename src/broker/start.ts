@@ -9,7 +9,7 @@ import { findProgram } from '../base/programs.ts';
 import { isUrlPassword, urlPassword } from '../base/url-secrets.ts';
 import { expand, plainPartOf, type Reference, referencesIn } from '../manifest/expand.ts';
 import { LOGIN_VARIABLES } from '../secrets/variables.ts';
-import { type Part, sourceVariables } from './credentials.ts';
+import { injectedFields, type Part, sourceVariables } from './credentials.ts';
 
 export interface Start {
   /** Empty when the caller gave the command. */
@@ -28,9 +28,10 @@ export function variablesLentTo(
   const own = provider.requires?.(capability) ?? [];
   return parts
     .filter((part) => own.includes(part.capability.id))
-    .flatMap(({ spec: { fields = [], composed = [] } }) => [
-      ...fields,
-      ...composed.map((variable) => ({ variable, isPublic: false, asFile: false })),
+    .flatMap(({ spec }) => [
+      ...injectedFields(spec),
+      ...(spec.relay?.variables ?? []).map((variable) => ({ variable, isPublic: true, asFile: false })),
+      ...(spec.composed ?? []).map((variable) => ({ variable, isPublic: false, asFile: false })),
     ]);
 }
 

@@ -6,6 +6,8 @@ import { isLoaderVariable, LOGIN_VARIABLES } from '../secrets/variables.ts';
 import type { PrivateFolder } from './folder.ts';
 
 const MINIMAL = ['LANG', 'LC_ALL', 'SYSTEMROOT', 'TEMP', 'TMP', 'TZ', 'WINDIR'];
+/** A shorter value, such as "postgres", may be part of PATH by chance. */
+const SHORTEST_COPY = 12;
 
 /** The child's variables, but for the receipt. Values that travel as files are written on the way. */
 export function childEnvironment(
@@ -17,9 +19,10 @@ export function childEnvironment(
   // Windows ignores a name's case, but a program that lists its variables may not, so the spelling is kept.
   const lent = new Map<string, readonly [spelled: string, text: string]>();
   const owners = new Map<string, string>();
-  for (const { capability, values, env } of loans) {
+  for (const { capability, values, env, files = {} } of loans) {
+    const written = Object.entries(files).map(([name, text]) => [name, folder.write(name, text)] as const);
     const delivered = values.map((value) => [value.field.variable, deliver(host, value, folder)] as const);
-    for (const [spelled, text] of [...Object.entries(env), ...delivered]) {
+    for (const [spelled, text] of [...Object.entries(env), ...written, ...delivered]) {
       const name = variableKey(host, spelled);
       if (lent.has(name) && lent.get(name)?.[1] !== text) {
         throw new AcbError('EXEC_ERROR', `${owners.get(name)} and ${capability} both set ${name}`, {
@@ -30,8 +33,10 @@ export function childEnvironment(
       owners.set(name, capability);
     }
   }
+  const withheld = loans.flatMap((loan) => loan.withheld ?? []).filter(({ length }) => length >= SHORTEST_COPY);
+  const isCopy = (text: string) => withheld.some((value) => text.includes(value));
   return Object.fromEntries([
-    ...inherited(host, parts).filter(([name]) => !lent.has(variableKey(host, name))),
+    ...inherited(host, parts).filter(([name, text]) => !lent.has(variableKey(host, name)) && !isCopy(text)),
     ...lent.values(),
   ]);
 }

@@ -1,6 +1,6 @@
 import { AcbError } from '../base/errors.ts';
 import { type Host, variableKey } from '../base/host.ts';
-import type { Part } from '../broker/credentials.ts';
+import { injectedFields, type Part } from '../broker/credentials.ts';
 import { isLoaderVariable, LOGIN_VARIABLES, RECEIPT_VARIABLE, VARIABLE_NAME } from '../secrets/variables.ts';
 
 const RESERVED = new Set(
@@ -19,7 +19,7 @@ export function checkNames(host: Host, parts: readonly Part[]): void {
     const replaces = credentials.length === 1 && spec.defaultNames;
     const dropped = [...(spec.consumes ?? []), ...LOGIN_VARIABLES].map((each) => variableKey(host, each));
     const named = [
-      ...(spec.fields ?? []).map(({ name, variable }) => [`field ${name}`, variable, replaces, FIELD_KEYS] as const),
+      ...injectedFields(spec).map(({ name, variable }) => [`field ${name}`, variable, replaces, FIELD_KEYS] as const),
       ...(spec.composed ?? []).map((variable) => ['a variable', variable, false, '`env`'] as const),
     ];
     for (const [what, variable, lenient, keys] of named) {
@@ -43,7 +43,24 @@ export function checkNames(host: Host, parts: readonly Part[]): void {
       owners.set(key, owner);
     }
   }
+  claimRelayNames(host, credentials, owners);
   for (const part of parts) checkOwnNames(host, part, credentials, owners);
+}
+
+/** A relay's variables replace inherited ones and those of its own fields, but not another credential's. */
+function claimRelayNames(host: Host, credentials: readonly Part[], owners: Map<string, string>): void {
+  for (const { capability, spec } of credentials) {
+    const keyOf = (name: string) => variableKey(host, name);
+    const own = injectedFields(spec).map(({ variable }) => keyOf(variable));
+    for (const key of new Set(spec.relay?.variables.map(keyOf))) {
+      if (owners.has(key) && !own.includes(key)) {
+        throw new AcbError('EXEC_ERROR', `the relay of ${capability.id} sets ${key}, and so does ${owners.get(key)}`, {
+          hint: 'Use them in separate calls.',
+        });
+      }
+      owners.set(key, `the relay of ${capability.id}`);
+    }
+  }
 }
 
 function checkOwnNames(

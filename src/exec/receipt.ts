@@ -1,15 +1,15 @@
 import { AcbError } from '../base/errors.ts';
-import type { Part } from '../broker/credentials.ts';
+import { injectedFields, type Part } from '../broker/credentials.ts';
 
 const LARGEST_RECEIPT = 16 * 1024;
 const HOUR_SECONDS = 3600;
 
 /** Tells the child which variable holds which field. It names no value, and proves nothing. */
 export function receiptOf(parts: readonly Part[], invocationId: string, now: Date, seconds = HOUR_SECONDS): string {
-  const checkouts = parts.flatMap(({ capability, spec: { fields } }) => {
-    if (!fields) return [];
+  const checkouts = parts.flatMap(({ capability, spec }) => {
+    if (!spec.fields) return [];
     // Written by hand: an object would put a field named "10" after "9".
-    const pairs = fields
+    const pairs = injectedFields(spec)
       .toSorted((one, other) => (one.name < other.name ? -1 : 1))
       .map(({ name, variable }) => `${JSON.stringify(name)}:${JSON.stringify(variable)}`);
     return `{"capability_id":${JSON.stringify(capability.id)},"fields":{${pairs.join(',')}}}`;

@@ -1,7 +1,8 @@
 import { callersOf } from '../api/callers.ts';
 import type { Workspace } from '../api/index.ts';
 import { AcbError, reasonOf } from '../base/errors.ts';
-import type { Part } from '../broker/credentials.ts';
+import { injectedFields, type Part } from '../broker/credentials.ts';
+import { describeCounts } from '../broker/grant.ts';
 import { noteIfUntrusted } from '../manifest/load.ts';
 import { howToRun } from '../policy/trusted-command.ts';
 import { type Command, nameOfProgram } from '../process/command.ts';
@@ -41,8 +42,12 @@ export async function runExec(request: ExecRequest, streams: ExecStreams): Promi
       summary: summaryOf(plan, part),
     })),
   ).catch((error) => Promise.reject(explainSandbox(host, registry, error, 'record')));
+  const withCounts = (detail: string, index: number) => {
+    const counts = plan.grant.counts.get(plan.grant.parts[index]?.capability.id ?? '');
+    return counts ? `${detail}; ${describeCounts(counts)}` : detail;
+  };
   const finish = (result: Outcome, detail: string) =>
-    Promise.all(acts.map((act) => act.finish(result, detail))).catch((error) =>
+    Promise.all(acts.map((act, index) => act.finish(result, withCounts(detail, index)))).catch((error) =>
       streams.note(`acb: ${reasonOf(error)}`),
     );
 
@@ -77,6 +82,7 @@ function settle(request: ExecRequest): [Plan, Command] {
 
 function summaryOf(plan: Plan, { spec }: Part): string {
   if (!spec.fields) return 'lend to one command';
-  const variables = [...spec.fields.map(({ variable }) => variable), ...(spec.composed ?? [])].join(', ');
-  return `inject ${variables}${plan.unmasked ? ' (unmasked: mask = false)' : ''}`;
+  const variables = [...injectedFields(spec).map(({ variable }) => variable), ...(spec.composed ?? [])].join(', ');
+  const how = spec.relay ? `relay${variables && `, with placeholders: ${variables}`}` : `inject ${variables}`;
+  return `${how}${plan.unmasked ? ' (unmasked: mask = false)' : ''}`;
 }

@@ -13,7 +13,7 @@ import type {
 } from '../api/provider.ts';
 import type { SecretSource } from '../api/source.ts';
 
-export interface TermsV1 extends Omit<ExecSpec, 'trusted'> {
+export interface TermsV1 extends Omit<ExecSpec, 'trusted' | 'relay' | 'needsValues'> {
   /** The one command that may run. */
   readonly trustedArgv?: readonly string[] | undefined;
 }
@@ -48,7 +48,10 @@ export function providerFromV1(given: ProviderV1): Provider {
   const execSpec: Provider['execSpec'] = (...args) => {
     const terms = given.terms(...args);
     const commands = exactly(terms.trustedArgv);
-    return Object.setPrototypeOf({ ...terms, trusted: commands && { key: 'trusted_argv', commands } }, terms);
+    return Object.setPrototypeOf(
+      { ...terms, relay: undefined, needsValues: false, trusted: commands && { key: 'trusted_argv', commands } },
+      terms,
+    );
   };
   const wiring: Provider['wiring'] = (capability) => {
     const own = given.wiring(capability);

@@ -33,7 +33,7 @@ export function run(call: Call<{ harness?: string; role?: string; format?: strin
       id,
       ...(hasIncludes ? [withTilde(host, origin)] : []),
       harnesses.join(',') || '-',
-      variables.map(({ name }) => name).join(',') || '-',
+      variables.map(({ name, placeholder }) => (placeholder ? `${name} (placeholder)` : name)).join(',') || '-',
       exampleLine(exec, example?.command) || '-',
     ]);
     const heading = ['capability', ...(hasIncludes ? ['from'] : []), 'harnesses', 'variables', 'example'];

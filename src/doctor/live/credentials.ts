@@ -12,8 +12,9 @@ export function readCredentials({ desired, stop, record }: Run, cells: readonly 
     const contexts = new Contexts(desired, signal);
     const read = async ({ grant, wanted, adapter }: Cell): Promise<Health | undefined> => {
       const context = contexts.of(adapter);
-      if (!grant.parts.some(({ capability, spec }) => capability === wanted.capability && spec.fields))
-        return undefined;
+      const own = grant.parts.find(({ capability }) => capability === wanted.capability)?.spec;
+      if (!own?.fields) return undefined;
+      if (own.relay) return (await grant.logIn(context, record))[0];
       const loans = await grant.fetch(context, record);
       for (const value of loans.flatMap((loan) => loan.values)) checkDeliverable(context.host, value);
       return { state: 'ok', detail: 'every field was read and discarded' };
