@@ -1,4 +1,5 @@
+import { httpProtocol } from './http/index.ts';
 import type { Protocol } from './relay.ts';
 
 /** A new protocol is a folder beside this file, and one line here. */
-export const PROTOCOLS: readonly Protocol[] = [];
+export const PROTOCOLS: readonly Protocol[] = [httpProtocol];

@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import http, { type Agent, type ClientRequest, type RequestOptions } from 'node:http';
-import { isIP, type Socket } from 'node:net';
+import { createConnection, isIP, type Socket } from 'node:net';
 import { unescape as decode } from 'node:querystring';
+import type { SecureContext } from 'node:tls';
 import { AcbError } from '../errors.ts';
 import type { Environment } from '../host.ts';
 import { hostOf, type Proxies, portOf, proxiesIn, proxyFor } from './proxy.ts';
@@ -13,6 +15,8 @@ export interface Way {
 export interface Tls {
   readonly rejectUnauthorized: boolean;
   readonly ca?: string | undefined;
+  /** In place of `ca`, which is parsed anew for each connection. */
+  readonly secureContext?: SecureContext | undefined;
   readonly cert?: string | undefined;
   readonly key?: string | undefined;
   readonly servername?: string | undefined;
@@ -65,29 +69,49 @@ async function forwarded(proxy: URL, tls: Tls): Promise<Route> {
 }
 
 async function tunneller(origin: URL, proxy: URL, tls: Tls, peer: Peer, signal: AbortSignal) {
-  const [{ request }, { connect }] = await Promise.all([moduleFor(proxy), import('node:tls')]);
-  const [host, path] = [hostOf(origin), `${origin.hostname}:${portOf(origin)}`];
+  const { connect } = await import('node:tls');
+  const host = hostOf(origin);
   const servername = tls.servername ?? (isIP(host) ? undefined : host);
   return (_: unknown, done: (error: unknown, socket?: Socket) => void) => {
-    addressed(request({ ...reach(proxy, tls), method: 'CONNECT', path, agent: false, signal }), path, proxy)
-      .on('error', done)
-      .on('connect', ({ statusCode }, socket) => {
+    dig(origin, proxy, tls, peer, signal)
+      .then((socket) => {
         try {
-          if (statusCode !== 200) throw tunnelRefused(peer, proxy, path, statusCode);
-          done(null, connect({ ...tls, host, servername, socket }));
+          return connect({ ...tls, host, servername, socket });
         } catch (error) {
           socket.destroy();
-          done(error);
+          throw error;
         }
       })
-      .end();
+      .then((socket) => done(null, socket), done);
   };
 }
 
-function reach(proxy: URL, { ca, rejectUnauthorized }: Tls): RequestOptions {
+/** A bare connection to an origin, direct or through a proxy. */
+export async function socketTo(origin: URL, { proxies, tls }: Way, peer: Peer, signal: AbortSignal): Promise<Socket> {
+  const proxy = parseProxy(proxyFor(origin, proxies), peer);
+  if (proxy) return dig(origin, proxy, tls, peer, signal);
+  const socket = createConnection({ host: hostOf(origin), port: Number(portOf(origin)), noDelay: true, signal });
+  await once(socket, 'connect');
+  return socket;
+}
+
+async function dig(origin: URL, proxy: URL, tls: Tls, peer: Peer, signal: AbortSignal): Promise<Socket> {
+  const { request } = await moduleFor(proxy);
+  const path = `${origin.hostname}:${portOf(origin)}`;
+  const asking = request({ ...reach(proxy, tls), method: 'CONNECT', path, agent: false, signal });
+  const [{ statusCode }, socket, head] = await once(addressed(asking, path, proxy).end(), 'connect');
+  if (statusCode !== 200) {
+    socket.destroy();
+    throw tunnelRefused(peer, proxy, path, statusCode);
+  }
+  if (head.length > 0) socket.unshift(head);
+  return socket;
+}
+
+function reach(proxy: URL, { ca, secureContext, rejectUnauthorized }: Tls): RequestOptions {
   const host = hostOf(proxy);
   // Without a name of its own, Node would check an https proxy's certificate against the Host header.
-  const secure = { ca, rejectUnauthorized, servername: isIP(host) ? '' : host };
+  const secure = { ca, secureContext, rejectUnauthorized, servername: isIP(host) ? '' : host };
   return { host, port: portOf(proxy), ...secure };
 }
 

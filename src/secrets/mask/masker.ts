@@ -15,7 +15,10 @@ export class Masker implements Filter {
   #maskedUntil = 0;
   #shownUntil = 0;
 
-  constructor(forms: readonly Form[]) {
+  constructor(
+    forms: readonly Form[],
+    private readonly label = labelOf,
+  ) {
     this.#searcher = new Searcher(forms);
   }
 
@@ -52,7 +55,7 @@ export class Masker implements Filter {
     for (const { variable, start, end } of finds) {
       if (start < this.#shownUntil) this.hasShownSecret = true;
       // Finds that overlap share one label, so that no part of either shows.
-      if (start >= this.#maskedUntil) parts.push(clear(start - offset), Buffer.from(labelOf(variable)));
+      if (start >= this.#maskedUntil) parts.push(clear(start - offset), Buffer.from(this.label(variable)));
       this.#maskedUntil = Math.max(this.#maskedUntil, end);
     }
     return Buffer.concat([...parts, clear()]);
