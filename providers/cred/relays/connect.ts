@@ -5,7 +5,8 @@ import { AcbError, systemCode } from '../../../src/base/errors.ts';
 import { hostOf } from '../../../src/base/http/proxy.ts';
 import type { Upstream } from './relay.ts';
 
-const CONNECT_SECONDS = 10;
+/** Within the time that doctor gives a probe. */
+const CONNECT_SECONDS = 7;
 
 type Asker = Pick<Upstream, 'id' | 'ca' | 'scope'>;
 
