@@ -33,6 +33,7 @@ const DEBIAN_PACKAGES = {
   zstd: 'zstd',
 };
 const POSTGRES = '/usr/lib/postgresql';
+export const SSHD = '/usr/sbin/sshd';
 const VAULT = 'vault=2.0.1';
 const SOPS = 'go-sops=3.13.1';
 const UV = 'uv=0.12.21';
@@ -57,6 +58,7 @@ const CRUSH = 'crush=0.46.1';
 export function getParts() {
   getSystemPrograms(DEBIAN_PACKAGES);
   getPostgres();
+  getSshd();
   getVault();
   getUv();
   getSops();
@@ -98,6 +100,14 @@ function getPostgres() {
 export function findPostgres() {
   const versions = existsSync(POSTGRES) ? readdirSync(POSTGRES) : [];
   return versions.map((version) => join(POSTGRES, version, 'bin/postgres')).find(existsSync) ?? which('postgres');
+}
+
+/** Debian's server. Its service does not start, now or at boot, while the marker file is there. */
+export function getSshd() {
+  getSystemPrograms({ 'ssh-agent': 'openssh-client' });
+  if (existsSync(SSHD)) return;
+  if (process.getuid?.() === 0) writeFileSync('/etc/ssh/sshd_not_to_be_run', '');
+  getSystemPrograms({ sshd: 'openssh-server' });
 }
 
 export function getVault() {
