@@ -17,6 +17,10 @@ export interface Protocol<Settings = unknown> {
   variables(relay: Declared<Settings>): readonly string[];
   /** The secret fields get no variable, not even a placeholder. */
   readonly hidesFields?: boolean;
+  /** The file that `ca` names holds something other than certificates, which the relay checks itself. */
+  readonly caIsNotPem?: boolean;
+  /** Only its own user can reach it, so `acb serve` must not lend it. */
+  readonly cannotBeServed?: boolean;
   /** Tells an agent how to use it, in a sentence or two of Markdown. */
   usage(relay: Declared<Settings>): string;
   load(): Promise<Relay<Settings>>;
