@@ -1,5 +1,6 @@
 import { httpProtocol } from './http/index.ts';
 import type { Protocol } from './relay.ts';
+import { ssh } from './ssh/index.ts';
 
 /** A new protocol is a folder beside this file, and one line here. */
-export const PROTOCOLS: readonly Protocol[] = [httpProtocol];
+export const PROTOCOLS: readonly Protocol[] = [httpProtocol, ssh];

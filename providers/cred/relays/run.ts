@@ -62,20 +62,33 @@ function newPlaceholder(): string {
   return `acb_placeholder_${randomBytes(16).toString('hex')}`;
 }
 
-function upstreamOf({ id, origin }: Capability, { to, settings }: Chosen, { host, scope }: Context): Upstream {
+function upstreamOf(
+  { id, origin }: Capability,
+  { to, settings, protocol }: Chosen,
+  { host, scope }: Context,
+): Upstream {
   const base = dirname(origin.path);
-  const ca = typeof settings.ca === 'string' ? authorityIn(absolutePath(host, settings.ca, base), id) : undefined;
+  const read = protocol.caIsNotPem ? textIn : authorityIn;
+  const ca = typeof settings.ca === 'string' ? read(absolutePath(host, settings.ca, base), id) : undefined;
   return { id, to, settings, ca, base, host, scope };
 }
 
 /** Only the certificates: a file may also hold a key, and a relay may pass this text on to the command. */
 function authorityIn(path: string, id: string): string {
-  const text = readText(path, LARGEST_CA);
-  const blocks = text?.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+  const blocks = textIn(path, id).match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
   const certificates = attempt(() => blocks.map((block) => new X509Certificate(block).toString()));
   if (certificates?.length) return certificates.join('');
-  const fault = text === undefined ? 'does not exist' : 'is not a file of PEM certificates';
-  throw new AcbError('EXEC_ERROR', `${path}, the ca of ${id}, ${fault}`, {
+  throw caError(path, id, 'is not a file of PEM certificates');
+}
+
+function textIn(path: string, id: string): string {
+  const text = readText(path, LARGEST_CA);
+  if (text === undefined) throw caError(path, id, 'does not exist');
+  return text;
+}
+
+function caError(path: string, id: string, fault: string): AcbError {
+  return new AcbError('EXEC_ERROR', `${path}, the ca of ${id}, ${fault}`, {
     hint: 'Correct `ca` in its relay. A relative path starts at the folder of the file that declares it.',
   });
 }

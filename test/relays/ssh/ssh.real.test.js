@@ -1,9 +1,10 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { relay } from '../../../providers/cred/relays/ssh/relay.ts';
+import { attempt } from '../../../src/base/errors.ts';
 import { Scope } from '../../../src/base/scope.ts';
-import { ENTRY, makeHome } from '../../support/home.js';
+import { ENTRY, MANIFEST, makeHome } from '../../support/home.js';
 import { makeKey, startSshd } from './sshd.js';
 
 const key = makeKey();
@@ -111,4 +112,51 @@ test('each fault names its cause, and leaves nothing', async () => {
   home.write(join(home.bin, 'ssh'), '#!/bin/sh\necho "OpenSSH_8.4p1 Debian-5" >&2\n', 0o755);
   await fails({}, 'OpenSSH 8.4 is too old');
   expect(readdirSync(home.tmp)).toEqual([]);
+});
+
+/** The key is saved as on Windows, and comes from a variable, so no file holds it. */
+function declaring() {
+  const home = knowing({ env: { DEPLOY_KEY: key.secret.trimEnd().replaceAll('\n', '\r\n') } });
+  home.write(
+    MANIFEST,
+    `[capability."cred:deploy"]
+source = "env"
+from_env = "DEPLOY_KEY"
+relay = { to = "${server.url}", ca = "~/.ssh/known_hosts" }
+`,
+  );
+  return home;
+}
+
+const agentsIn = (home) =>
+  readdirSync('/proc').filter((pid) =>
+    attempt(() => readFileSync(`/proc/${pid}/cmdline`, 'utf8'))?.includes(`-a\0${home.tmp}/`),
+  );
+
+test('ssh and git work through exec, and the command finds no key', async () => {
+  const home = declaring();
+  await home.run('git', ['init', '-q', '--bare', home.path('origin')]);
+  const script = `set -e; ${sshIn(home)} ${server.url} echo in; git clone -q ${server.url}${home.path('origin')} clone
+    { env; ps -ww -o args --ppid $PPID; find "$TMPDIR" -type f -exec cat {} +; } > seen`;
+  const result = await home.acb(['exec', 'cred:deploy', '--', 'sh', '-c', script], {
+    env: { GIT_SSH_COMMAND: sshIn(home) },
+  });
+  expect(result).toMatchObject({ exitCode: 0, stdout: 'in\n' });
+  expect(existsSync(join(home.cwd, 'clone/.git'))).toBe(true);
+  expect(home.read(join(home.cwd, 'seen'))).toContain('SSH_AUTH_SOCK=');
+  expect(home.read(join(home.cwd, 'seen'))).not.toContain('acb_placeholder');
+  const privatePart = key.secret.split('\n')[4];
+  expect(home.filesHolding(privatePart)).toEqual([]);
+  expect(result.stderr).not.toContain(privatePart);
+  expect([...agentsIn(home), ...readdirSync(home.tmp)]).toEqual([]);
+});
+
+test('the agent ends when acb is killed', async () => {
+  const home = declaring();
+  const exec = home.acb(['exec', 'cred:deploy', '--', 'sh', '-c', ': > started; sleep 60']);
+  await expect.poll(() => existsSync(join(home.cwd, 'started')), { timeout: 20_000 }).toBe(true);
+  expect(agentsIn(home)).toHaveLength(1);
+  exec.kill('SIGKILL');
+  await exec;
+  await expect.poll(() => [...agentsIn(home), ...readdirSync(home.tmp)], { timeout: 20_000 }).toEqual([]);
 });
