@@ -140,6 +140,7 @@ function relaySpec(cred: Cred, relay: Chosen | undefined, templates: Record<stri
   return (
     relay && {
       variables: relay.protocol.variables(relay),
+      cannotBeServed: relay.protocol.cannotBeServed,
       async start(values, context, counts) {
         const relayed = await (await import('./relays/run.ts')).startRelay(cred, relay, context, values, counts);
         const { env } = compose(templates, relay.fields, relayed.values, context.folder);

@@ -7,6 +7,8 @@ type Values = Readonly<Record<string, string>>;
 export interface RelaySpec {
   /** What the relay may set. These replace inherited variables. */
   readonly variables: readonly string[];
+  /** Only its own user can reach it, so `acb serve` must not lend it. */
+  readonly cannotBeServed?: boolean | undefined;
   /** The relay runs until `context.scope` closes, and adds to `counts`. */
   start(values: Values, context: Context, counts: RelayCounts): Promise<Relayed>;
   logIn(values: Values, context: Context): Promise<Health>;
