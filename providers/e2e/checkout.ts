@@ -8,6 +8,8 @@ import { asksForAnother, OWN_BROWSER, variableOf } from './choices.ts';
 import { parseEndpoint } from './endpoint.ts';
 import { findBrowser } from './find.ts';
 import { browserCache, makeScratch, outputFolder } from './folders.ts';
+import { loginsUnderWay, logsIn } from './login/index.ts';
+import { signIn } from './login/sign-in.ts';
 import { playwrightFor } from './playwright.ts';
 import { writeCommand, writeRemoteConfig, writeStandInCache } from './scratch.ts';
 import { browserOf, familyOf, type Settings } from './settings.ts';
@@ -18,7 +20,11 @@ type Variables = Record<string, string>;
 const OUTPUT_LIMIT_BYTES = 100 * 1024 * 1024;
 
 /** Everything reaches Playwright through variables, so the user's own flags win and no argv holds an endpoint. */
-export function checkout(capability: Capability<Settings>, context: Context, command: readonly string[]): Checkout {
+export async function checkout(
+  capability: Capability<Settings>,
+  context: Context,
+  command: readonly string[],
+): Promise<Checkout> {
   const { id, shim, settings } = capability;
   const { host, scope, callers } = context;
   const use = useOf(command, host);
@@ -33,6 +39,7 @@ export function checkout(capability: Capability<Settings>, context: Context, com
     ...asVariables(sessionOptions(use, isRemote, context, scratch), use),
     ...(isRemote ? remoteVariables(settings, use, scratch) : localVariables(capability, context, use, scratch)),
   };
+  if (logsIn(capability, command, host)) Object.assign(env, await signIn(capability, context, use));
   if (use.kind === 'program') {
     const bin = writeCommand(scratch, playwrightFor(capability, host).cli, host);
     env.PATH = [bin, host.env.PATH ?? '/usr/bin:/bin'].join(delimiter);
@@ -51,6 +58,9 @@ function sessionOptions(use: Use, isRemote: boolean, { host }: Context, scratch:
   }
   if (use.kind === 'server') return { ...options, headless: 'true', 'output-dir': join(scratch, 'output') };
   if (use.has('output-dir')) return options;
+  // A login's snapshots show the password, so they stay out of the folder that agents read.
+  const loginState = loginsUnderWay(host).length > 0 && host.env.ACB_E2E_STORAGE_STATE;
+  if (loginState) return { ...options, 'output-dir': join(dirname(loginState), 'output') };
   const folder = outputFolder(host);
   try {
     // A recursive mkdir reports a read-only disk, and so a sandbox, as ENOENT.

@@ -1,6 +1,7 @@
 import type { Capability, Claim, Server } from '../../src/api/index.ts';
 import { bareProgram, FLAGS, RUNNER } from '../common/package-runners.ts';
 import { asksForAnother, choicesIn } from './choices.ts';
+import { rivalOption } from './login/index.ts';
 import { familyOf, type Settings } from './settings.ts';
 
 const VERSION = String.raw`(@[\w.^~*+-]+)?`;
@@ -29,6 +30,7 @@ export function claim({ settings }: Pick<Capability<Settings>, 'settings'>, serv
   const chosen = choicesIn(words, server.env);
   if (asksForAnother(chosen, familyOf(settings))) return undefined;
   if (settings.backend === 'remote' && chosen('config') !== undefined) return undefined;
+  if (settings.login && rivalOption(chosen)) return undefined;
   const flagged = choicesIn(words, {});
   if (settings.pin === undefined && RETIRED.some((option) => flagged(option) !== undefined)) return undefined;
   return found;

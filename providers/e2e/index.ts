@@ -2,6 +2,7 @@ import type { Provider } from '../../src/api/index.ts';
 import { lockPruning } from '../packages/setup.ts';
 import { allowedCommands, confined } from './allow.ts';
 import { claim, recognises } from './claim.ts';
+import { loginOf, logsIn } from './login/index.ts';
 import { setup } from './pin.ts';
 import { playwrightFor } from './playwright.ts';
 import { keys, type Settings, validate } from './settings.ts';
@@ -15,6 +16,8 @@ export const e2eProvider: Provider<Settings> = {
     return keys();
   },
   validate,
+  prelude: loginOf,
+  preludeCreds: ({ settings }) => settings.login?.creds ?? [],
   init: async () => (await import('./draft.ts')).drafting,
 
   wiring: ({ settings }) => ({
@@ -45,11 +48,15 @@ export const e2eProvider: Provider<Settings> = {
 
   execSpec(capability, command, host) {
     const [program, verb, ...rest] = command;
-    if (program !== undefined && program !== 'playwright') return {};
+    const login = logsIn(capability, command, host) ? { runsPrelude: true, needsTrust: true } : {};
+    if (program !== undefined && program !== 'playwright') return login;
     const { cli, server } = playwrightFor(capability, host);
-    if (program === undefined || verb === 'mcp') return { command: [...server, ...rest] };
+    if (program === undefined || verb === 'mcp') return { ...login, command: [...server, ...rest] };
     const words = command.slice(1);
-    return { command: [...cli, ...(capability.settings.allow ? confined(capability.id, words, host) : words)] };
+    return {
+      ...login,
+      command: [...cli, ...(capability.settings.allow ? confined(capability.id, words, host) : words)],
+    };
   },
 
   checkout: async (capability, context, command) =>

@@ -23,6 +23,7 @@ export async function probe(capability: Capability<Settings>, context: Context, 
   const isRemote = settings.backend === 'remote';
   if (!origin.trusted && (isRemote || settings.executable !== undefined)) return notTried('the browser', origin);
   const playwright = playwrightFor(capability, host);
+  const login = settings.login ? '; its login was not run, which `--live` does' : '';
   const family = familyOf(settings);
   const attempt = (target: Request['target']) => {
     const request = JSON.stringify({ core: playwright.core, family, target } satisfies Request);
@@ -33,14 +34,14 @@ export async function probe(capability: Capability<Settings>, context: Context, 
     const endpoint = parseEndpoint(settings);
     const outcome = await attempt(endpoint);
     if (!outcome || 'fault' in outcome) return remoteFault(endpoint, outcome);
-    return { state: 'ok', detail: `${family} ${outcome.version} at ${endpoint.origin} opened a page` };
+    return { state: 'ok', detail: `${family} ${outcome.version} at ${endpoint.origin} opened a page${login}` };
   }
   const executablePath = findBrowser(capability, context, playwright);
   const outcome = await attempt({ executablePath, chromiumSandbox: sandboxed && !host.isRoot });
   if (!outcome || 'fault' in outcome) return localFault(capability, executablePath, outcome);
   const sandbox = family === 'chromium' && host.isRoot ? '; its sandbox is off, because acb runs as root' : '';
   const name = `${browserOf(settings)} ${outcome.version} (${executablePath})`;
-  return { state: 'ok', detail: `${name} launched and opened a page${sandbox}` };
+  return { state: 'ok', detail: `${name} launched and opened a page${sandbox}${login}` };
 }
 
 /** Undefined when the deadline came first. */

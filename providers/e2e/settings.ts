@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { Capability, Problem } from '../../src/api/index.ts';
-import { flag, matching, oneOf, type SettingsOf, text } from '../../src/manifest/keys.ts';
+import { argv, flag, listOf, matching, oneOf, type SettingsOf, text } from '../../src/manifest/keys.ts';
 import { allowProblems } from '../common/allow.ts';
 import { parseEndpoint } from './endpoint.ts';
 
@@ -21,6 +21,15 @@ export const keys = () => ({
   ),
   mcp: z.optional(flag()),
   allow: z.optional(flag()),
+  login: z.optional(
+    z.strictObject(
+      {
+        command: argv(),
+        creds: listOf(matching(/^cred:./, 'must hold only ids of credentials, such as "cred:app"'), '["cred:app"]'),
+      },
+      { error: 'must be a table of two keys, such as { command = ["./login.sh"], creds = ["cred:app"] }' },
+    ),
+  ),
 });
 
 export type Settings = SettingsOf<ReturnType<typeof keys>>;

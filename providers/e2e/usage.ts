@@ -2,6 +2,10 @@ import type { Usage } from '../../src/api/index.ts';
 import { ALLOWED_OPTIONS, ALLOWED_VERBS } from './allow.ts';
 import { browserOf, type Settings } from './settings.ts';
 
+const SIGNED_IN =
+  'This browser starts signed in: acb logs in for you, so do not look for a password or ask for one. If the site ' +
+  'signs you out, run `open` again. Never print or pass on its cookies.';
+
 export function usage(settings: Settings): Usage {
   const cli = (purpose: string, ...words: string[]) => ({ purpose, command: ['playwright', 'cli', ...words] });
   return {
@@ -22,6 +26,7 @@ export function usage(settings: Settings): Usage {
     notes: [
       '`playwright` here comes with acb: install nothing, and do not use `npx`. `playwright cli --help` lists the ' +
         'other commands, such as `goto`, `fill`, `press`, `eval` and `console`.',
+      ...(settings.login ? [SIGNED_IN] : []),
       ...(settings.allow ? [preApproved()] : []),
       `If another agent may be browsing too, put \`-s=<a name for your task>\` ${settings.allow ? 'at the end of' : 'after `cli` in'} ` +
         'every call. That gives you a browser of your own.',

@@ -25,7 +25,7 @@ export function useOf(command: readonly string[], host: Host): Use {
   return { kind, chosen, has: (option) => chosen(option) !== undefined };
 }
 
-function kindOf([program, verb = 'help', next = 'help']: readonly string[]): Use['kind'] {
+export function kindOf([program, verb = 'help', next = 'help']: readonly string[]): Use['kind'] {
   if (program === undefined) return 'server';
   if (program !== 'playwright') return 'program';
   if (UPKEEP.test(verb === 'cli' ? next : verb)) return 'upkeep';

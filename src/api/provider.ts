@@ -17,6 +17,10 @@ export interface Provider<Settings = unknown> extends ProviderCore<Settings> {
   validate?(capability: Capability<Settings>): Problem[];
   /** For a capability that harnesses get as files. It has no skill of acb's, and no command can borrow it. */
   readonly content?: ContentHooks<Settings>;
+  /** A command that its checkout may run first, with credentials that the caller's command does not get. */
+  prelude?(capability: Capability<Settings>, host: Host): Prelude | undefined;
+  /** The ids of those credentials. Roles, approval, wiring and doctor count them as they do `requires`. */
+  preludeCreds?(capability: Capability<Settings>): readonly string[];
   readonly reconcile?: ReconcileHooks<Settings>;
   readonly doctor?: DoctorHooks<Settings>;
   readonly secrets?: SecretHooks<Settings>;
@@ -39,6 +43,23 @@ export interface ProviderCore<Settings> {
   checkout(capability: Capability<Settings>, context: Context, command: readonly string[]): Promise<Checkout>;
   /** The ids of credentials that are lent whenever it is. Their limits hold, and doctor checks them with it. */
   requires?(capability: Capability<Settings>): readonly string[];
+}
+
+/** It runs as an exec of its own, of these credentials and the capability. */
+export interface Prelude {
+  readonly creds: readonly string[];
+  readonly command: readonly string[];
+  readonly cwd: string;
+  readonly seconds: number;
+  /** For the log. */
+  readonly purpose: string;
+}
+
+export interface PreludeResult {
+  readonly exitCode: number;
+  readonly isLate: boolean;
+  /** Masked. */
+  readonly output: string;
 }
 
 export interface ReconcileHooks<Settings> {
@@ -96,6 +117,10 @@ export interface Context {
   readonly folder?: string | undefined;
   /** How many connections a relay may have open, in place of its default. */
   readonly connections?: number | undefined;
+  /** In an exec: has a further folder removed if acb is killed. */
+  guardFolder?(path: string): void;
+  /** In an exec: runs the capability's prelude with these further variables. Its spec must have `runsPrelude`. */
+  runPrelude?(capability: Capability, env: Readonly<Record<string, string>>): Promise<PreludeResult>;
   /** In a probe of a capability with a `StartSpec`: what it comes to, with no credential's value in it. */
   readonly start?:
     | { readonly argv: readonly string[]; readonly cwd: string | undefined; readonly isOpen: boolean }
@@ -222,6 +247,8 @@ export interface ExecSpec {
   readonly issuedPerUse?: boolean;
   /** It could name any secret of the user's, so a stranger's manifest may not use it. */
   readonly needsTrust?: boolean;
+  /** Its checkout runs its prelude, and keeps a secret in the private folder. */
+  readonly runsPrelude?: boolean;
   /** Runs alone, in a minimal environment. */
   readonly isolated?: boolean;
   /** Where and with what a server starts, when exec must work that out. */

@@ -48,6 +48,15 @@ export function requiredBy(registry: Registry, manifest: Manifest, capability: C
   return [...ids].flatMap((id) => manifest.capabilities.get(id) ?? []);
 }
 
+/** The ids of the credentials that a capability cannot work without: those lent with it, and its prelude's. */
+export function neededIds(provider: Provider, capability: Capability): string[] {
+  return [...new Set([...(provider.requires?.(capability) ?? []), ...(provider.preludeCreds?.(capability) ?? [])])];
+}
+
+export function neededBy(registry: Registry, manifest: Manifest, capability: Capability): Capability[] {
+  return neededIds(providerOf(registry, capability), capability).flatMap((id) => manifest.capabilities.get(id) ?? []);
+}
+
 export function adapterOf(registry: Registry, name: string): Adapter {
   const adapter = registry.adapters.get(name);
   if (adapter) return adapter;

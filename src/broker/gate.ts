@@ -136,9 +136,18 @@ function checkRelayed(request: GrantRequest, rules: Rules, { id, origin }: Capab
   }
 }
 
+/** A variable that is the source of a prelude's credential must not reach the command by inheritance. */
+function withoutPreludeSources({ host, registry, manifest }: Workspace, part: Part): Part {
+  const sources = (part.provider.preludeCreds?.(part.capability) ?? []).flatMap(
+    (id) => partOf(host, registry, capabilityOf(manifest, id)).spec.consumes ?? [],
+  );
+  if (sources.length === 0) return part;
+  return { ...part, spec: { ...part.spec, consumes: [...(part.spec.consumes ?? []), ...sources] } };
+}
+
 function withRequired(request: GrantRequest, named: readonly Capability[]): Part[] {
   const { host, registry, manifest, command: given = [] } = request;
-  const parts = named.map((capability) => partOf(host, registry, capability, given));
+  const parts = named.map((capability) => withoutPreludeSources(request, partOf(host, registry, capability, given)));
   const required = new Map<string, Part>();
   for (const { capability, spec } of parts) {
     for (const credential of requiredBy(registry, manifest, capability)) {

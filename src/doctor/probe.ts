@@ -3,7 +3,7 @@
 import { setMaxListeners } from 'node:events';
 import { healthOf, worstFault } from '../api/health.ts';
 import type { Adapter, Capability, Context, Health, Reach, Repaired } from '../api/index.ts';
-import { providerOf, requiredBy } from '../api/registry.ts';
+import { neededBy, providerOf } from '../api/registry.ts';
 import { ANY_REACH, joinReaches, NO_REACH } from '../api/sandbox.ts';
 import { attempt } from '../base/errors.ts';
 import { sameValue } from '../base/values.ts';
@@ -48,11 +48,16 @@ export async function withProber<T>(
     context.scope.once(`probe ${capability.id} ${context.callers[0]?.name}`, async () => {
       try {
         const start = providerOf(registry, capability).content ? undefined : check(capability, context).start;
+        const prelude = providerOf(registry, capability).prelude?.(capability, context.host);
+        if (prelude) {
+          const ids = [...prelude.creds, capability.id];
+          planExec({ host: context.host, registry, manifest, use: 'check', ids, command: prelude.command });
+        }
         const [own, ...lent] = await Promise.all([
           providerOf(registry, capability)
             .probe(capability, { ...context, start: start?.preview })
             .catch(healthOf),
-          ...requiredBy(registry, manifest, capability).map((credential) => probe(credential, context)),
+          ...neededBy(registry, manifest, capability).map((credential) => probe(credential, context)),
         ]);
         return worstFault([own, ...lent]) ?? own;
       } catch (error) {
@@ -93,7 +98,7 @@ export async function withProber<T>(
       (await providerOf(registry, each)
         .reach?.(each, contexts.of(adapter))
         .catch(() => NO_REACH)) ?? ANY_REACH;
-    return joinReaches(await Promise.all([capability, ...requiredBy(registry, manifest, capability)].map(own)));
+    return joinReaches(await Promise.all([capability, ...neededBy(registry, manifest, capability)].map(own)));
   };
   try {
     return await work((...cell) => Promise.race([probeAll(...cell), overdue]), reachOf);

@@ -11,9 +11,11 @@ import { childEnvironment } from './environment.ts';
 import { PrivateFolder } from './folder.ts';
 import type { Plan } from './plan.ts';
 import { receiptOf } from './receipt.ts';
+import type { ExecRequest } from './run.ts';
 import type { ExecStreams } from './streams.ts';
 
 export interface Lending extends Pick<Context, 'host' | 'manifest' | 'callers'> {
+  readonly request: ExecRequest;
   readonly plan: Plan;
   readonly command: Command;
   readonly record: StartedAct;
@@ -37,7 +39,8 @@ export async function lend(lending: Lending, streams: ExecStreams): Promise<Endi
   const folder = new PrivateFolder(host, invocationId);
   scope.defer(() => folder.remove());
   try {
-    const holdsFiles = parts.some(({ spec }) => spec.fields?.some((field) => field.asFile));
+    const hasPrelude = parts.some(({ spec }) => spec.runsPrelude);
+    const holdsFiles = hasPrelude || parts.some(({ spec }) => spec.fields?.some((field) => field.asFile));
     if (holdsFiles) folder.require();
     const mustHold = parts.some(({ spec }) => spec.isolated);
     const holdsSecrets = plan.hasCredential;
@@ -46,12 +49,15 @@ export async function lend(lending: Lending, streams: ExecStreams): Promise<Endi
       holdsFiles,
       holdsSecrets,
       mustHold,
-      isSole: streams.isOwn,
+      isSole: streams.isOwn && !hasPrelude,
       pipesIn: folder.path,
     });
     if (folder.path) tree.guardFolder(folder.path);
     if (!tree.isGuarded) streams.note('acb: no guard could be started, so nothing cleans up if acb is killed');
-    const context = { host, manifest, callers, scope, folder: folder.path };
+    const runPrelude: Context['runPrelude'] = async (capability, variables) =>
+      (await import('./prelude.ts')).runPrelude(lending.request, capability, variables, scope.signal);
+    const guardFolder = (path: string) => tree?.guardFolder(path);
+    const context = { runPrelude, guardFolder, host, manifest, callers, scope, folder: folder.path };
     const loans = await plan.grant.fetch(context, record).finally(async () => {
       // The guard has worked beside the fetch.
       await tree?.prepared;

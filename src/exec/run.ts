@@ -17,6 +17,8 @@ export interface ExecRequest extends Workspace {
   readonly ids: readonly string[];
   /** Empty for the capability's own command. */
   readonly command: readonly string[];
+  /** Where the command runs, when not in the working directory. */
+  readonly cwd?: string | undefined;
   readonly harness?: string | undefined;
   readonly reason?: string | undefined;
 }
@@ -52,7 +54,10 @@ export async function runExec(request: ExecRequest, streams: ExecStreams): Promi
     );
 
   try {
-    const ending = await lend({ host, manifest, callers, plan, command, record: acts[0] as StartedAct }, streams);
+    const ending = await lend(
+      { request, host, manifest, callers, plan, command, record: acts[0] as StartedAct },
+      streams,
+    );
     const { exitCode, cause, survivors } = ending;
     const timeout = `timed out after ${plan.timeoutSeconds} s`;
     if (cause === 'timeout')
@@ -74,7 +79,7 @@ function settle(request: ExecRequest): [Plan, Command] {
   const { ids } = request;
   if (ids.length === 0) throw new AcbError('EXEC_ERROR', 'no capability was named');
   const plan = planExec({ ...request, use: 'exec' });
-  if (plan.command) return [plan, plan.command];
+  if (plan.command) return [plan, request.cwd ? { ...plan.command, cwd: request.cwd } : plan.command];
   const trusted = plan.grant.parts.find(({ spec }) => spec.trusted)?.spec.trusted;
   const hint = trusted ? howToRun(ids, trusted.commands) : `Run: acb exec ${ids.join(' ')} -- COMMAND...`;
   throw new AcbError('EXEC_ERROR', 'no command was given', { hint });

@@ -1,5 +1,6 @@
 import * as z from 'zod/mini';
 import type { Capability, Keys, Problem, Provider, Registry } from '../api/index.ts';
+import { neededIds } from '../api/registry.ts';
 import { AcbError, expected } from '../base/errors.ts';
 import { isTable, type Table } from '../base/values.ts';
 import { matching, oneOf, type SettingsOf, seconds, text } from './keys.ts';
@@ -39,7 +40,7 @@ export function readCapabilities(tables: Table | undefined, reading: Reading): M
       refuse({ key: 'shim', message, hint: 'Give one of them a shim of its own.' });
     }
     shims.set(capability.shim.toLowerCase(), id);
-    const undeclared = provider.requires?.(capability).find((other) => !Object.hasOwn(tables, other));
+    const undeclared = neededIds(provider, capability).find((other) => !Object.hasOwn(tables, other));
     if (undeclared !== undefined) refuse(undeclaredId(undeclared, table, ids));
     return capability;
   };

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import type { Capability, Role, Table } from '../api/index.ts';
-import { providerOf } from '../api/registry.ts';
+import { neededIds, providerOf } from '../api/registry.ts';
 import { flag, matching, seconds, text } from './keys.ts';
 import { readNamed } from './named.ts';
 import { quoted, type Reading, suggest, UNDECLARED } from './table.ts';
@@ -28,8 +28,8 @@ export function readRoles(tables: Table | undefined, capabilities: ReadonlyMap<s
           message: `the manifest does not declare ${quoted(id)}`,
           hint: suggest(id, [...capabilities.keys()]) ?? UNDECLARED,
         });
-      const lentWithIt = providerOf(reading.registry, capability).requires?.(capability);
-      const unlisted = lentWithIt?.find((other) => !settings.capabilities.includes(other));
+      const lentWithIt = neededIds(providerOf(reading.registry, capability), capability);
+      const unlisted = lentWithIt.find((other) => !settings.capabilities.includes(other));
       if (unlisted) refuse({ key, message: `${id} also lends ${unlisted}`, hint: `Add ${unlisted} to the list.` });
     }
     return { name, origin: reading.originOf('role', name), settings };

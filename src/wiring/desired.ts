@@ -2,7 +2,7 @@
 
 import { requireOwnFolder, sourceOf } from '../api/content.ts';
 import type { Capability, Content, Provider, Wiring, Workspace } from '../api/index.ts';
-import { providerOf, requiredBy } from '../api/registry.ts';
+import { neededBy, providerOf } from '../api/registry.ts';
 import { type AcbError, attempt, orFault } from '../base/errors.ts';
 import { realPath } from '../base/files.ts';
 import type { Host } from '../base/host.ts';
@@ -60,7 +60,7 @@ export function desire({ host, registry, manifest }: Workspace): Desired {
   const wanted = [...manifest.capabilities.values()].map((capability) => {
     const provider = providerOf(registry, capability);
     const own = provider.wiring(capability);
-    const lent = requiredBy(registry, manifest, capability).map((each) => providerOf(registry, each).wiring(each));
+    const lent = neededBy(registry, manifest, capability).map((each) => providerOf(registry, each).wiring(each));
     const wiring = { ...own, inherits: [...[own, ...lent].flatMap(({ inherits }) => inherits ?? []), ...ofRuns] };
     const source = sourceFor(host, provider, capability);
     return { capability, provider, wiring, skill: skillText(capability, wiring.usage, facts, wiring.remote), source };

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { callersOf } from '../../api/callers.ts';
-import { requiredBy } from '../../api/registry.ts';
+import { neededBy } from '../../api/registry.ts';
 import { withDeadline } from '../../base/deadline.ts';
 import { AcbError } from '../../base/errors.ts';
 import { authorize } from '../../broker/gate.ts';
@@ -32,7 +32,7 @@ export async function execTool(context: AgentContext, input: unknown, stop: Abor
   }
 
   const named = ids.map((id) => capabilityOf(manifest, id));
-  const lent = named.flatMap((each) => [each, ...requiredBy(registry, manifest, each)]).map(({ id }) => id);
+  const lent = named.flatMap((each) => [each, ...neededBy(registry, manifest, each)]).map(({ id }) => id);
   const request = {
     host: withVariables(host, withoutOthers(context, lent)),
     registry,

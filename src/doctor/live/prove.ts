@@ -15,6 +15,7 @@ import { plan } from '../../wiring/plan.ts';
 import { auditCheck, type Check, detailOf, type Fault, STATUS } from '../check.ts';
 import { readCredentials } from './credentials.ts';
 import { askHarness } from './harness.ts';
+import { tryPrelude } from './prelude.ts';
 import { tryServer } from './server.ts';
 import { type Cell, hasFailed, isNativeRemote, type Run } from './trial.ts';
 
@@ -117,6 +118,17 @@ async function tryAll(run: Run, cells: readonly Cell[], { progress }: Options): 
     async (cell, place) => {
       progress(`starting ${cell.wanted.capability.id} as ${cell.adapter.name} would (${place})…`);
       cell.results.push(await tryServer(run, cell).catch(healthOf));
+    },
+  );
+  await inTurn(
+    cells.filter(
+      ({ wanted, survey, grant }) =>
+        !(survey && wanted.wiring.server) && grant.parts.some(({ spec }) => spec.runsPrelude),
+    ),
+    async (cell, place) => {
+      run.stop.throwIfAborted();
+      progress(`logging in for ${cell.wanted.capability.id} (${place})…`);
+      cell.results.push(await tryPrelude(run, cell).catch(healthOf));
     },
   );
   run.stop.throwIfAborted();

@@ -1,7 +1,7 @@
 // What a person is asked to approve in a project.
 
 import type { Capability, Workspace } from '../../api/index.ts';
-import { providerOf } from '../../api/registry.ts';
+import { neededIds, providerOf } from '../../api/registry.ts';
 import { valueHash } from '../../base/hash.ts';
 import { canonical, valueAt } from '../../base/values.ts';
 import { referencesIn } from '../../manifest/expand.ts';
@@ -41,7 +41,7 @@ export function recordOf({ registry, manifest }: Workspace): ProjectRecord & { r
 
 export function asksOf({ registry, manifest }: Workspace, definitions: Approvals): Ask[] {
   const all = [...manifest.capabilities.values()];
-  const usersOf = (id: string) => all.filter((each) => providerOf(registry, each).requires?.(each).includes(id));
+  const usersOf = (id: string) => all.filter((each) => neededIds(providerOf(registry, each), each).includes(id));
   return all.flatMap((capability): Ask[] => {
     const { id } = capability;
     if (!providerOf(registry, capability).secrets) {

@@ -1,6 +1,7 @@
 // The planner: what one harness should have, beside what it has and what acb wrote there.
 
 import type { Adapter, InstructionsContent, SkillContent } from '../../api/index.ts';
+import { neededIds } from '../../api/registry.ts';
 import type { AcbError } from '../../base/errors.ts';
 import { writeFault } from '../../base/files.ts';
 import { approvalFault } from '../../policy/approval/require.ts';
@@ -136,7 +137,7 @@ export function ifApproved(
   { capability, provider }: Wanted,
   findings: Finding[],
 ): Finding[] {
-  const ids = [capability.id, ...(provider.requires?.(capability) ?? [])];
+  const ids = [capability.id, ...neededIds(provider, capability)];
   const fault = approvalFault(host, manifest, 'capability', ids);
   if (!fault) return findings;
   const reporter = findings.find(({ part }) => part === 'skill' || part === 'instructions')?.part ?? 'server';
