@@ -18,6 +18,7 @@ const DEBIAN_PACKAGES = {
   'gnome-keyring-daemon': 'gnome-keyring',
   ip: 'iproute2',
   'keepassxc-cli': 'keepassxc',
+  ldapsearch: 'ldap-utils',
   less: 'less',
   openssl: 'openssl',
   pass: 'pass',
@@ -34,6 +35,7 @@ const DEBIAN_PACKAGES = {
 };
 const POSTGRES = '/usr/lib/postgresql';
 export const SSHD = '/usr/sbin/sshd';
+export const SLAPD = '/usr/sbin/slapd';
 const VAULT = 'vault=2.0.1';
 const SOPS = 'go-sops=3.13.1';
 const UV = 'uv=0.12.21';
@@ -60,6 +62,7 @@ export function getParts() {
   getPostgres();
   getSshd();
   getVault();
+  getSlapd();
   getUv();
   getSops();
   getHarnesses();
@@ -123,6 +126,14 @@ export function getVault() {
   } else {
     throw new Error('The tests need Vault. Put vault on PATH, or micromamba, which can get it from conda-forge.');
   }
+}
+
+/** Debian's server, told to make no directory, so that its service has nothing to start. */
+function getSlapd() {
+  if (existsSync(SLAPD)) return;
+  if (process.getuid?.() === 0)
+    must(['sh', '-c', 'echo slapd slapd/no_configuration boolean true | debconf-set-selections']);
+  getSystemPrograms({ slapd: 'slapd' });
 }
 
 function getUv() {

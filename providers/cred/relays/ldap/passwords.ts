@@ -1,0 +1,31 @@
+// Which attributes hold a password, a hash of one, or a key that is as good.
+
+const ENDING = /(password|passwd|pwd)-?(history|hash)?$/;
+const OTHERS = new Set([
+  'ipanthash',
+  'krb5key',
+  'krbmkey',
+  'krbprincipalkey',
+  'oathsecret',
+  'olcdbaclbind',
+  'olcdbidassertbind',
+  'olcrootpw',
+  'olcsyncrepl',
+  'supplementalcredentials',
+  'userpkcs12',
+]);
+const NAME = /^[a-z][\w-]*$/;
+/** The attributes of X.520 and COSINE, less userPassword and its encrypted form. */
+const HARMLESS_OID = /^(2\.5\.4\.(?!35$)|0\.9\.2342\.19200300\.100\.1\.)(0|[1-9]\d*)$/;
+
+/** Only the server knows what another OID or an irregular name stands for, so those count as passwords. */
+export function mayBePassword(description: string): boolean {
+  const [type = ''] = description.toLowerCase().split(';', 1);
+  return NAME.test(type) ? ENDING.test(type) || OTHERS.has(type) : !HARMLESS_OID.test(type);
+}
+
+/** A server stores the parts of an entry's name as its attributes. */
+export function namesPassword(dn: string): boolean {
+  const parts = dn.replace(/\\./gs, '_').split(/[,+;]/);
+  return parts.some((part) => part.includes('=') && mayBePassword(part.slice(0, part.indexOf('=')).trim()));
+}
