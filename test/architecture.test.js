@@ -13,7 +13,7 @@ const ROWS = [
   ['broker'],
   ['exec', 'wiring', 'forward'],
   ['doctor', 'scan', 'init', 'onboard'],
-  ['agents', 'plugins'],
+  ['agents', 'plugins', 'serve'],
   ['cli'],
 ];
 /** Adapters and providers import rows 0 to 3. */

@@ -291,6 +291,8 @@ export interface Checkout {
   readonly values?: Readonly<Record<string, string>>;
   /** Variables that the provider names itself. */
   readonly env?: Readonly<Record<string, string>>;
+  /** By variable: text for a private file, whose path the variable gets. */
+  readonly files?: Readonly<Record<string, string>>;
   /** Secrets inside `env`, to be masked under the variable's name. */
   readonly secrets?: readonly Secret[];
 }

@@ -27,6 +27,8 @@ interface Rules {
   readonly sends?: string;
   /** The value may end up in a harness's config. */
   readonly moves?: true;
+  /** Another user's command, which acb never sees, gets its relay. */
+  readonly serves?: true;
 }
 
 /** Every use of a manifest's table also needs approval. A role limits what an agent asks for, not what acb sends on its own account. */
@@ -36,6 +38,7 @@ const USES = {
   /** Plain doctor: would exec allow it? */
   check: { command: 'any' },
   live: { role: true, trust: true },
+  serve: { role: true, trust: true, serves: true },
   scan: { role: true },
   onboard: { role: true },
   set: { role: true, trust: true },
@@ -78,6 +81,8 @@ export function authorize(request: GrantRequest): Grant {
     if (rules.trust || spec.needsTrust) {
       requireTrusted(capability.origin, `${id} is not ${use === 'set' ? 'set' : 'fetched'}`);
     }
+    const withheld = rules.serves && unservable({ capability, provider, spec });
+    if (withheld) throw withheld;
     if (spec.relay) checkRelayed(request, rules, capability, parts);
     if (rules.sends && spec.trusted) {
       throw new AcbError(
@@ -113,6 +118,18 @@ export async function withGrant<T>(
   const result = await failing([record], () => work(grant, record));
   await record.finish('applied');
   return result;
+}
+
+/** Why `acb serve` cannot lend it, if so. */
+export function unservable({ capability, spec }: Part): AcbError | undefined {
+  const refuse = (why: string) => new AcbError('EXEC_ERROR', `${capability.id} is not lent to another user: ${why}`);
+  if (!spec.relay) return refuse('it has no `relay`');
+  if (spec.trusted) return refuse(`a broker cannot enforce its ${spec.trusted.key}`);
+  if (spec.relay.cannotBeServed) return refuse("its relay is a socket that only the broker's user can open");
+  // The path of such a file is known only to the caller.
+  if (spec.composed?.length && spec.fields?.some(({ asFile }) => asFile))
+    return refuse('it has both `env` and `files`');
+  return undefined;
 }
 
 /** A relayed credential's value goes to its upstreams and nowhere else. */

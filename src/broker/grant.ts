@@ -71,16 +71,9 @@ export class Grant {
     );
   }
 
-  /** As `fetch`, for a command that another user runs. Every part must be a relayed credential. */
+  /** As `fetch`, for a command that another user runs. */
   async lease(context: Context, record: StartedAct): Promise<Lease> {
-    for (const { capability, spec } of this.parts) {
-      const refuse = (why: string, hint: string) =>
-        new AcbError('EXEC_ERROR', `${capability.id} is not lent to another user: ${why}`, { hint });
-      if (!spec.relay || OWN_USES.includes(this.use)) throw refuse('it is not relayed', 'Give it a `relay`.');
-      // The path of such a file is known only to the caller.
-      if (spec.composed?.length && spec.fields?.some(({ asFile }) => asFile))
-        throw refuse('it has both `env` and `files`', 'Remove one of them.');
-    }
+    if (this.use !== 'serve') throw new AcbError('INTERNAL_ERROR', 'a lease was asked for with no grant for that');
     const lease = { env: {}, files: {} };
     for (const { values, env, files } of await this.fetch(context, record)) {
       for (const { field, text } of values)
@@ -182,6 +175,7 @@ async function checkOut(part: Part, context: Context, command: readonly string[]
     capability: capability.id,
     values,
     env: checkout.env ?? {},
+    files: checkout.files ?? {},
     secrets: [
       ...hidden.map(({ field, text }) => ({ variable: field.variable, value: text })),
       ...(checkout.secrets ?? []),

@@ -33,3 +33,7 @@ export async function examineSinks(desired: Desired): Promise<SinkHealth> {
   if (!desired.manifest.sinks?.length) return { checks: [], reachable: null };
   return (await import('../doctor/sinks.ts')).sinkHealth(desired);
 }
+
+export async function examineBroker(desired: Desired, live: boolean): Promise<Check[]> {
+  return desired.host.env.ACB_BROKER ? (await import('../serve/checks.ts')).brokerChecks(desired, live) : [];
+}

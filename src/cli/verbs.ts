@@ -151,6 +151,20 @@ export const VERBS: readonly Verb[] = [
     load: () => import('./verbs/onboard.ts'),
   },
   {
+    name: 'serve',
+    topic: 'credentials',
+    summary: 'lend relayed credentials to other users of this machine',
+    mutability: 'mutating',
+    flags: {
+      '--socket <path>': 'where to listen; callers set ACB_BROKER to it (required)',
+      '--user <names...>': 'the users to serve, by name or uid (required)',
+      ...MANIFEST,
+      ...JSON_OUTPUT,
+    },
+    examples: ['acb serve --socket /run/acb/broker.sock --user agent'],
+    load: () => import('./verbs/serve.ts'),
+  },
+  {
     name: 'list',
     topic: 'agents',
     summary: 'show what an agent can use, and how',

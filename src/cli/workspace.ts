@@ -1,7 +1,9 @@
 import type { Adapter, Workspace } from '../api/index.ts';
 import { installedOf } from '../api/installed.ts';
-import { usageError } from '../base/errors.ts';
+import { attempt, usageError } from '../base/errors.ts';
 import { loadManifest } from '../manifest/load.ts';
+import { locateManifest } from '../manifest/locate.ts';
+import { emptyManifest } from '../manifest/parse.ts';
 import { loadProject } from '../manifest/project.ts';
 import { harnessesInUse } from '../wiring/applicable.ts';
 import type { Call } from './call.ts';
@@ -11,6 +13,28 @@ export function workspaceOf({ host, registry, options }: Call<{ project?: boolea
   if (!options.project) return { host, registry, manifest: loadManifest(host, registry, options.manifest) };
   if (options.manifest === undefined) return loadProject(host, registry);
   throw usageError('--project does not go with -m', "Leave -m out, and run it in the project's folder.");
+}
+
+/** With `$ACB_BROKER`, the caller needs no manifest. */
+export function ownWorkspace(call: Call<{ project?: boolean }>, load: () => Workspace): Workspace {
+  const { host, registry, options } = call;
+  if (!host.env.ACB_BROKER || options.project || locateManifest(host, options.manifest)) return load();
+  return { host, registry, manifest: emptyManifest(registry) };
+}
+
+/** What `load` gives, and the credentials of `$ACB_BROKER`. With `ids`, the broker is asked only if one is missing. */
+export async function withBroker(
+  call: Call<{ project?: boolean }>,
+  load: () => Workspace,
+  ids?: readonly string[],
+): Promise<Workspace> {
+  if (!call.host.env.ACB_BROKER || call.options.project) return load();
+  const { borrow } = await import('../serve/borrow.ts');
+  const own = ownWorkspace(call, load);
+  // With no manifest of the user's, an approved project above the working directory may still have the ids.
+  const project = ids && attempt(load);
+  const declares = project?.manifest.trusted && ids?.some((id) => project.manifest.capabilities.has(id));
+  return borrow(declares ? project : own, ids);
 }
 
 /** The harnesses to report on, and of them those to wire. A project is wired for colleagues too, so also for what is not installed. */

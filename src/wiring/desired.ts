@@ -50,7 +50,7 @@ export function desire({ host, registry, manifest }: Workspace): Desired {
     ? { manifest: PROJECT, namesManifest: false, node: PROJECT, entry: PROJECT }
     : {
         manifest: manifest.path,
-        namesManifest: !isFound(bareShell, true),
+        namesManifest: manifest.path !== '' && !isFound(bareShell, true),
         node: host.node,
         entry: host.entry,
       };

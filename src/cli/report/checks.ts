@@ -83,7 +83,9 @@ export function verdictLine(checks: readonly Check[], harness?: string): string 
   const statuses = groupFaults(checks).map(({ fault }) => fault.status);
   const failures = statuses.filter((status) => status === 'fail').length;
   const warnings = statuses.length - failures;
-  const listed = checks.filter((check) => !check.kind && check.verdict !== 'not_applicable');
+  const listed = checks.filter(
+    (check) => (!check.kind || check.kind === 'broker') && check.verdict !== 'not_applicable',
+  );
   const good = listed.filter((check) => check.verdict === 'present_ok').length;
   const rest = [...(failures ? [count(failures, 'fault')] : []), ...(warnings ? [count(warnings, 'warning')] : [])];
   if (listed.length === 0)

@@ -9,5 +9,5 @@ export function manifestLines({ host, manifest }: Workspace, hidden: readonly st
     return `Includes: ${path} (${some(ids, 2) || 'no capability'})`;
   });
   const unread = hidden.map((path) => `Hides: ${path}, which is read only with -m or include`);
-  return [`Manifest: ${manifest.path}`, ...[...included, ...unread].map((line) => withTilde(host, line))];
+  return [`Manifest: ${manifest.path || 'none'}`, ...[...included, ...unread].map((line) => withTilde(host, line))];
 }

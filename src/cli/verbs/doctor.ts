@@ -2,18 +2,26 @@ import { type Check, STATUS } from '../../doctor/check.ts';
 import { hiddenManifests } from '../../doctor/includes.ts';
 import { desire } from '../../wiring/desired.ts';
 import type { Call } from '../call.ts';
-import { examine, examineLive, examineSinks } from '../examine.ts';
+import { examine, examineBroker, examineLive, examineSinks } from '../examine.ts';
 import { checkJson, faultLines, matrixLines, provedLines, verdictLine } from '../report/checks.ts';
 import { manifestLines } from '../report/manifest.ts';
-import { harnessesOf, workspaceOf } from '../workspace.ts';
+import { harnessesOf, ownWorkspace, workspaceOf } from '../workspace.ts';
 
 export async function run(call: Call<{ harness?: string; live?: boolean; project?: boolean }>): Promise<number> {
   const { host, options, out } = call;
-  const desired = desire(workspaceOf(call));
+  const desired = desire(ownWorkspace(call, () => workspaceOf(call)));
   const { manifest } = desired;
   const { adapters, installed } = harnessesOf(desired, options.harness);
-  const [examined, sinks] = await Promise.all([examine(out, desired, adapters, installed), examineSinks(desired)]);
-  const checks = [...(options.live ? await examineLive(out, desired, installed, examined) : examined), ...sinks.checks];
+  const [examined, sinks, borrowed] = await Promise.all([
+    examine(out, desired, adapters, installed),
+    examineSinks(desired),
+    options.project ? [] : examineBroker(desired, options.live === true),
+  ]);
+  const checks = [
+    ...(options.live ? await examineLive(out, desired, installed, examined) : examined),
+    ...sinks.checks,
+    ...borrowed,
+  ];
   const statuses = new Set(checks.map((check) => STATUS[check.verdict]));
   const ok = !statuses.has('fail');
   // Whoever names a manifest on the command line knows that no other is read.

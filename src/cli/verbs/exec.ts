@@ -4,7 +4,7 @@ import { ownStreams } from '../../exec/streams.ts';
 import { manifestWith } from '../../manifest/project.ts';
 import { GRACE_MS } from '../../process/tree.ts';
 import type { Call } from '../call.ts';
-import { workspaceOf } from '../workspace.ts';
+import { withBroker, workspaceOf } from '../workspace.ts';
 
 type ExecCall = Call<{ harness?: string; reason?: string; project?: boolean }>;
 
@@ -12,8 +12,13 @@ export async function run(call: ExecCall): Promise<number> {
   const { host, registry, options, out } = call;
   const words = splitWords(call);
   const isNamed = options.project || options.manifest !== undefined;
-  const manifest = isNamed ? workspaceOf(call).manifest : manifestWith(host, registry, words.ids);
-  const request = { host, registry, manifest, harness: options.harness, reason: options.reason, ...words };
+  const own = () => ({
+    host,
+    registry,
+    manifest: isNamed ? workspaceOf(call).manifest : manifestWith(host, registry, words.ids),
+  });
+  const workspace = await withBroker(call, own, words.ids);
+  const request = { ...workspace, harness: options.harness, reason: options.reason, ...words };
   const { exitCode, cause } = await runExec(
     request,
     ownStreams((line) => out.note(line)),

@@ -3,18 +3,21 @@ import { offersOf } from '../../agents/offers.ts';
 import { promptOf } from '../../agents/prompt.ts';
 import { functionTools } from '../../agents/tools/schema.ts';
 import { usageError } from '../../base/errors.ts';
-import { capabilityOf, loadManifest } from '../../manifest/load.ts';
+import { capabilityOf } from '../../manifest/load.ts';
 import { exampleLine } from '../../wiring/skill-text.ts';
 import type { Call } from '../call.ts';
 import { grid, withTilde } from '../report/layout.ts';
+import { withBroker, workspaceOf } from '../workspace.ts';
 
-export function run(call: Call<{ harness?: string; role?: string; format?: string }>): number {
-  const { host, registry, options, out } = call;
+export async function run(
+  call: Call<{ harness?: string; role?: string; format?: string; project?: never }>,
+): Promise<number> {
+  const { host, options, out } = call;
   const { format = 'table' } = options;
   if (!['table', 'prompt', 'tools'].includes(format)) {
     throw usageError('--format must be table, prompt or tools');
   }
-  const manifest = loadManifest(host, registry, options.manifest);
+  const { registry, manifest } = await withBroker(call, () => workspaceOf(call));
   const role = chooseRole(host, manifest, options.role);
   const capabilities = offersOf({ host, registry, manifest, role }, options.harness).map((offer) => ({
     ...offer,

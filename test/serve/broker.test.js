@@ -1,0 +1,98 @@
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { MANIFEST, makeHome } from '../support/home.js';
+import { manifestFor, started, startUpstream, VALUE } from './support.js';
+
+const ME = String(process.getuid());
+
+async function brokerHome() {
+  const upstream = await startUpstream();
+  const home = makeHome({ [MANIFEST]: manifestFor(upstream.url) });
+  home.write('hidden-place.env', `TOKEN=${VALUE}\n`, 0o600);
+  const socket = join(home.base, 'broker.sock');
+  const start = (user = ME) => home.acb(['serve', '--socket', socket, '--user', user]);
+  return { home, socket, start, upstream };
+}
+
+/** Sends the text once it is greeted, and gives the reply with the connection still open. */
+function call(path, text) {
+  const socket = connect(path).on('error', () => {});
+  onTestFinished(() => socket.destroy());
+  let heard = '';
+  return new Promise((resolve) => {
+    socket.on('data', (chunk) => {
+      heard += chunk;
+      if (heard === '\n') text === undefined ? resolve({ socket }) : socket.write(text);
+      else if (heard.endsWith('}\n')) resolve({ socket, heard, ...JSON.parse(heard) });
+    });
+  });
+}
+const lease = (path, id) => call(path, `${JSON.stringify({ v: 1, op: 'lease', id })}\n`);
+
+test('a broker lends only what it can keep, tells no place of its own, and bounds a caller', async () => {
+  const { home, socket, start } = await brokerHome();
+  const broker = await started(start());
+
+  const listed = await call(socket, '{"v":1,"op":"list"}\n');
+  expect(listed.offers.map(({ id }) => id)).toEqual(['cred:api', 'cred:lost']);
+  expect(listed.heard).not.toMatch(/hidden-place|acb-test-/);
+  for (const id of ['cred:plain', 'cred:bound', 'cred:lost', 'cred:none']) {
+    const { error, heard } = await lease(socket, id);
+    expect(error.code).toBe('BROKER_ERROR');
+    expect(heard).not.toMatch(new RegExp(`hidden-place|acb-test-|${VALUE}`));
+  }
+  for (const text of ['not json\n', '{"v":2,"op":"list"}\n', '{"v":1,"op":"lease"}\n', 'null\n', 'x'.repeat(20_000)]) {
+    expect((await call(socket, text)).error.code).toBe('BROKER_PROTOCOL');
+  }
+
+  const held = await lease(socket, 'cred:api');
+  expect(held.heard).not.toContain(VALUE);
+  const port = Number(new URL(held.env.API_URL).port);
+  const knock = async () => {
+    const probe = connect(port, '127.0.0.1');
+    await once(probe, 'connect');
+    probe.destroy();
+  };
+  await knock();
+  for (let count = 1; count < 32; count++) expect((await call(socket)).error).toBeUndefined();
+  expect((await call(socket)).error).toMatchObject({ code: 'BROKER_BUSY', retryable: true });
+  held.socket.destroy();
+  await vi.waitFor(() => expect(knock()).rejects.toMatchObject({ code: 'ECONNREFUSED' }));
+  await vi.waitFor(async () => expect((await lease(socket, 'cred:api')).env).toBeDefined());
+
+  broker.child.kill('SIGTERM');
+  const { exitCode, stderr } = await broker.child;
+  expect(exitCode).toBe(0);
+  expect(stderr).toContain('cred:bound is not lent to another user: a broker cannot enforce its trusted_argv');
+  expect(existsSync(socket)).toBe(false);
+  const events = home.events().filter(({ capability }) => capability === 'cred:api');
+  expect(events.map(({ result, target }) => `${result} ${target}`).sort()).toEqual(
+    ['applied', 'applied', 'started', 'started'].map((result) => `${result} uid ${ME}`),
+  );
+});
+
+test('it starts over a stale socket only, and turns away a user that is not named', async () => {
+  const { home, socket, start } = await brokerHome();
+  const first = await started(start());
+  expect(await start()).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('another program listens') });
+  first.child.kill('SIGKILL');
+  await first.child;
+  const agent = makeHome({}, { env: { ACB_BROKER: socket } });
+  const down = await agent.json(['exec', 'cred:api', '--', 'true']);
+  expect([down.exitCode, down.json.error.code]).toEqual([125, 'BROKER_UNREACHABLE']);
+
+  await started(start(String(process.getuid() + 1)));
+  expect((await agent.json(['list'])).json.error.code).toBe('BROKER_REFUSED');
+  await vi.waitFor(() => expect(home.events()).toMatchObject([{ result: 'refused', target: `uid ${ME}` }]));
+});
+
+test("an id in the caller's own manifest needs no broker", async () => {
+  const own = '[capability."cred:api"]\nsource = "env"\nfrom_env = "MINE"\ninject = { password = "API_TOKEN" }\n';
+  const agent = makeHome({ [MANIFEST]: own }, { env: { MINE: 'my-own-value' } });
+  const env = { ACB_BROKER: join(agent.base, 'none.sock') };
+  const result = await agent.acb(['exec', 'cred:api', '--', 'sh', '-c', 'test "$API_TOKEN" = my-own-value'], { env });
+  expect([result.stderr, result.exitCode]).toEqual(['', 0]);
+});
