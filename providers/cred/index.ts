@@ -5,6 +5,7 @@ import type { Context } from '../../src/api/provider.ts';
 import { ANY_REACH } from '../../src/api/sandbox.ts';
 import { loneCommand } from '../../src/api/trusted.ts';
 import { AcbError, expected } from '../../src/base/errors.ts';
+import { settleAll } from '../../src/base/scope.ts';
 import { oneOf } from '../../src/manifest/keys.ts';
 import { valueCheck } from '../../src/manifest/table.ts';
 import { compose, composedUsage, templateProblems } from './compose.ts';
@@ -103,7 +104,7 @@ export function credProvider(sources: readonly SecretSource[], protocols = PROTO
       const relay = relayOf(cred);
       if (!relay) return sourceOf(cred).probe(cred, context);
       const { probeRelay } = await import('./relays/run.ts');
-      const both = await Promise.all([
+      const both = await settleAll([
         sourceOf(cred).probe(cred, context),
         probeRelay(cred, relay, context).catch(healthOf),
       ]);

@@ -160,3 +160,16 @@ test('the agent ends when acb is killed', async () => {
   await exec;
   await expect.poll(() => [...agentsIn(home), ...readdirSync(home.tmp)], { timeout: 20_000 }).toEqual([]);
 });
+
+test('doctor leaves no folder behind when the source fails before the probe is done', async () => {
+  const home = knowing();
+  home.write('.claude/settings.json', '{}');
+  home.write('keys.env', 'not a line of such a file', 0o600);
+  home.write(
+    MANIFEST,
+    `[capability."cred:deploy"]\nsource = "file"\npath = "~/keys.env"\nfield = "KEY"\nrelay = { to = "${server.url}" }\n`,
+  );
+  await home.acb(['reconcile', '--apply']);
+  expect((await home.acb(['doctor'])).stdout).toContain('keys.env:1');
+  expect(readdirSync(home.tmp)).toEqual([]);
+});
