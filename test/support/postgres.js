@@ -9,8 +9,11 @@ import { requireRealTier } from './tier.js';
 
 const NOBODY = 65534;
 
-/** Starts a real PostgreSQL on a free loopback port, whose superuser logs in with `password`. Call `stop` when done. */
-export async function startPostgres({ user = 'app', password }) {
+/**
+ * Starts a real PostgreSQL on a free loopback port, whose superuser logs in with `password`. Call `stop` when done.
+ * `tls` is a `{ cert, key }` in PEM, and `hba` replaces pg_hba.conf.
+ */
+export async function startPostgres({ user = 'app', password, tls, hba }) {
   requireRealTier('PostgreSQL');
   const program = findPostgres();
   if (!program) throw new Error('The tests need a PostgreSQL server. On Debian: sudo apt-get install postgresql');
@@ -22,6 +25,14 @@ export async function startPostgres({ user = 'app', password }) {
   writeFileSync(join(folder, 'password'), password);
   if (owner.uid) for (const path of [folder, join(folder, 'password')]) chownSync(path, NOBODY, NOBODY);
   await run('initdb', ['-D', 'data', '-U', user, '--pwfile=password', '--auth=scram-sha-256', '--no-sync', '-EUTF8']);
+  const files = {
+    ...(tls && { 'server.crt': tls.cert, 'server.key': tls.key, 'postgresql.auto.conf': 'ssl = on' }),
+    ...(hba && { 'pg_hba.conf': hba }),
+  };
+  for (const [name, text] of Object.entries(files)) {
+    writeFileSync(join(folder, 'data', name), text, { mode: 0o600 });
+    if (owner.uid) chownSync(join(folder, 'data', name), NOBODY, NOBODY);
+  }
 
   const probe = createServer().listen(0, '127.0.0.1');
   await once(probe, 'listening');
