@@ -6,6 +6,7 @@ import { getRelease } from '../scripts/steps/release.js';
 import { ACB, npm, ROOT } from '../scripts/steps/run.js';
 import { PROVENANCE } from '../test/support/home.js';
 import { runOnce } from './measure.js';
+import { relayLines } from './relay.js';
 import { rivalsIn } from './rivals.js';
 import { MIB, SECRET } from './stage.js';
 
@@ -76,6 +77,7 @@ export const ROWS = {
       return lines;
     },
   },
+  relay: { title: 'curl through an HTTPS relay, beside a direct connection', lines: relayLines },
   size: {
     title: 'Installed size',
     lines() {
