@@ -10,6 +10,7 @@ import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { certify } from '../../providers/cred/relays/http/authority.ts';
+import { httpProtocol } from '../../providers/cred/relays/http/index.ts';
 import { addressFor } from '../../providers/cred/relays/http/paths.ts';
 import { Refusal } from '../../providers/cred/relays/http/refusal.ts';
 import { logIn, probe, start } from '../../providers/cred/relays/http/relay.ts';
@@ -209,6 +210,27 @@ test('the live check tells a wrong value from a right one, and a value that fits
   expect((await logIn(jobFor(upstream, { settings, value: 'another value' }))).state).toBe('broken');
   for (const value of ['short', 'two long\nlines'])
     await expect(start(jobFor(upstream, { value }))).rejects.toThrow('cannot be relayed');
+});
+
+test('pipelined requests share one connection to the upstream', async () => {
+  const upstream = await listen(echo);
+  const { port } = await relayTo(upstream);
+  const request = (last) => `GET / HTTP/1.1\r\nHost: a\r\nAuthorization: ${PLACEHOLDER}\r\n${last}\r\n`;
+  const socket = connect(port, '127.0.0.1');
+  socket.write(request('').repeat(9) + request('Connection: close\r\n'));
+  expect((await text(socket)).match(/200 OK/g)).toHaveLength(10);
+  expect(upstream.sockets).toHaveLength(1);
+});
+
+test.each([
+  ['https://a.test', 'API_URL', []],
+  ['https://a.test/v1', undefined, ['to']],
+  ['https://*.a.test', undefined, ['to']],
+  ['https://a.test', 'HTTPS_PROXY', ['base_url']],
+  ['https://a.test', 'TOKEN', ['base_url']],
+])('%s with base_url %s has faults in %j', (address, base_url, keys) => {
+  const relay = { to: [new URL(address)], settings: { base_url }, fields: [{ variable: 'TOKEN' }] };
+  expect(httpProtocol.validate(relay).map(({ key }) => key)).toEqual(keys);
 });
 
 test('the certificate names each kind of host', () => {

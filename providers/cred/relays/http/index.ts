@@ -1,3 +1,4 @@
+import type { Problem } from '../../../../src/api/index.ts';
 import type { Protocol } from '../relay.ts';
 import {
   BUNDLE_VARIABLES,
@@ -14,16 +15,30 @@ export const httpProtocol: Protocol<Settings> = {
   schemes: ['https', 'http'],
   plainSchemes: ['http'],
   keys,
-  validate: ({ to }) =>
-    to.every((url) => url.href === `${url.origin}/` && !url.host.includes('*'))
-      ? []
-      : [
-          {
-            key: 'to',
-            message: 'an HTTP address in `to` must be a scheme, one host and perhaps a port',
-            hint: 'Write it as "https://api.example.com", and limit its paths with `allow`.',
-          },
-        ],
+  validate({ to, settings, fields }) {
+    const problems: Problem[] = [];
+    if (to.some((url) => url.href !== `${url.origin}/` || url.host.includes('*'))) {
+      problems.push({
+        key: 'to',
+        message: 'an HTTP address in `to` must be a scheme, one host and perhaps a port',
+        hint: 'Write it as "https://api.example.com", and limit its paths with `allow`.',
+      });
+    }
+    const taken = [
+      ...PROXY_VARIABLES,
+      ...EXCEPTION_VARIABLES,
+      ...BUNDLE_VARIABLES,
+      ...fields.map(({ variable }) => variable),
+    ];
+    if (settings.base_url && taken.includes(settings.base_url)) {
+      problems.push({
+        key: 'base_url',
+        message: '`base_url` names a variable that the credential sets already',
+        hint: 'Name the one that your client reads its address from, such as "API_URL".',
+      });
+    }
+    return problems;
+  },
   variables: ({ to, settings }) => [
     ...PROXY_VARIABLES,
     ...EXCEPTION_VARIABLES,

@@ -1,4 +1,5 @@
 // The side that faces the command: who may ask, and which requests are for a declared origin.
+import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
@@ -45,6 +46,8 @@ export class RelayProxy {
 
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { origin, path } = this.#targetOf(request);
+    // Pipelined requests take turns, so that one connection here holds one upstream.
+    if (!response.socket) await once(response, 'socket');
     // curl --http2 and Java only offer h2c, and go on without it.
     if (!/^(h2c)?$/.test(request.headers.upgrade ?? ''))
       throw new Refusal(501, 'an upgrade, such as to a WebSocket, is not relayed');
