@@ -9,7 +9,7 @@ import { STATES } from './protocol.ts';
 
 export async function brokerChecks({ host, manifest }: Workspace, live: boolean): Promise<Check[]> {
   const broker = `the broker at ${brokerPath(host)}`;
-  const proved = `${broker} would lend it, and ${live ? 'has logged in through its relay' : 'its upstream answers; no login was tried'}`;
+  const proved = `${broker} would lend it, and ${live ? 'its upstream accepted the value; an HTTP page that needs no login would too' : 'its upstream answers; no login was tried'}`;
   try {
     const { states } = await ask(host, { op: 'check', live }, STATES);
     return states

@@ -96,3 +96,17 @@ test("an id in the caller's own manifest needs no broker", async () => {
   const result = await agent.acb(['exec', 'cred:api', '--', 'sh', '-c', 'test "$API_TOKEN" = my-own-value'], { env });
   expect([result.stderr, result.exitCode]).toEqual(['', 0]);
 });
+
+test("an HTTPS relay's authority reaches the caller as a file, until an edit needs the broker's approval", async () => {
+  const { home, socket, start } = await brokerHome();
+  home.write(MANIFEST, manifestFor('https://127.0.0.1:1'));
+  await started(start());
+  const agent = makeHome({}, { env: { ACB_BROKER: socket } });
+  const script =
+    'grep -q "BEGIN CERTIFICATE" "$SSL_CERT_FILE" && ! grep -q PRIVATE "$SSL_CERT_FILE" && echo "$SSL_CERT_FILE"';
+  expect((await agent.acb(['exec', 'cred:api', '--', 'sh', '-c', script])).stdout).toContain(agent.tmp);
+
+  expect((await home.acb(['approve', '--apply'])).exitCode).toBe(0);
+  home.write(MANIFEST, manifestFor('https://127.0.0.1:2'));
+  expect((await lease(socket, 'cred:api')).error.code).toBe('NOT_APPROVED');
+});
