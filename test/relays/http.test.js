@@ -173,6 +173,7 @@ test('no part of a reply holds the value, and what cannot be searched is refused
     { 'content-encoding': 'gzip, gzip' },
     { 'transfer-encoding': 'gzip, chunked' },
     { 'content-type': 'text/plain; charset=UTF-16' },
+    { 'content-type': 'text/plain;charset=IBM037' },
   ];
   for (const headers of [{ status: 206 }, ...opaque.map((each) => ({ reply: JSON.stringify(each) }))]) {
     expect((await relay.ask('/', { ...BEARER, ...headers })).statusCode).toBe(502);
@@ -263,6 +264,24 @@ test('however a reply is packed and cut, each spelling of the value becomes the 
     },
   );
   await fc.assert(property, { seed: 15, numRuns: 100 });
+});
+
+test('the chunks of a reply do not tell whether a reflected guess begins the value', () => {
+  const filter = new ReplyFilter([{ placeholder: PLACEHOLDER, value: VALUE }]);
+  const passed = (reflected) => {
+    const headers = { 'content-type': 'text/plain; charset="UTF-8"' };
+    const [masking] = filter.inspect({ statusCode: 200, rawHeaders: [], headers }, 'GET').stages;
+    masking.write(reflected);
+    return masking.read()?.length ?? 0;
+  };
+  for (const before of ['', 'no such page: ', '{}\n', '.'.repeat(5000)]) {
+    for (const right of [VALUE.slice(0, 1), VALUE.slice(0, -1), base64(VALUE).slice(0, 12)]) {
+      for (const after of ['', '\n', '\r\n', '\\n', '\n\n']) {
+        expect(passed(before + right + after)).toBe(passed(`${before}${right.slice(0, -1)}Q${after}`));
+      }
+    }
+  }
+  for (const whole of ['{"a":1}\n', 'data: a\r\n\r\n']) expect(passed(whole)).toBe(whole.length);
 });
 
 test('a path that `allow` admits stays under its rule, however a server decodes it', () => {

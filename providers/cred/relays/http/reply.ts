@@ -4,6 +4,7 @@ import { createBrotliDecompress, createGunzip, createInflate } from 'node:zlib';
 import { formsOf } from '../../../../src/secrets/mask/forms.ts';
 import { Masker } from '../../../../src/secrets/mask/masker.ts';
 import { endToEnd, type Header } from './headers.ts';
+import { paced, reachOf } from './pace.ts';
 import { Refusal } from './refusal.ts';
 import type { Swap } from './swap.ts';
 
@@ -15,11 +16,14 @@ export const DECODERS = new Map<string, () => Transform>([
 ]);
 /** These describe bytes that the filter may change, or offer a way round it. */
 const OUTDATED = /^(content-(length|encoding|md5|digest)|digest|accept-ranges|alt-svc)$/i;
+/** Any but those that spell ASCII as ASCII. Some servers answer in whichever is asked for, EBCDIC included. */
+const OPAQUE_CHARSET =
+  /charset\s*=(?![\s"']*(utf-?8|(us-)?ascii|iso[-_]?8859|latin|(windows|cp)-?125|koi8|euc|gb|big5|shift.jis|binary))/i;
 
 /** Puts the placeholders back into replies. */
 export class ReplyFilter {
   /** A masker takes a while to build, so the last that ended its stream serves the next reply. */
-  #spare: { key: string; masker: Masker } | undefined;
+  #spare: { key: string; masker: Masker; reach: number } | undefined;
 
   constructor(private readonly swaps: readonly Swap[]) {}
 
@@ -29,27 +33,28 @@ export class ReplyFilter {
       method === 'HEAD' || [204, 304].includes(reply.statusCode ?? 0) || reply.headers['content-length'] === '0';
     const decoders = isEmpty ? [] : decodersFor(reply);
     const key = `${basic?.placeholder}`;
-    const masker = this.#spare?.key === key ? this.#spare.masker : this.#build(basic);
+    const { masker, reach } = this.#spare?.key === key ? this.#spare : this.#build(basic);
     this.#spare = undefined;
     const mask = (text: string) => masker.end(Buffer.from(text, 'latin1')).toString('latin1');
     const headers = endToEnd(reply)
       .filter(([name]) => (isEmpty || !OUTDATED.test(name)) && mask(name) === name)
       .map(([name, value]): Header => [name, mask(value)]);
+    const body = paced(masker, reach);
     const masking = new Transform({
-      transform: (chunk, _, done) => done(null, masker.push(chunk)),
+      transform: (chunk, _, done) => done(null, body.push(chunk)),
       flush: (done) => {
-        const rest = masker.end();
-        this.#spare = { key, masker };
+        const rest = body.end();
+        this.#spare = { key, masker, reach };
         done(null, rest);
       },
     });
     return { headers, stages: [...decoders, masking] };
   }
 
-  #build(basic: Swap | undefined): Masker {
+  #build(basic: Swap | undefined): { masker: Masker; reach: number } {
     const swaps = basic ? [...this.swaps, basic] : this.swaps;
     const forms = formsOf(swaps.map(({ placeholder, value }) => ({ variable: placeholder, value })));
-    return new Masker(forms, (placeholder) => placeholder);
+    return { masker: new Masker(forms, (placeholder) => placeholder), reach: reachOf(forms) };
   }
 }
 
@@ -58,8 +63,7 @@ function decodersFor({ statusCode, headers }: IncomingMessage): Transform[] {
   const coding = headers['content-encoding']?.toLowerCase() || 'identity';
   const decoder = DECODERS.get(coding);
   const isPlain =
-    /^(chunked)?$/i.test(headers['transfer-encoding'] ?? '') &&
-    !/charset="?(utf-?(7|16|32)|ucs)/i.test(headers['content-type'] ?? '');
+    /^(chunked)?$/i.test(headers['transfer-encoding'] ?? '') && !OPAQUE_CHARSET.test(headers['content-type'] ?? '');
   if (isPlain && (decoder || coding === 'identity')) return decoder ? [decoder()] : [];
   throw new Refusal(502, 'the reply has an encoding that cannot be searched for the value');
 }
