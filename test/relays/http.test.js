@@ -284,6 +284,15 @@ test('the chunks of a reply do not tell whether a reflected guess begins the val
   for (const whole of ['{"a":1}\n', 'data: a\r\n\r\n']) expect(passed(whole)).toBe(whole.length);
 });
 
+test('a reply to HEAD keeps its length, unless that is a compressed one', async () => {
+  const upstream = await listen(({ url }, response) =>
+    response.writeHead(200, { 'content-length': 77, ...(url === '/packed' && { 'content-encoding': 'gzip' }) }).end(),
+  );
+  const relay = await relayTo(upstream);
+  const lengthOf = async (path) => (await relay.ask(path, BEARER, { method: 'HEAD' })).headers['content-length'];
+  expect([await lengthOf('/'), await lengthOf('/packed')]).toEqual(['77', undefined]);
+});
+
 test('a path that `allow` admits stays under its rule, however a server decodes it', () => {
   const origin = new URL(`https://${NAME}`);
   const pieces = [

@@ -20,7 +20,7 @@ export class RelayProxy {
   readonly server: Server = createServer({ requestTimeout: 0, headersTimeout: SILENT_MS, keepAliveTimeout: SILENT_MS });
   /** It reads the tunnels to declared origins. It does not listen, so they count once against the limit. */
   readonly #inner = createServer({ requestTimeout: 0, keepAliveTimeout: SILENT_MS });
-  readonly #origins = new WeakMap<Duplex, URL>();
+  readonly #origins = new Map<Duplex, URL>();
   readonly #forwarder: Forwarder;
 
   constructor(
@@ -28,6 +28,10 @@ export class RelayProxy {
     private readonly identity: SecureContext,
   ) {
     this.#forwarder = new Forwarder(job);
+    // Before the listener's own sockets: Node can crash if the socket beneath TLS is destroyed first.
+    job.scope.defer(() => {
+      for (const inside of this.#origins.keys()) inside.destroy();
+    });
     for (const server of [this.server, this.#inner]) {
       server.on('request', (request, response) => {
         this.#serve(request, response).catch((error) => this.#fail(response, error));
@@ -89,10 +93,10 @@ export class RelayProxy {
     const declared = this.job.to.find((url) => url.hostname === target.hostname && portOf(url) === portOf(target));
     if (!declared) return this.#tunnel(target, socket);
     socket.write(ESTABLISHED);
-    const inside = isSecure(declared)
+    const inside: Socket = isSecure(declared)
       ? new TLSSocket(socket, { isServer: true, secureContext: this.identity })
       : socket;
-    inside.on('error', () => socket.destroy());
+    inside.on('error', () => inside.destroy()).on('close', () => this.#origins.delete(inside));
     this.#origins.set(inside, declared);
     this.#inner.emit('connection', inside);
   }

@@ -36,8 +36,10 @@ export class ReplyFilter {
     const { masker, reach } = this.#spare?.key === key ? this.#spare : this.#build(basic);
     this.#spare = undefined;
     const mask = (text: string) => masker.end(Buffer.from(text, 'latin1')).toString('latin1');
+    // A compressed length would tell how much of a reflected guess matches the value beside it.
+    const isAsSent = isEmpty && !reply.headers['content-encoding'];
     const headers = endToEnd(reply)
-      .filter(([name]) => (isEmpty || !OUTDATED.test(name)) && mask(name) === name)
+      .filter(([name]) => (isAsSent || !OUTDATED.test(name)) && mask(name) === name)
       .map(([name, value]): Header => [name, mask(value)]);
     const body = paced(masker, reach);
     const masking = new Transform({
