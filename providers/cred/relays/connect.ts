@@ -8,7 +8,10 @@ import type { Upstream } from './relay.ts';
 /** Within the time that doctor gives a probe. */
 const CONNECT_SECONDS = 7;
 
-type Asker = Pick<Upstream, 'id' | 'ca' | 'scope'>;
+export interface Asker extends Pick<Upstream, 'id' | 'ca' | 'scope'> {
+  /** Is given each socket as it is made, before it connects. A TLS socket comes after the one that it wraps. */
+  readonly onSocket?: (socket: Socket) => void;
+}
 
 /** `port` is the protocol's default. The caller closes the socket; an error on it only closes it. */
 export function connectPlain(job: Asker, url: URL, port: number): Promise<Socket> {
@@ -46,7 +49,7 @@ export function trustOf({ ca, scope }: Pick<Upstream, 'ca' | 'scope'>): SecureCo
   });
 }
 
-function established<S extends Socket>({ id }: Asker, url: URL, socket: S, event: string): Promise<S> {
+function established<S extends Socket>({ id, onSocket }: Asker, url: URL, socket: S, event: string): Promise<S> {
   return new Promise((resolve, reject) => {
     const fail = (why: string) => {
       clearTimeout(timer);
@@ -67,5 +70,6 @@ function established<S extends Socket>({ id }: Asker, url: URL, socket: S, event
       clearTimeout(timer);
       resolve(socket.off('error', failed).off('close', closed));
     });
+    onSocket?.(socket);
   });
 }

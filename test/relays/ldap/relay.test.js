@@ -82,9 +82,10 @@ test('a surplus part, which a lenient server would read as the next one, is malf
 });
 
 /** A relay before a directory that has no TLS, takes any bind, and leaves a search to `onSearch`. */
-async function setUp({ onSearch, ca } = {}) {
+async function setUp({ onSearch, onConnection, ca } = {}) {
   const seen = [];
   const server = createServer(async (socket) => {
+    if (onConnection) return onConnection(socket.on('error', () => {}));
     try {
       for await (const element of messagesIn(
         socket.on('error', () => {}),
@@ -153,4 +154,23 @@ test('a client that does not read holds up the directory', async () => {
   expect(sent).toBeLessThan(60);
   socket.resume();
   await expect.poll(() => sent, { timeout: 20_000 }).toBe(60);
+});
+
+test.each([
+  ['StartTLS', []],
+  ['the TLS handshake', [0]],
+  ['the bind', [2]],
+])('a client that leaves while the directory stalls at %s takes its upstream along', async (_, codes) => {
+  let upstream;
+  const onConnection = async (socket) => {
+    for (const code of codes) socket.write(resultFor(readMessage(decode((await once(socket, 'data'))[0])), code));
+    socket.once('data', () => {
+      upstream = socket;
+    });
+  };
+  const { socket } = (await setUp({ onConnection })).open();
+  socket.write(writeMessage(message(BIND)));
+  await expect.poll(() => upstream, { timeout: 3000 }).toBeDefined();
+  socket.destroy();
+  await expect.poll(() => upstream.destroyed, { timeout: 3000 }).toBe(true);
 });

@@ -30,9 +30,15 @@ const SECONDS_TO_BIND = 30;
 /** Serves one client until either side goes or sends bad input. It never rejects. */
 export async function serve(client: Socket, job: Job<Settings>): Promise<void> {
   let upstream: Socket | undefined;
+  // The one to close, also while a bind is under way. Node can crash if the socket beneath TLS is destroyed first.
+  let outermost: Socket | undefined;
+  const onSocket = (socket: Socket) => {
+    outermost = socket;
+    if (client.destroyed) socket.destroy();
+  };
   const timer = setTimeout(() => client.destroy(), SECONDS_TO_BIND * 1000);
   const unbind = () => {
-    upstream?.destroy();
+    outermost?.destroy();
     upstream = undefined;
   };
   client.once('close', () => {
@@ -68,7 +74,7 @@ export async function serve(client: Socket, job: Job<Settings>): Promise<void> {
     clearTimeout(timer);
     job.count('request');
     try {
-      const socket = await openAny(job);
+      const socket = await openAny({ ...job, onSocket });
       const code = await ask(socket, simpleBind(job.settings.dn, secret.value), `the upstream of ${job.id}`);
       if (code === SUCCESS && !client.destroyed) {
         upstream = socket;

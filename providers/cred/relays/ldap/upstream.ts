@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { AcbError, wrapError } from '../../../../src/base/errors.ts';
 import { isLoopback } from '../../../../src/base/http/proxy.ts';
-import { connectPlain, connectTls } from '../connect.ts';
+import { type Asker, connectPlain, connectTls } from '../connect.ts';
 import type { Upstream } from '../relay.ts';
 import { type Element, messagesIn, small, text } from './ber.ts';
 import { codeOf, EXTENDED, FIRST_CHOICE, readMessage, SUCCESS, writeMessage } from './messages.ts';
@@ -11,7 +11,7 @@ const SECONDS_TO_ANSWER = 10;
 const MAX_RESULT_BYTES = 64 * 1024;
 
 /** A connection that may carry the value: under verified TLS, or plain to a server on loopback that has none. */
-export async function open(job: Upstream, url: URL): Promise<Socket> {
+export async function open(job: Asker, url: URL): Promise<Socket> {
   if (url.protocol === 'ldaps:') return connectTls(job, url, 636);
   const socket = await connectPlain(job, url, 389);
   if ((await ask(socket, START_TLS, url.host)) === SUCCESS) return connectTls(job, url, 389, { socket });
@@ -22,7 +22,7 @@ export async function open(job: Upstream, url: URL): Promise<Socket> {
 }
 
 /** The addresses are replicas: this takes the first that answers and verifies. */
-export async function openAny(job: Upstream): Promise<Socket> {
+export async function openAny(job: Upstream & Asker): Promise<Socket> {
   let failure: unknown;
   for (const url of job.to) {
     try {
