@@ -30,7 +30,8 @@ export function urlIn(text: string): URL | undefined {
 }
 
 export function isLoopback(url: URL): boolean {
-  return /^(localhost|127(\.\d+){3}|::1)$/.test(hostOf(url));
+  // Outside http, URL takes 127.0.0.256 for a name, which a resolver may send anywhere.
+  return /^(localhost|127(\.(25[0-5]|(2[0-4]|1\d|[1-9])?\d)){3}|::1)$/.test(hostOf(url));
 }
 
 /** Without the brackets of an IPv6 address. */

@@ -7,6 +7,7 @@ import { readMessage, resultFor, simpleBind, writeMessage } from '../../../provi
 import { relay } from '../../../providers/cred/relays/ldap/relay.ts';
 import { clean } from '../../../providers/cred/relays/ldap/replies.ts';
 import { judge } from '../../../providers/cred/relays/ldap/requests.ts';
+import { isLoopback } from '../../../src/base/http/proxy.ts';
 import { Scope } from '../../../src/base/scope.ts';
 
 const SECRET = { field: 'password', value: 'välue-7Qx9', placeholder: 'acb_placeholder' };
@@ -41,6 +42,7 @@ test.each([
     'userPassword ',
     'userPassword\0',
   ],
+  ...['nsslapd-rootpw', 'nsDS5ReplicaCredentials'],
   ...['unicodePwd', '1.2.840.113556.1.4.90;x', 'sambaNTPassword', 'ntPwdHistory', 'ms-Mcs-AdmPwd', 'krbPrincipalKey'],
 ])('%j is never tested, changed or returned', (name) => {
   for (const request of uses(name)) expect(judge(request, true)).toMatch(/password/);
@@ -135,6 +137,11 @@ test('only a bind with the placeholder opens the way, and bad input closes only 
   expect(await good.ask(text('cn=a', 0x4a))).toBe(53);
   expect(await good.ask(simpleBind('', 'wrong'))).toBe(49);
   expect(await good.ask(search())).toBe(53);
+});
+
+test('a name that only looks like a loopback address is none, since a resolver would look it up', () => {
+  const hosts = ['127.0.0.1', '127.255.199.20', '127.0.0.256', '127.0.0.08', '127.0.0.1000'];
+  expect(hosts.filter((host) => isLoopback(new URL(`ldap://${host}`)))).toEqual(['127.0.0.1', '127.255.199.20']);
 });
 
 test('with ca, a server that refuses StartTLS gets no bind', async () => {

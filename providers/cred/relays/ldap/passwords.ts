@@ -6,6 +6,8 @@ const OTHERS = new Set([
   'krb5key',
   'krbmkey',
   'krbprincipalkey',
+  'nsds5replicacredentials',
+  'nsslapd-rootpw',
   'oathsecret',
   'olcdbaclbind',
   'olcdbidassertbind',
