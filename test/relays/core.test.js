@@ -148,11 +148,11 @@ test('scan looks for the value, a lease holds none, and a live check logs in wit
   const workspace = workspaceOf(cred('a', LINE));
   const grant = (use) => authorize({ ...workspace, use });
   expect(await grant('scan').fetch(workspace, {})).toMatchObject([{ secrets: [{ value: VALUE }] }]);
-  expect(await grant('exec').lease(workspace, {})).toEqual({
+  expect(await grant('serve').lease(workspace, {})).toEqual({
     env: { A_PASSWORD: expect.stringMatching(PLACEHOLDER), LINE: expect.stringMatching(/^\d+$/) },
     files: { LINE_FILE: 'bundle' },
   });
-  await expect(grant('scan').lease(workspace, {})).rejects.toThrow('not lent to another user');
+  for (const use of ['exec', 'scan']) await expect(grant(use).lease(workspace, {})).rejects.toThrow('no grant');
   expect(await grant('live').logIn(workspace, {})).toEqual([{ state: 'ok', detail: 'logged in' }]);
 });
 
